@@ -1,0 +1,1 @@
+"""The protobuf schema; decoding and writing of events."""

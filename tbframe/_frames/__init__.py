@@ -1,0 +1,1 @@
+"""From the index to pandas: selection, restarts and column types."""

@@ -1,0 +1,1 @@
+"""The persistent index: segments, their store, and bringing files up to date."""

@@ -1,0 +1,1 @@
+"""Bytes in, arrays out: framing, checksums, recovery and the scalar fast path."""

@@ -1,0 +1,1 @@
+"""Find runs and files, and read byte ranges from them."""

@@ -1,0 +1,67 @@
+"""Exceptions and warnings."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = [
+    "CacheWarning",
+    "CorruptLogError",
+    "CorruptLogWarning",
+    "HparamsWarning",
+    "LogChangedError",
+    "RestartWarning",
+    "SelectionWarning",
+    "SlowScannerWarning",
+    "TbframeError",
+    "TbframeWarning",
+]
+
+
+class TbframeError(Exception):
+    """Base class of tbframe's own errors."""
+
+
+class TbframeWarning(UserWarning):
+    """Base class of tbframe's warnings."""
+
+
+class _DamageReport(Exception):
+    def __init__(self, message: str, problems: pd.DataFrame | None = None) -> None:
+        super().__init__(message)
+        self.problems = problems
+
+
+class CorruptLogError(_DamageReport, TbframeError):
+    """Part of a log cannot be read. ``problems`` lists the parts, as ``Logs.problems`` does."""
+
+
+class CorruptLogWarning(_DamageReport, TbframeWarning):
+    """Part of a log was skipped. ``problems`` lists the parts, as ``Logs.problems`` does."""
+
+
+class LogChangedError(TbframeError):
+    """A value can no longer be loaded, because its log changed after it was listed."""
+
+
+class RestartWarning(TbframeWarning):
+    """Rows were dropped because a run restarted, or a run's steps go backward."""
+
+
+class SelectionWarning(TbframeWarning):
+    """A requested run, tag or hyperparameter matches nothing."""
+
+
+class HparamsWarning(TbframeWarning):
+    """A source of hyperparameters could not be read."""
+
+
+class CacheWarning(TbframeWarning):
+    """The index could not be used or saved. Results are right, but cost a rescan."""
+
+
+class SlowScannerWarning(TbframeWarning):
+    """The C kernel is not installed, so large logs are scanned in Python."""
