@@ -13,6 +13,8 @@ __all__ = [
     "CorruptLogWarning",
     "HparamsWarning",
     "LogChangedError",
+    "ProfileError",
+    "ProfileWarning",
     "RestartWarning",
     "SelectionWarning",
     "SlowScannerWarning",
@@ -45,6 +47,14 @@ class CorruptLogWarning(_DamageReport, TbframeWarning):
 
 class LogChangedError(TbframeError):
     """A value can no longer be loaded, because its log changed after it was listed."""
+
+
+class ProfileError(TbframeError, ValueError):
+    """A file is not a whole profiler trace or perf report."""
+
+
+class ProfileWarning(TbframeWarning):
+    """A profile lacks absolute amounts, or two profiles did not measure the same thing."""
 
 
 class RestartWarning(TbframeWarning):
