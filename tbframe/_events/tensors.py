@@ -1,0 +1,110 @@
+"""TensorProto to NumPy."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tbframe._events.schema import Undecodable
+from tbframe._scan.rows import Array
+
+FLOAT32, BFLOAT16, HALF, STRING = 1, 14, 19, 7
+COMPLEX = (8, 18)
+
+#: A writer may give one value for a whole constant tensor. This bounds what that expands to.
+MAX_FILLED_ELEMENTS = 1 << 24
+MAX_RANK = 32
+
+# For each dtype code: its type in tensor_content, and the list that holds it otherwise.
+_DTYPES = {
+    FLOAT32: ("<f4", "float_val"),
+    2: ("<f8", "double_val"),
+    3: ("<i4", "int_val"),
+    4: ("u1", "int_val"),
+    5: ("<i2", "int_val"),
+    6: ("i1", "int_val"),
+    STRING: ("O", "string_val"),
+    8: ("<c8", "scomplex_val"),
+    9: ("<i8", "int64_val"),
+    10: ("?", "bool_val"),
+    BFLOAT16: ("<u2", "half_val"),
+    17: ("<u2", "int_val"),
+    18: ("<c16", "dcomplex_val"),
+    HALF: ("<f2", "half_val"),
+    22: ("<u4", "uint32_val"),
+    23: ("<u8", "uint64_val"),
+}
+
+
+def shape_of(tensor: Any) -> tuple[int, ...]:
+    shape = tuple(dimension.size for dimension in tensor.tensor_shape.dim)
+    if len(shape) > MAX_RANK:
+        raise Undecodable(f"a tensor of {len(shape):,} dimensions, over the limit of {MAX_RANK}")
+    # Counting an empty dimension as 1 also refuses shapes such as [0, 2**62].
+    if min(shape, default=0) < 0 or math.prod(max(size, 1) for size in shape) >= 1 << 31:
+        raise Undecodable(f"a tensor of shape {list(shape)}, which no record can hold")
+    return shape
+
+
+def is_real_number(tensor: Any) -> bool:
+    """Whether the tensor holds exactly one number that a float can stand for."""
+    real = tensor.dtype in _DTYPES and tensor.dtype not in (STRING, *COMPLEX)
+    return real and math.prod(shape_of(tensor)) == 1
+
+
+def check(tensor: Any) -> None:
+    """Refuse a tensor whose data cannot fill its shape, before anything is allocated."""
+    shape = shape_of(tensor)
+    if tensor.dtype not in _DTYPES:
+        raise Undecodable(f"a tensor of the unsupported dtype {tensor.dtype}")
+    dtype, field = _DTYPES[tensor.dtype]
+    count = math.prod(shape)
+    if content := tensor.tensor_content:
+        fits = tensor.dtype != STRING and len(content) == count * np.dtype(dtype).itemsize
+    else:
+        given, odd = divmod(len(getattr(tensor, field)), 2 if tensor.dtype in COMPLEX else 1)
+        if given < count > MAX_FILLED_ELEMENTS:
+            raise Undecodable(
+                f"a tensor that declares shape {list(shape)} but holds {given:,} values; "
+                f"the limit for filling one in is {MAX_FILLED_ELEMENTS:,} elements"
+            )
+        fits = given <= count and not odd
+    if not fits:
+        raise Undecodable(f"a tensor whose data does not fit its shape {list(shape)}")
+
+
+def to_array(tensor: Any) -> Array:
+    """Decode a tensor. Strings become bytes objects, and bfloat16 becomes float32."""
+    check(tensor)
+    shape = shape_of(tensor)
+    dtype, field = _DTYPES[tensor.dtype]
+    if content := tensor.tensor_content:
+        flat = np.frombuffer(content, dtype).copy()
+    else:
+        flat = _from_list(getattr(tensor, field), tensor.dtype)
+    if tensor.dtype == BFLOAT16:
+        flat = (flat.astype(np.uint32) << 16).view(np.float32)
+    missing = math.prod(shape) - len(flat)
+    if missing:
+        # TensorFlow repeats the last value given, and takes none at all as zero.
+        last = flat[-1:] if len(flat) else np.full(1, b"" if dtype == "O" else 0, flat.dtype)
+        flat = np.concatenate([flat, last.repeat(missing)])
+    return flat.reshape(shape)
+
+
+def _from_list(values: Any, code: int) -> Array:
+    dtype = np.dtype(_DTYPES[code][0])
+    if code in COMPLEX:
+        return np.fromiter(values, f"<f{dtype.itemsize // 2}", len(values)).view(dtype)
+    if _DTYPES[code][1] == "int_val":
+        return np.fromiter(values, np.int32, len(values)).astype(dtype)
+    if code not in (HALF, BFLOAT16):
+        return np.fromiter(values, dtype, len(values))
+    bits = np.fromiter(values, np.int32, len(values)).view(np.uint32)
+    if not (bits >> 16).any():
+        return bits.astype(np.uint16).view(dtype)
+    # torch writes the bits of a float32 here, where TensorFlow writes those of the 16-bit type.
+    if code == BFLOAT16:
+        return (bits >> 16).astype(np.uint16)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bits.view(np.float32).astype(np.float16)

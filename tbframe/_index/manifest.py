@@ -1,0 +1,136 @@
+"""What is known about one file, and how it is recognized again."""
+
+from __future__ import annotations
+
+import json
+import math
+import struct
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
+
+from tbframe._index.segment import Segment, SegmentLost
+from tbframe._index.store import Store
+from tbframe._scan.recovery import Damage
+from tbframe._storage.files import Reader, Stamp, StoredFile
+
+WINDOW_BYTES = 4096
+MANIFEST_PREFIX = "file:"
+
+
+class Ends(NamedTuple):
+    """Hashes of a file's first and last 4 KiB."""
+
+    head: int = 0
+    tail: int = 0
+
+
+def read_head(reader: Reader) -> bytes:
+    return reader.read(0, min(WINDOW_BYTES, reader.size))
+
+
+def read_ends(reader: Reader, head: bytes, size: int) -> Ends:
+    """Hash the ends of the file's first ``size`` bytes."""
+    start = max(WINDOW_BYTES, size - WINDOW_BYTES)
+    tail = reader.read(start, max(0, size - start))
+    return Ends(xxh3_64_intdigest(head[:size]), xxh3_64_intdigest(tail))
+
+
+def file_hash(ends: Ends, stamp: Stamp) -> str:
+    """Identify a file's contents wherever it is moved or copied with its mtime."""
+    return xxh3_128_hexdigest(struct.pack("<QQ", *ends) + b"%d %d" % (stamp.size, stamp.mtime_ns))
+
+
+@dataclass(slots=True)
+class Manifest:
+    """The index of one file at one size. Never changed once made."""
+
+    file: StoredFile
+    #: The file's state when it was read. It may be newer than ``file.stamp``.
+    stamp: Stamp
+    ends: Ends = Ends()  # noqa: RUF009 - immutable
+    #: Drawn at each full scan and kept through appends: equal lineages share their first rows.
+    lineage: int = 0
+    #: Whether payload checksums were tested.
+    checked: bool = True
+    #: False if the file could change again without changing ``stamp``, or could not be read.
+    settled: bool = True
+    #: Whether offsets count bytes of the file's unpacked contents.
+    packed: bool = False
+    #: They tile the file from byte 0 to ``resume_offset``.
+    segments: tuple[Segment, ...] = ()
+    #: In file order. What lies at or past ``resume_offset`` is read again when the file grows.
+    damage: tuple[Damage, ...] = ()
+
+    @property
+    def resume_offset(self) -> int:
+        return self.segments[-1].extent.end if self.segments else 0
+
+    @property
+    def rows(self) -> int:
+        return sum(segment.extent.rows for segment in self.segments)
+
+    @property
+    def first_time(self) -> float:
+        """The wall time of the first summary or START marker, or NaN."""
+        times = (segment.extent.first_time for segment in self.segments)
+        return next((time for time in times if not math.isnan(time)), math.nan)
+
+    @property
+    def last_time(self) -> float:
+        """The wall time of the latest summary, or NaN."""
+        times = (segment.extent.last_time for segment in self.segments)
+        return max((time for time in times if not math.isnan(time)), default=math.nan)
+
+    def plugins(self) -> dict[str, str]:
+        """The plugin that each tensor tag first names."""
+        return {tag: name for segment in self.segments for tag, name in segment.plugins().items()}
+
+    def describes(self, stamp: Stamp, checksum: bool) -> bool:
+        return self.stamp == stamp and self.settled and (self.checked or not checksum)
+
+    def encode(self) -> bytes:
+        inline = [segment.held if segment.is_inline else b"" for segment in self.segments]
+        segments = [
+            (segment.key, segment.header_size, len(held))
+            for segment, held in zip(self.segments, inline, strict=True)
+        ]
+        flags = self.checked, self.settled, self.packed
+        fields = self.stamp, self.ends, self.lineage, flags, segments, self.damage
+        return b"".join([_to_json(fields).encode(), b"\n", *inline])
+
+    @classmethod
+    def decode(cls, stored: bytes | None, file: StoredFile, store: Store) -> Manifest | None:
+        """Return None if there is no manifest, or if one of its segments is gone."""
+        if stored is None:
+            return None
+        at = stored.index(b"\n") + 1
+        (stamp, ends, lineage, flags, listed, damage), _ = _from_json(stored[:at].decode())
+        segments = []
+        try:
+            for key, header_size, inline_size in listed:
+                held, at = stored[at : at + inline_size], at + inline_size
+                segments.append(Segment(held, key) if held else Segment.load(store, key, header_size))
+        except SegmentLost:
+            return None
+        checked, settled, packed = flags
+        return cls(
+            file, Stamp._make(stamp), Ends._make(ends), lineage, checked, settled, packed,
+            tuple(segments), tuple(map(Damage._make, damage)),
+        )  # fmt: skip
+
+
+def blob_keys(stored: bytes) -> list[str]:
+    """The keys of the segments that a stored manifest refers to."""
+    listed = json.loads(stored[: stored.index(b"\n")])[4]
+    return [key for key, _, inline_size in listed if not inline_size]
+
+
+def manifest_key(location: str) -> str:
+    # Escaped, since SQLite takes only valid UTF-8 and a path need not be.
+    return MANIFEST_PREFIX + location.encode("unicode_escape").decode()
+
+
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_from_json = json.JSONDecoder().raw_decode

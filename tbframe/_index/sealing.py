@@ -1,0 +1,184 @@
+"""Group rows by series and seal them into a segment."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from tbframe._events.collector import START, Collected, Mark, Series
+from tbframe._index.segment import (
+    NEVER,
+    PIECE_COLUMNS,
+    Extent,
+    Segment,
+    encode,
+    encode_series,
+)
+from tbframe._index.store import Store
+from tbframe._scan.rows import (
+    FORM_WIDE_TENSOR,
+    OTHER_COLUMNS,
+    SCALAR_COLUMNS,
+    Array,
+    Columns,
+    column_type,
+)
+
+#: A segment closes once it holds this many rows or records, which bounds a worker's memory.
+SEGMENT_ROWS = 1 << 18
+
+#: Pieces share a page until it holds this many rows.
+_PAGE_ROWS = 4096
+_INT32 = np.iinfo(np.int32)
+
+
+def seal(collected: Collected, start: int, span_sizes: Array) -> bytes:
+    """Encode what was found in the spans that begin at byte ``start``."""
+    rows, series, marks, plugins = collected
+    end = start + int(span_sizes.sum())
+    starts = [mark for mark in marks if mark.what == START]
+    extent = Extent(
+        start, end, len(rows["step"]), len(span_sizes), len(starts), *_times(rows, starts)
+    )
+    names, pieces, pages = _group(rows, series, starts, end) if extent.rows else _NO_ROWS
+    largest = int(span_sizes.max())
+    size_type = np.uint8 if largest < 1 << 8 else np.uint16 if largest < 1 << 16 else np.int64
+    return encode(extent, names, plugins, pieces, [*pages, [span_sizes.astype(size_type)]], marks)
+
+
+def merge(segments: list[Segment], store: Store) -> bytes:
+    """Seal consecutive segments into one."""
+    rows, series = unseal(segments, store)
+    marks = [mark for segment in segments for mark in segment.marks()]
+    plugins = {tag: name for segment in segments for tag, name in segment.plugins().items()}
+    sizes = np.concatenate([segment.read_span_sizes(store) for segment in segments])
+    return seal(Collected(rows, series, marks, plugins), segments[0].extent.start, sizes)
+
+
+def unseal(segments: list[Segment], store: Store) -> tuple[Columns, list[Series]]:
+    """Read all rows back in file order, with the list that their ``series`` column points into."""
+    series = sorted({each for segment in segments for each in segment.series})
+    numbers = {each: number for number, each in enumerate(series)}
+    total = sum(segment.extent.rows for segment in segments)
+    rows = {name: np.zeros(total, column_type(name)) for name in ("series", *OTHER_COLUMNS)}
+    at = 0
+    for segment in segments:
+        table = np.frombuffer(segment.pieces, np.int64).reshape(-1, len(PIECE_COLUMNS))
+        pieces = dict(zip(PIECE_COLUMNS, table.T, strict=True))
+        renumbered = np.array([numbers[each] for each in segment.series], np.int64)
+        labels = renumbered[pieces["series"]].repeat(pieces["count"])
+        rows["series"][at : at + len(labels)] = labels
+        for page in range(segment.page_count - 1):
+            kind, _ = series[rows["series"][at]]
+            names = SCALAR_COLUMNS if kind == "scalars" else OTHER_COLUMNS
+            for name, column in zip(names, segment.read_page(store, page, names), strict=True):
+                rows[name][at : at + len(column)] = column
+            at += len(column)
+    order = np.argsort(rows["offset"], kind="stable")
+    return {name: column[order] for name, column in rows.items()}, series
+
+
+_NO_ROWS: tuple[bytes, Array, list[list[Array]]] = encode_series([]), np.empty(0, np.int64), []
+
+
+def _times(rows: Columns, starts: list[Mark]) -> tuple[float, float]:
+    times, offsets = rows["wall_time"], rows["offset"]
+    last = float(times.max()) if len(times) else math.nan
+    if len(times) and not math.isfinite(last + float(times[0])):
+        known = np.isfinite(times)
+        times, offsets = times[known], offsets[known]
+        last = float(times.max()) if len(times) else math.nan
+    firsts = [(mark.offset, mark.wall_time) for mark in starts if math.isfinite(mark.wall_time)]
+    if len(times):
+        firsts.append((int(offsets[0]), float(times[0])))
+    return min(firsts)[1] if firsts else math.nan, last
+
+
+@lru_cache(maxsize=16)
+def _arrange(series: tuple[Series, ...]) -> tuple[bytes, list[int], int]:
+    """Sort series, scalars first. Returns their list, each one's place, and the scalars' count."""
+    ordered = sorted(series, key=lambda each: (each[0] != "scalars", each))
+    places = {each: place for place, each in enumerate(ordered)}
+    scalars = sum(kind == "scalars" for kind, _ in series)
+    return encode_series(ordered), [places[each] for each in series], scalars
+
+
+def _group(
+    rows: Columns, series: list[Series], starts: list[Mark], end: int
+) -> tuple[bytes, Array, list[list[Array]]]:
+    used = np.bincount(rows["series"]).nonzero()[0]
+    names, places, scalar_series = _arrange(tuple([series[number] for number in used.tolist()]))
+    stretches = len(starts) + 1
+    # NumPy sorts 16-bit keys by radix, in linear time.
+    lookup = np.zeros(len(series), np.uint16 if len(used) * stretches < 1 << 16 else np.int64)
+    lookup[used] = places
+    keys = lookup.take(rows["series"])
+    if starts:
+        stretch = np.searchsorted([mark.offset for mark in starts], rows["offset"])
+        keys = (keys * stretches + stretch).astype(lookup.dtype)
+    order = keys.argsort(kind="stable")
+    keys, steps = keys.take(order), rows["step"].take(order)
+
+    opens = np.ones(len(keys) + 1, bool)
+    np.not_equal(keys[1:], keys[:-1], out=opens[1:-1])
+    bounds = opens.nonzero()[0]
+    firsts = bounds[:-1]
+    table = np.zeros((len(firsts), len(PIECE_COLUMNS)), np.int64)
+    pieces = dict(zip(PIECE_COLUMNS, table.T, strict=True))
+    np.divmod(keys[firsts], stretches, out=(pieces["series"], pieces["stretch"]))
+    pieces["count"][:] = bounds[1:] - firsts
+    pieces["first_step"][:] = steps[firsts]
+    pieces["backward"][:] = NEVER
+    if len(descents := ((steps[1:] < steps[:-1]) > opens[1:-1]).nonzero()[0]):
+        for piece in np.unique(bounds.searchsorted(descents, "right") - 1):
+            span = slice(bounds[piece], bounds[piece + 1])
+            pieces["backward"][piece] = _sort_piece(steps[span], order[span])
+    pieces["min_step"][:] = steps[firsts]
+    pieces["max_step"][:] = steps[bounds[1:] - 1]
+
+    if _INT32.min <= pieces["min_step"].min() and pieces["max_step"].max() <= _INT32.max:
+        steps = steps.astype(np.int32)
+    scalar_pieces = int(pieces["series"].searchsorted(scalar_series))
+    pages: list[list[Array]] = []
+    for low, high in _page_bounds(bounds, scalar_pieces):
+        pieces["page"][low:high] = len(pages)
+        pieces["start"][low:high] = firsts[low:high] - bounds[low]
+        span = slice(bounds[low], bounds[high])
+        pages.append(_page(rows, order[span], steps[span], low < scalar_pieces, end))
+    return names, table, pages
+
+
+def _sort_piece(steps: Array, order: Array) -> int:
+    """Sort a piece by step, in place, and return the lowest step that a lower one followed."""
+    lowest_later = np.minimum.accumulate(steps[::-1])[::-1]
+    backward = int(steps[steps > lowest_later].min())
+    by_step = steps.argsort(kind="stable")
+    steps[:], order[:] = steps[by_step], order[by_step]
+    return backward
+
+
+def _page_bounds(bounds: Array, scalar_pieces: int) -> list[tuple[int, int]]:
+    """Divide the pieces among pages. Scalars, having fewer columns, share none with the rest."""
+    pages, low, total = [], 0, len(bounds) - 1
+    while low < total:
+        stop = scalar_pieces if low < scalar_pieces else total
+        high = min(int(bounds.searchsorted(bounds[low] + _PAGE_ROWS)), stop)
+        pages.append((low, high))
+        low = high
+    return pages
+
+
+def _page(rows: Columns, chosen: Array, steps: Array, scalars: bool, end: int) -> list[Array]:
+    """Gather a page's columns, each in the narrowest type that loses nothing."""
+    forms = rows["form"].take(chosen).astype(np.uint8)
+    values, offsets = rows["value"].take(chosen), rows["offset"].take(chosen)
+    columns = [
+        steps,
+        rows["wall_time"].take(chosen),
+        values.astype(np.float32) if scalars and forms.max() < FORM_WIDE_TENSOR else values,
+        offsets.astype(np.int32) if end <= _INT32.max else offsets,
+        forms,
+    ]
+    if scalars:
+        return columns
+    return columns + [rows[name].take(chosen) for name in OTHER_COLUMNS[len(SCALAR_COLUMNS) :]]

@@ -1,0 +1,187 @@
+"""The stored form of a stretch of a log: a header, then pages of rows.
+
+A page is an Arrow IPC record batch with a hash of its own, so reading one tag reads and verifies
+only its pages. The header lists the pages and the *pieces*: the rows of one series between two
+START markers, sorted by step. The header's hash is the segment's key.
+"""
+
+from __future__ import annotations
+
+import json
+import struct
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
+
+from tbframe._events.collector import START, Mark, Series
+from tbframe._index.store import Store
+from tbframe._scan.rows import OTHER_COLUMNS, Array
+
+#: A segment this small is kept inside its file's manifest, which saves a lookup and a file.
+INLINE_BYTES = 16 << 10
+
+#: In a piece's ``backward``: its steps never go down.
+NEVER = np.iinfo(np.int64).min
+
+#: The columns of the table of pieces, all int64. ``series`` is a place in the segment's list, and
+#: ``stretch`` counts the segment's START markers before the piece. ``start`` is its first row in
+#: its page. ``first_step`` is the one written first; ``backward``, the lowest step that a lower
+#: one follows.
+PIECE_COLUMNS = (
+    "series", "stretch", "page", "start", "count", "min_step", "max_step", "first_step", "backward",
+)  # fmt: skip
+
+# Byte range of the log, rows, spans, START markers, first and last time, sizes of the five tables.
+_SUMMARY = struct.Struct("<qqqqqddIIIII")
+# Position after the header, length, hash, and a NumPy type code for each column.
+_PAGE = struct.Struct("<qqQ12s")
+_MARK = struct.Struct("<qqIBqd")
+_TYPE_CODES = {np.dtype(code): code for code in "BHiqfd"}
+_ARROW_TYPES = {ord(code): pa.from_numpy_dtype(dtype) for dtype, code in _TYPE_CODES.items()}
+_COLUMN_PLACES = {name: place for place, name in enumerate(OTHER_COLUMNS)}
+
+
+class SegmentLost(Exception):
+    """A segment is missing from the store, or damaged."""
+
+
+class Extent(NamedTuple):
+    start: int
+    end: int
+    rows: int
+    #: Records and damaged ranges.
+    spans: int
+    start_markers: int
+    #: Of its first summary or START marker, and of its latest summary. NaN if there is none.
+    first_time: float
+    last_time: float
+
+
+class Segment:
+    """An immutable segment: its header, and its pages too if it is small."""
+
+    __slots__ = ("_marks", "_pages", "_plugins", "extent", "header_size", "held", "key", "pieces",
+                 "series")  # fmt: skip
+
+    def __init__(self, held: bytes, key: str | None = None) -> None:
+        """Parse a segment from its header, or from all of its bytes."""
+        summary = _SUMMARY.unpack_from(held)
+        self.extent = Extent._make(summary[:7])
+        plugins = _SUMMARY.size + summary[7]
+        pieces = plugins + summary[8]
+        pages = pieces + summary[9]
+        marks = pages + summary[10]
+        self.header_size = marks + summary[11]
+        self.key = key or xxh3_128_hexdigest(held[: self.header_size])
+        self.held = held if len(held) <= INLINE_BYTES else held[: self.header_size]
+        self.series = _parse_series(held[_SUMMARY.size : plugins])
+        #: The table of pieces, row after row.
+        self.pieces = memoryview(self.held)[pieces:pages]
+        self._plugins, self._pages, self._marks = slice(plugins, pieces), pages, marks
+
+    @classmethod
+    def load(cls, store: Store, key: str, header_size: int) -> Segment:
+        header = store.read_blob(key, 0, header_size)
+        if header is None or xxh3_128_hexdigest(header) != key:
+            raise SegmentLost
+        return cls(header, key)
+
+    @property
+    def is_inline(self) -> bool:
+        return len(self.held) > self.header_size
+
+    @property
+    def page_count(self) -> int:
+        return (self._marks - self._pages) // _PAGE.size
+
+    def plugins(self) -> dict[str, str]:
+        named: dict[str, str] = json.loads(self.held[self._plugins] or b"{}")
+        return named
+
+    def marks(self) -> list[Mark]:
+        return [Mark._make(m) for m in _MARK.iter_unpack(self.held[self._marks : self.header_size])]
+
+    def start_steps(self) -> list[int]:
+        if not self.extent.start_markers:
+            return []
+        return [mark.step for mark in self.marks() if mark.what == START]
+
+    def read_page(self, store: Store, page: int, names: Iterable[str]) -> list[Array]:
+        """Return columns of a page as read-only arrays, in the types they were stored in."""
+        batch = self._batch(store, page)
+        return [batch.column(_COLUMN_PLACES[name]).to_numpy() for name in names]
+
+    def read_span_sizes(self, store: Store) -> Array:
+        """Return the size of each record and damaged range. They tile the segment's extent."""
+        sizes: Array = self._batch(store, self.page_count - 1).column(0).to_numpy()
+        return sizes.astype(np.int64)
+
+    def is_intact(self, store: Store) -> bool:
+        try:
+            for page in range(self.page_count):
+                self._batch(store, page)
+        except SegmentLost:
+            return False
+        return True
+
+    def _batch(self, store: Store, page: int) -> pa.RecordBatch:
+        start, length, digest, types = _PAGE.unpack_from(self.held, self._pages + page * _PAGE.size)
+        start += self.header_size
+        data: bytes | None
+        if self.is_inline:
+            data = self.held[start : start + length]
+        else:
+            data = store.read_blob(self.key, start, length)
+            if data is None or xxh3_64_intdigest(data) != digest:
+                raise SegmentLost
+        return pa.ipc.read_record_batch(pa.py_buffer(data), _schema(types))
+
+
+def encode_series(series: Iterable[Series]) -> bytes:
+    return json.dumps(list(series), separators=(",", ":")).encode()
+
+
+def encode(
+    extent: Extent,
+    series: bytes,
+    plugins: dict[str, str],
+    pieces: Array,
+    pages: list[list[Array]],
+    marks: list[Mark],
+) -> bytes:
+    """Lay out a segment. Its last page holds the sizes of its spans."""
+    bodies, entries, position = [], [], 0
+    for columns in pages:
+        types = "".join([_TYPE_CODES[column.dtype] for column in columns]).encode()
+        arrays = [
+            pa.Array.from_buffers(_ARROW_TYPES[code], len(column), [None, pa.py_buffer(column)], 0)
+            for code, column in zip(types, columns, strict=True)
+        ]
+        body = pa.RecordBatch.from_arrays(arrays, schema=_schema(types)).serialize()
+        entries.append(_PAGE.pack(position, body.size, xxh3_64_intdigest(body), types))
+        bodies.append(body)
+        position += body.size
+    tables = [
+        series,
+        json.dumps(plugins).encode() if plugins else b"",
+        pieces.tobytes(),
+        b"".join(entries),
+        b"".join([_MARK.pack(*mark) for mark in marks]),
+    ]
+    return b"".join([_SUMMARY.pack(*extent, *map(len, tables)), *tables, *bodies])
+
+
+@lru_cache(maxsize=64)
+def _parse_series(encoded: bytes) -> tuple[Series, ...]:
+    """The runs of a sweep log the same tags, so they come to share one tuple."""
+    return tuple((kind, tag) for kind, tag in json.loads(encoded))
+
+
+@cache
+def _schema(types: bytes) -> pa.Schema:
+    arrow_types = [_ARROW_TYPES[code] for code in types.rstrip(b"\0")]
+    return pa.schema(zip(OTHER_COLUMNS, arrow_types, strict=False))

@@ -1,0 +1,24 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def frame(data: memoryview, check: bool, sizes: NDArray[np.int64], /) -> tuple[int, int]:
+    """Store the sizes of the leading whole records; return their number and their bytes."""
+
+def find_header(data: memoryview, /) -> int:
+    """Return the position of the first valid header that declares under 4 GiB, or -1."""
+
+def new_lessons() -> object:
+    """Return an empty table for ``teach``. One thread may use it at a time."""
+
+def teach(
+    lessons: object, tag: bytes, plugin: bytes, field: int, series: int, mode: int, /
+) -> None:
+    """From now on, file values with this tag, plugin and value field under ``series``."""
+
+def read_events(
+    lessons: object, data: memoryview, offset: int, cells: NDArray[np.int64], count: int, /
+) -> tuple[int, int]:
+    """Add rows after the first ``count``, up to the first record that it declines.
+
+    Returns the new row count and the bytes taken.
+    """

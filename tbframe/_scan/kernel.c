@@ -1,0 +1,104 @@
+/* The Python face of the kernel; _kernel.pyi documents it. Every loop runs without the GIL. */
+#define PY_SSIZE_T_CLEAN
+#define Py_LIMITED_API 0x030B0000
+#include <Python.h>
+
+#include "summaries.h"
+
+static PyObject *py_frame(PyObject *module, PyObject *args)
+{
+    Py_buffer data, sizes;
+    int check;
+    size_t count, consumed;
+    if (!PyArg_ParseTuple(args, "y*pw*", &data, &check, &sizes)) return NULL;
+    Py_BEGIN_ALLOW_THREADS
+    count = frame_records(data.buf, data.len, check, sizes.buf, sizes.len / 8, &consumed);
+    Py_END_ALLOW_THREADS
+    PyBuffer_Release(&data);
+    PyBuffer_Release(&sizes);
+    return Py_BuildValue("nn", (Py_ssize_t)count, (Py_ssize_t)consumed);
+}
+
+static PyObject *py_find_header(PyObject *module, PyObject *args)
+{
+    Py_buffer data;
+    ptrdiff_t at;
+    if (!PyArg_ParseTuple(args, "y*", &data)) return NULL;
+    Py_BEGIN_ALLOW_THREADS
+    at = find_header(data.buf, data.len);
+    Py_END_ALLOW_THREADS
+    PyBuffer_Release(&data);
+    return PyLong_FromSsize_t(at);
+}
+
+static void free_lessons(PyObject *capsule)
+{
+    Lessons *lessons = PyCapsule_GetPointer(capsule, "lessons");
+    forget(lessons);
+    free(lessons);
+}
+
+static PyObject *py_new_lessons(PyObject *module, PyObject *unused)
+{
+    Lessons *lessons = calloc(1, sizeof(Lessons));
+    if (!lessons) return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(lessons, "lessons", free_lessons);
+    if (!capsule) free(lessons);
+    return capsule;
+}
+
+static PyObject *py_teach(PyObject *module, PyObject *args)
+{
+    PyObject *capsule;
+    const uint8_t *tag, *plugin;
+    Py_ssize_t tag_size, plugin_size;
+    int field, series, mode;
+    if (!PyArg_ParseTuple(args, "Oy#y#iii", &capsule, &tag, &tag_size, &plugin, &plugin_size,
+                          &field, &series, &mode))
+        return NULL;
+    Lessons *lessons = PyCapsule_GetPointer(capsule, "lessons");
+    if (!lessons) return NULL;
+    if (!teach(lessons, (Span){tag, tag_size}, (Span){plugin, plugin_size}, field, series, mode))
+        return PyErr_NoMemory();
+    Py_RETURN_NONE;
+}
+
+static PyObject *py_read_events(PyObject *module, PyObject *args)
+{
+    PyObject *capsule, *result = NULL;
+    Py_buffer data, cells;
+    long long offset;
+    Py_ssize_t count;
+    if (!PyArg_ParseTuple(args, "Oy*Lw*n", &capsule, &data, &offset, &cells, &count)) return NULL;
+    Lessons *lessons = PyCapsule_GetPointer(capsule, "lessons");
+    Rows rows = {cells.buf, cells.len / (COLUMNS * sizeof(Cell)), count};
+    if (lessons && rows.count > rows.capacity) {
+        PyErr_SetString(PyExc_ValueError, "the row count exceeds the buffer");
+    } else if (lessons) {
+        size_t consumed;
+        Py_BEGIN_ALLOW_THREADS
+        consumed = read_events(lessons, (Span){data.buf, data.len}, offset, &rows);
+        Py_END_ALLOW_THREADS
+        result = Py_BuildValue("nn", (Py_ssize_t)rows.count, (Py_ssize_t)consumed);
+    }
+    PyBuffer_Release(&data);
+    PyBuffer_Release(&cells);
+    return result;
+}
+
+static PyMethodDef methods[] = {
+    {"frame", py_frame, METH_VARARGS, NULL},
+    {"find_header", py_find_header, METH_VARARGS, NULL},
+    {"new_lessons", py_new_lessons, METH_NOARGS, NULL},
+    {"teach", py_teach, METH_VARARGS, NULL},
+    {"read_events", py_read_events, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_kernel", NULL, -1, methods};
+
+PyMODINIT_FUNC PyInit__kernel(void)
+{
+    checksum_init();
+    return PyModule_Create(&definition);
+}

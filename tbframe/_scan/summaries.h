@@ -1,0 +1,279 @@
+/* Rows from plain summary events. Anything unusual is declined and left to protobuf, which also
+ * decides what each tag is: the kernel only repeats decisions that it has been taught. */
+#ifndef TBFRAME_SUMMARIES_H
+#define TBFRAME_SUMMARIES_H
+
+#include <stdlib.h>
+
+#include "checksum.h"
+
+/* Mirrored in rows.py. */
+enum { SERIES, STEP, WALL_TIME, VALUE, OFFSET, FORM, SIZE, CRC, SLOT, COUNT, WIDTH, HEIGHT, COLUMNS };
+enum { FORM_LEGACY, FORM_TENSOR, FORM_WIDE_TENSOR };
+enum { AS_SCALAR, AS_IMAGES, AS_OPAQUE };
+
+enum { SIMPLE_VALUE = 2, IMAGE = 4, HISTO = 5, TENSOR = 8, METADATA = 9 }; /* fields of Value */
+enum { DT_FLOAT = 1, DT_DOUBLE = 2, DT_STRING = 7 };
+
+typedef struct { const uint8_t *at; uint64_t size; } Span; /* a varint's value is in size */
+typedef union { int64_t whole; double real; } Cell;
+typedef struct { Cell *cells; size_t capacity, count; } Rows; /* column after column */
+
+#define CELL(rows, column) (rows)->cells[(column) * (rows)->capacity + (rows)->count]
+#define HAS(fields, number) ((fields) >> (number) & 1)
+
+static inline int read_varint(Span *from, unsigned most_bytes, uint64_t *value)
+{
+    *value = 0;
+    for (unsigned i = 0; i < most_bytes && i < from->size; i++) {
+        uint8_t byte = from->at[i];
+        *value |= (uint64_t)(byte & 0x7F) << 7 * i;
+        if (byte < 0x80) {
+            from->at += i + 1;
+            from->size -= i + 1;
+            return i < 9 || byte < 2;
+        }
+    }
+    return 0;
+}
+
+/* Take one field off a non-empty message and return its number, or 0 if it does not fit `types`:
+ * ten letters, one per field number. v: varint, d: 8 bytes, f: 4 bytes, b: bytes, r: repeated. */
+static inline unsigned next_field(Span *message, const char *types, Span *field)
+{
+    unsigned number = *message->at >> 3, wire = *message->at & 7;
+    if (number > 9) return 0;
+    message->at++;
+    message->size--;
+    char type = types[number];
+    if (type == 'v' && wire == 0) return read_varint(message, 10, &field->size) ? number : 0;
+    if (type == 'd' && wire == 1) field->size = 8;
+    else if (type == 'f' && wire == 5) field->size = 4;
+    else if ((type != 'b' && type != 'r') || wire != 2 || !read_varint(message, 4, &field->size))
+        return 0;
+    if (field->size > message->size) return 0;
+    field->at = message->at;
+    message->at += field->size;
+    message->size -= field->size;
+    return number;
+}
+
+/* Store each field under its number. Returns a bit for each one present, or -1 to decline. */
+static inline int split(Span message, const char *types, Span fields[10])
+{
+    int present = 0;
+    while (message.size) {
+        Span field = {0};
+        unsigned number = next_field(&message, types, &field);
+        if (!number || (HAS(present, number) && types[number] != 'r')) return -1;
+        present |= 1 << number;
+        fields[number] = field;
+    }
+    return present;
+}
+
+static inline double load_float(const uint8_t *p) { float v; memcpy(&v, p, 4); return v; }
+static inline double load_double(const uint8_t *p) { double v; memcpy(&v, p, 8); return v; }
+
+/* What has been taught: (tag, plugin, value field) -> series. Open addressing, half full. */
+typedef struct { uint8_t *name; size_t tag_size, plugin_size; uint32_t hash; int field, series, mode; } Lesson;
+typedef struct { Lesson *slots; size_t capacity, count; } Lessons;
+
+static inline uint32_t lesson_hash(Span tag) { return crc_update(0, tag.at, tag.size); }
+
+static inline Lesson *lesson_slot(const Lessons *lessons, Span tag, Span plugin, int field)
+{
+    uint32_t hash = lesson_hash(tag);
+    for (size_t i = hash;; i++) {
+        Lesson *slot = &lessons->slots[i & (lessons->capacity - 1)];
+        if (!slot->name || (slot->hash == hash && slot->field == field &&
+                            slot->tag_size == tag.size && slot->plugin_size == plugin.size &&
+                            !memcmp(slot->name, tag.at, tag.size) &&
+                            !memcmp(slot->name + tag.size, plugin.at, plugin.size)))
+            return slot;
+    }
+}
+
+/* Returns 0 when out of memory. */
+static int teach(Lessons *lessons, Span tag, Span plugin, int field, int series, int mode)
+{
+    if (2 * lessons->count >= lessons->capacity) {
+        size_t capacity = lessons->capacity ? 2 * lessons->capacity : 64;
+        Lessons grown = {calloc(capacity, sizeof(Lesson)), capacity, lessons->count};
+        if (!grown.slots) return 0;
+        for (size_t old = 0; old < lessons->capacity; old++) {
+            if (!lessons->slots[old].name) continue;
+            size_t i = lessons->slots[old].hash;
+            while (grown.slots[i & (capacity - 1)].name) i++;
+            grown.slots[i & (capacity - 1)] = lessons->slots[old];
+        }
+        free(lessons->slots);
+        *lessons = grown;
+    }
+    Lesson *slot = lesson_slot(lessons, tag, plugin, field);
+    if (slot->name) return 1;
+    uint8_t *name = malloc(tag.size + plugin.size + 1);
+    if (!name) return 0;
+    memcpy(name, tag.at, tag.size);
+    memcpy(name + tag.size, plugin.at, plugin.size);
+    *slot = (Lesson){name, tag.size, plugin.size, lesson_hash(tag), field, series, mode};
+    lessons->count++;
+    return 1;
+}
+
+static void forget(Lessons *lessons)
+{
+    for (size_t i = 0; i < lessons->capacity; i++) free(lessons->slots[i].name);
+    free(lessons->slots);
+}
+
+/* The number of elements that a shape declares, or -1 to decline. */
+static inline int64_t count_elements(Span shape)
+{
+    uint64_t count = 1;
+    for (int rank = 1; shape.size; rank++) {
+        Span dim = {0}, fields[10];
+        if (rank > 8 || !next_field(&shape, "--r-------", &dim)) return -1;
+        if (split(dim, "-v--------", fields) != 1 << 1 || fields[1].size >> 24) return -1;
+        count *= fields[1].size;
+        if (!count || count >> 24) return -1;
+    }
+    return (int64_t)count;
+}
+
+static int64_t parse_digits(Span text)
+{
+    int64_t number = 0;
+    if (!text.size || text.size > 9) return -1;
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.at[i] < '0' || text.at[i] > '9') return -1;
+        number = 10 * number + (text.at[i] - '0');
+    }
+    return number;
+}
+
+/* The readers below fill in the current row, or return 0 to decline. */
+
+static inline int read_tensor(Span tensor, int mode, Rows *rows)
+{
+    static const char types[] = "-vb-bbb-r-";
+    Span fields[10];
+    int present = split(tensor, types, fields);
+    if (present < 0 || !HAS(present, 1)) return 0;
+    int64_t elements = HAS(present, 2) ? count_elements(fields[2]) : 1;
+    int data = present & ~(1 << 1 | 1 << 2);
+    uint64_t dtype = fields[1].size;
+    if (elements < 0) return 0;
+    CELL(rows, FORM).whole = FORM_TENSOR;
+
+    if (dtype == DT_STRING && data == 1 << 8 && mode != AS_SCALAR) {
+        int64_t strings = 0;
+        for (Span field = {0}; tensor.size;)
+            if (next_field(&tensor, types, &field) == 8 && ++strings <= 2 && mode == AS_IMAGES)
+                if ((CELL(rows, strings == 1 ? WIDTH : HEIGHT).whole = parse_digits(field)) < 0)
+                    return 0;
+        if (mode == AS_IMAGES) CELL(rows, COUNT).whole = strings - 2;
+        return strings == elements && (mode != AS_IMAGES || strings >= 2);
+    }
+    if ((dtype != DT_FLOAT && dtype != DT_DOUBLE) || mode == AS_IMAGES) return 0;
+    int wide = dtype == DT_DOUBLE, number = data == 1 << 4 ? 4 : 5 + wide;
+    if (data != 1 << number || fields[number].size != (uint64_t)elements << (2 + wide)) return 0;
+    if (mode != AS_SCALAR) return 1;
+    if (elements != 1) return 0;
+    CELL(rows, VALUE).real = wide ? load_double(fields[number].at) : load_float(fields[number].at);
+    CELL(rows, FORM).whole = FORM_TENSOR + wide;
+    return 1;
+}
+
+static int read_image(Span image, Rows *rows)
+{
+    Span fields[10] = {{0}};
+    if (split(image, "-vvvb-----", fields) < 0 || (fields[1].size | fields[2].size) >> 31) return 0;
+    CELL(rows, HEIGHT).whole = (int64_t)fields[1].size;
+    CELL(rows, WIDTH).whole = (int64_t)fields[2].size;
+    return 1;
+}
+
+static int read_histogram(Span histogram)
+{
+    Span fields[10] = {{0}};
+    return split(histogram, "-dddddbb--", fields) >= 0 && fields[6].size % 8 == 0 &&
+           fields[6].size == fields[7].size;
+}
+
+static inline int read_plugin(Span metadata, Span *plugin)
+{
+    Span fields[10];
+    int present = split(metadata, "-bbbv-----", fields);
+    if (present > 0 && HAS(present, 1)) {
+        present = split(fields[1], "-bb-------", fields);
+        if (present > 0 && HAS(present, 1)) *plugin = fields[1];
+    }
+    return present >= 0;
+}
+
+static inline int read_value(const Lessons *lessons, Span value, Span record, int slot, Rows *rows)
+{
+    Span fields[10], plugin = {value.at, 0};
+    int present = split(value, "-bf-bb--bb", fields), field;
+    switch (present & ~(1 << METADATA)) {
+    case 1 << 1 | 1 << SIMPLE_VALUE: field = SIMPLE_VALUE; break;
+    case 1 << 1 | 1 << TENSOR: field = TENSOR; break;
+    case 1 << 1 | 1 << IMAGE: field = IMAGE; break;
+    case 1 << 1 | 1 << HISTO: field = HISTO; break;
+    default: return 0;
+    }
+    if (HAS(present, METADATA) && !read_plugin(fields[METADATA], &plugin)) return 0;
+    const Lesson *lesson = lesson_slot(lessons, fields[1], plugin, field);
+    if (!lesson->name) return 0;
+
+    CELL(rows, SERIES).whole = lesson->series;
+    CELL(rows, FORM).whole = FORM_LEGACY;
+    if (lesson->mode != AS_SCALAR) {
+        CELL(rows, SIZE).whole = (int64_t)record.size;
+        CELL(rows, CRC).whole = load32(record.at + record.size - 4);
+        CELL(rows, SLOT).whole = slot;
+        CELL(rows, COUNT).whole = 1;
+        CELL(rows, VALUE).whole = CELL(rows, WIDTH).whole = CELL(rows, HEIGHT).whole = 0;
+    }
+    switch (field) {
+    case SIMPLE_VALUE: CELL(rows, VALUE).real = load_float(fields[field].at); return 1;
+    case TENSOR: return read_tensor(fields[field], lesson->mode, rows);
+    case IMAGE: return read_image(fields[field], rows);
+    default: return read_histogram(fields[field]);
+    }
+}
+
+static inline int read_event(const Lessons *lessons, Span record, int64_t offset, Rows *rows)
+{
+    Span fields[10], value = {0};
+    int present = split((Span){record.at + HEADER, record.size - FRAMING}, "-dv--b----", fields);
+    if (present < 0 || !HAS(present, 5)) return 0;
+    for (int slot = 0; fields[5].size; slot++, rows->count++) {
+        if (rows->count == rows->capacity || !next_field(&fields[5], "-r--------", &value) ||
+            !read_value(lessons, value, record, slot, rows))
+            return 0;
+        CELL(rows, WALL_TIME).real = HAS(present, 1) ? load_double(fields[1].at) : 0;
+        CELL(rows, STEP).whole = HAS(present, 2) ? (int64_t)fields[2].size : 0;
+        CELL(rows, OFFSET).whole = offset;
+    }
+    return 1;
+}
+
+/* Add the rows of framed records, up to the first that is declined or does not fit.
+ * Returns the bytes taken. `offset` is where `data` lies in its file. */
+static size_t read_events(const Lessons *lessons, Span data, int64_t offset, Rows *out)
+{
+    Rows rows = *out;
+    size_t at = 0;
+    while (lessons->count && data.size - at >= FRAMING) {
+        uint64_t length = load64(data.at + at);
+        if (length > data.size - at - FRAMING) break;
+        if (!read_event(lessons, (Span){data.at + at, length + FRAMING}, offset + at, &rows)) break;
+        out->count = rows.count;
+        at += length + FRAMING;
+    }
+    return at;
+}
+
+#endif

@@ -1,0 +1,53 @@
+"""A sliding view of a file, on one reused buffer."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from tbframe._storage.files import Reader
+
+
+class Window:
+    """Serves a reader's bytes, fetching each only once while the caller moves forward."""
+
+    def __init__(self, reader: Reader, chunk_size: int, on_chunk: Callable[[], None]) -> None:
+        self.size = reader.size
+        self.chunk_size = chunk_size
+        self._reader = reader
+        self._on_chunk = on_chunk
+        self._buffer = np.empty(min(chunk_size, self.size), np.uint8).data
+        self._start = self._end = 0
+
+    def view(self, offset: int, least: int) -> memoryview:
+        """Return the bytes from ``offset`` on: at least ``least``, unless the file ends first.
+
+        ``least`` may not exceed the chunk size. The view lasts until the window next moves.
+        """
+        if offset < self._start or min(offset + least, self.size) > self._end:
+            kept = self._held(offset, self.chunk_size)
+            length = min(self.chunk_size, self.size - offset)
+            self._buffer[: len(kept)] = kept
+            self._reader.read_into(self._buffer[len(kept) : length], offset + len(kept))
+            self._start, self._end = offset, offset + length
+            self._on_chunk()
+        return self._buffer[offset - self._start : self._end - self._start]
+
+    def stream(self, offset: int, end: int) -> Iterator[memoryview]:
+        """Move the window over a range, yielding it in pieces."""
+        while offset < end:
+            piece = self.view(offset, 1)[: end - offset]
+            yield piece
+            offset += len(piece)
+
+    def peek(self, offset: int, length: int) -> bytes:
+        """Copy a few bytes from anywhere, without moving the window."""
+        length = min(length, self.size - offset)
+        held = bytes(self._held(offset, length))
+        if len(held) >= length:
+            return held
+        return held + self._reader.read(offset + len(held), length - len(held))
+
+    def _held(self, offset: int, most: int) -> memoryview:
+        if not self._start <= offset < self._end:
+            return self._buffer[:0]
+        return self._buffer[offset - self._start : self._end - self._start][:most]

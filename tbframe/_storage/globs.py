@@ -1,0 +1,49 @@
+"""Match paths against a pattern one level at a time, so that a search can stop early."""
+
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+
+from tbframe._storage.files import Pattern
+
+#: The positions in a pattern's parts that a path may have reached.
+Progress = frozenset[int]
+
+
+def has_wildcard(text: str) -> bool:
+    return any(character in text for character in "*?[")
+
+
+def split_pattern(path: str, exists: Callable[[str], bool]) -> Pattern:
+    """Split before the first level that has a wildcard and does not exist as written."""
+    levels = path.split("/")
+    for depth, level in enumerate(levels):
+        if has_wildcard(level) and not exists("/".join(levels[: depth + 1])):
+            return Pattern("/".join(levels[:depth]), tuple(levels[depth:]))
+    return Pattern(path)
+
+
+def start(parts: tuple[str, ...]) -> Progress:
+    return _past_double_stars(parts, {0})
+
+
+def advance(parts: tuple[str, ...], progress: Progress, name: str) -> Progress:
+    """Go one level down. The result is empty once nothing below can match."""
+    if is_matched(parts, progress):
+        return progress
+    reached = {
+        at if parts[at] == "**" else at + 1
+        for at in progress
+        if parts[at] in ("*", name) or fnmatchcase(name, parts[at])
+    }
+    return _past_double_stars(parts, reached)
+
+
+def is_matched(parts: tuple[str, ...], progress: Progress) -> bool:
+    return len(parts) in progress
+
+
+def _past_double_stars(parts: tuple[str, ...], reached: set[int]) -> Progress:
+    for at, part in enumerate(parts):
+        if part == "**" and at in reached:
+            reached.add(at + 1)
+    return frozenset(reached)

@@ -1,0 +1,134 @@
+"""Files on a local or mounted disk."""
+
+import errno
+import os
+import stat
+import time
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from tbframe._storage import globs
+from tbframe._storage.files import (
+    NameFilter,
+    Pattern,
+    Reader,
+    Stamp,
+    Storage,
+    StoredFile,
+    describe,
+)
+
+# Kernels stamp files from a clock that ticks every 1 to 10 ms; some disks keep only even seconds.
+_TICK_NS = 10_000_000
+_COARSE_TICK_NS = 2_000_000_000
+
+# Editors and archivers keep stale copies of files here.
+_SKIPPED_FOLDERS = {".ipynb_checkpoints", "__MACOSX", ".stversions", "@eaDir"}
+
+
+def _stamp(status: os.stat_result) -> Stamp:
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+class LocalReader(Reader):
+    # Read, never mapped: a log that is truncated under a mapping kills the process.
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__(_stamp(os.fstat(file.fileno())))
+        self._file = file
+
+    def _fill(self, buffer: memoryview, offset: int) -> None:
+        self._file.seek(offset)
+        while len(buffer):
+            count = self._file.readinto(buffer)  # type: ignore[attr-defined]
+            if not count:
+                raise OSError(errno.EIO, "it is shorter than it was")
+            buffer = buffer[count:]
+
+    def settle(self) -> bool:
+        changed = int(self.stamp.version)
+        age = time.time_ns() - changed
+        if changed % 1_000_000_000 == 0:
+            return abs(age) > _COARSE_TICK_NS
+        if 0 <= age < _TICK_NS:
+            time.sleep((_TICK_NS - age) / 1e9)
+        return True
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class LocalStorage(Storage):
+    def parse(self, path: str) -> Pattern:
+        path = os.path.expanduser(path)
+        # abspath would cancel "link/.." without following the link.
+        path = (os.path.realpath if ".." in path.split(os.sep) else os.path.abspath)(path)
+        path = path.replace(os.sep, "/").rstrip("/")
+        if os.path.lexists(path) and not os.path.isdir(path):
+            folder, _, name = path.rpartition("/")
+            return Pattern(folder, (name,), is_file=True)
+        return globs.split_pattern(path, os.path.lexists)
+
+    def find(self, pattern: Pattern, wanted: NameFilter) -> Iterator[StoredFile]:
+        root, parts, is_file = pattern
+        if is_file:
+            yield from filter(None, [self.stat(f"{root}/{parts[0]}")])
+            return
+        # Each folder comes with its real path and those at which links were left to reach it.
+        pending = [(root, globs.start(parts), (os.path.realpath(root + "/"),))]
+        while pending:
+            folder, progress, trail = pending.pop()
+            try:
+                with os.scandir(folder + "/") as listing:
+                    entries = list(listing)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                yield StoredFile(self, folder, error=describe(error), is_folder=True)
+                continue
+            for entry in entries:
+                reached = globs.advance(parts, progress, entry.name)
+                path = f"{folder}/{entry.name}"
+                if not reached or entry.name in _SKIPPED_FOLDERS:
+                    continue
+                if _is_folder(entry):
+                    if onward := _enter(entry, trail):
+                        pending.append((path, reached, onward))
+                elif globs.is_matched(parts, reached) and wanted(entry.name):
+                    yield from filter(None, [self.stat(path)])
+
+    def stat(self, path: str) -> StoredFile | None:
+        try:
+            status = os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            dangling = os.path.islink(path)
+            return StoredFile(self, path, error="it is a dangling link") if dangling else None
+        except OSError as error:
+            return StoredFile(self, path, error=describe(error))
+        return StoredFile(self, path, _stamp(status)) if stat.S_ISREG(status.st_mode) else None
+
+    def open(self, file: StoredFile) -> Reader:
+        return LocalReader(open(file.path, "rb", buffering=0))
+
+    def location(self, path: str) -> str:
+        return path
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # A link to itself.
+        return False
+
+
+def _enter(entry: os.DirEntry[str], trail: tuple[str, ...]) -> tuple[str, ...] | None:
+    """Extend the trail into a folder, or return None if a link leads back up it."""
+    if not entry.is_symlink():
+        return (*trail[:-1], f"{trail[-1].rstrip(os.sep)}{os.sep}{entry.name}")
+    target = os.path.realpath(entry.path)
+    inside = os.path.join(target, "")
+    if any(os.path.join(place, "").startswith(inside) for place in trail):
+        return None
+    return (*trail, target)
+
+
+LOCAL = LocalStorage()

@@ -1,0 +1,159 @@
+"""From the user's ``path`` argument to runs and their files."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from tbframe._storage.files import NameFilter, Pattern, Storage, StoredFile
+from tbframe._storage.local import LOCAL
+
+OnePath = str | os.PathLike[str]
+Paths = OnePath | Iterable[OnePath] | Mapping[str, OnePath]
+
+# What operating systems, sync tools, downloaders and editors call the files they leave by a log.
+_SIDECAR = re.compile(
+    r"""
+    ^[.~\#] | [~\#]$ | [:\uf03a].*(Zone\.Identifier|dropbox.*|\$DATA)$ | @Syno
+    | \.(bak|orig|old|swp|swo|tmp|temp|part|partial|filepart|download|crdownload|aria2|!sync|incomplete
+        |lock|crc|md5|md5sum|sha\d*|sha\d+sum|etag|meta|metadata|dvc|icloud|lnk|Identifier
+        |sagemaker-\w+|profile-empty)$
+    | gstmp$ | \._COPYING_$
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def is_event_name(name: str) -> bool:
+    return "tfevents" in name
+
+
+def is_sidecar_name(name: str) -> bool:
+    """Whether a file with this name is only taken for a log if its contents are one."""
+    return _SIDECAR.search(name) is not None
+
+
+class _Place(NamedTuple):
+    storage: Storage
+    pattern: Pattern
+    #: The folder that its runs are named below.
+    base: str
+    #: What the user called it, in a ``{name: path}`` argument.
+    label: str | None
+
+    def __str__(self) -> str:
+        return self.storage.location("/".join([self.pattern.root, *self.pattern.parts]))
+
+
+class Source:
+    """The places that a ``path`` argument names. Run names stay put as files come and go."""
+
+    def __init__(self, path: Paths, storage_options: Mapping[str, Any] | None = None) -> None:
+        parsed = []
+        for label, text in _entries(path):
+            storage = storage_for(text, storage_options)
+            parsed.append((storage, storage.parse(text), label))
+        roots: dict[str, list[list[str]]] = {}
+        for storage, pattern, _ in parsed:
+            roots.setdefault(storage.location(""), []).append(pattern.root.split("/"))
+        parents = {site: "/".join(os.path.commonprefix(split)) for site, split in roots.items()}
+        self._places = [
+            _Place(storage, pattern, pattern.root if label else parents[storage.location("")], label)
+            for storage, pattern, label in parsed
+        ]
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self._places[:3])) + (", ..." if len(self._places) > 3 else "")
+
+    def find(
+        self, wanted: NameFilter = is_event_name, *, required: str | None = None
+    ) -> dict[str, list[StoredFile]]:
+        """List files by run name, which is their folder's.
+
+        ``required`` describes the files; if given, finding none is an error.
+        """
+        folders: dict[tuple[str | None, str], tuple[_Place, dict[str, StoredFile]]] = {}
+        for place in self._places:
+            files = list(place.storage.find(place.pattern, wanted))
+            if required and not files and not self._is_optional(place):
+                raise nothing_found(str(place), required, _exists(place))
+            for file in files:
+                key = place.label, place.storage.location(file.folder)
+                folders.setdefault(key, (place, {}))[1][file.path] = file
+        if required and not folders:
+            raise nothing_found(str(self), required, exists=True)
+
+        runs: dict[str, list[StoredFile]] = {}
+        # Roots go last: if a run below has the root's name, it keeps it.
+        for (_, location), (place, by_path) in sorted(folders.items(), key=_naming_order):
+            files = [by_path[path] for path in sorted(by_path)]
+            names = (*_names(place, files[0].folder), location)
+            runs[next((name for name in map(_as_text, names) if name not in runs), location)] = files
+        return runs
+
+    def plain_folders(self) -> list[str]:
+        """The locations of the folders that were named without a wildcard."""
+        return [str(place) for place in self._places if not place.pattern.parts]
+
+    def _is_optional(self, place: _Place) -> bool:
+        """In a list such as a shell's expansion of ``logs/*``, some folders have no logs yet."""
+        return len(self._places) > 1 and not place.pattern.parts and _exists(place)
+
+
+def storage_for(path: str, options: Mapping[str, Any] | None) -> Storage:
+    return LOCAL
+
+
+def nothing_found(where: str, what: str, exists: bool) -> FileNotFoundError:
+    if not exists:
+        return FileNotFoundError(
+            f"{where!r} does not exist, so no {what} were found. Check the path; a relative one "
+            f"starts from {os.getcwd()!r}."
+        )
+    return FileNotFoundError(
+        f"No {what} were found in {where!r} or the folders below. Pass the folder that the job "
+        f"writes to, or a pattern such as 'logs/*'."
+    )
+
+
+def _exists(place: _Place) -> bool:
+    return place.storage is not LOCAL or os.path.isdir(place.pattern.root + "/")
+
+
+def _entries(path: Paths) -> list[tuple[str | None, str]]:
+    entries: list[tuple[Any, Any]]
+    if isinstance(path, Mapping):
+        entries = [(str(name), each) for name, each in path.items()]
+    elif isinstance(path, Iterable) and not isinstance(path, str | bytes | os.PathLike):
+        entries = [(None, each) for each in path]
+    else:
+        entries = [(None, path)]
+    forms = "Pass a file, folder, glob or URL, a list of them, or {name: path}."
+    for label, each in entries:
+        if not isinstance(each, str | bytes | os.PathLike):
+            raise TypeError(f"path holds {each!r}, which is not a path. {forms}")
+        if "" in (label, os.fsdecode(each)):
+            raise ValueError(f"path holds an empty string. {forms}")
+    if not entries:
+        raise FileNotFoundError(f"path is empty, so there is nothing to search. {forms}")
+    return [(label, os.fsdecode(each)) for label, each in entries]
+
+
+def _naming_order(item: tuple[tuple[str | None, str], tuple[_Place, Any]]) -> tuple[bool, str]:
+    (_, location), (place, _) = item
+    return location == place.storage.location(place.base), location
+
+
+def _names(place: _Place, folder: str) -> tuple[str, ...]:
+    """The names that a folder's run may take, best first."""
+    below = folder[len(place.base) :].lstrip("/")
+    if place.label:
+        return (f"{place.label}/{below}" if below else place.label,)
+    return (below,) if below else (folder.rpartition("/")[2] or ".", ".")
+
+
+def _as_text(name: str) -> str:
+    """Spell out the bytes of a name that is not UTF-8, which no string column can hold."""
+    if name.isascii():
+        return name
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
