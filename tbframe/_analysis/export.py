@@ -1,0 +1,127 @@
+"""Write a frame as event files that TensorBoard opens."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tbframe._analysis.columns import (
+    SCALAR_COLUMNS,
+    Floats,
+    Integers,
+    floats,
+    kind_of,
+    need_columns,
+    positions,
+    seconds,
+)
+from tbframe._analysis.series import attempts_of, lay_out
+from tbframe._analysis.statistics import STATISTICS, group_name, statistics_keys
+
+#: What would change the meaning of a path, or cannot be in one.
+_UNSAFE = re.compile(r'[\x00-\x1f\\/<>:"|?*]|[. ]$' if os.name == "nt" else r"[\x00\\/]")
+
+#: A run to write: the parts of its path, its rows, and the column of values.
+_Run = tuple[list[str], Integers, Floats]
+
+
+def to_tfevents(frame: pd.DataFrame, folder: str | os.PathLike[str]) -> Path:
+    """Write a folder per run below ``folder``, after checking that none holds a log already."""
+    from tbframe._events.writer import EventWriter
+
+    if "://" in os.fspath(folder):
+        raise ValueError(
+            f"folder={folder!r} is not valid. Write to a local folder, then upload it."
+        )
+    root = Path(folder).expanduser()
+    is_statistics = kind_of(frame) == "statistics"
+    need_columns(frame, ("tag", "step") if is_statistics else SCALAR_COLUMNS, "to_tfevents")
+    steps = _whole_steps(frame)
+    runs = list(_statistics_runs(frame, steps) if is_statistics else _scalar_runs(frame, steps))
+    targets = _targets(root, [parts for parts, _, _ in runs])
+
+    now = time.time()
+    # TensorBoard abandons a file at the first wall time that is not a number.
+    times = seconds(frame) if "wall_time" in frame.columns else np.full(len(frame), now)
+    times = np.where(np.isfinite(times), times, now)
+    tags = frame["tag"].array
+    for target, (_, rows, values) in zip(targets, runs, strict=True):
+        with np.errstate(over="ignore"):
+            rounded = values[rows].astype(np.float32)
+        columns = (
+            map(str, tags[rows]),
+            rounded.tolist(),
+            steps[rows].tolist(),
+            times[rows].tolist(),
+        )
+        target.mkdir(parents=True, exist_ok=True)
+        path = target / f"events.out.tfevents.{int(now)}.tbframe"
+        with EventWriter(path, wall_time=float(times[rows].min())) as writer:
+            for tag, value, step, wall_time in zip(*columns, strict=True):
+                writer.scalar(tag, value, step, wall_time)
+    return root
+
+
+def _whole_steps(frame: pd.DataFrame) -> Integers:
+    steps = positions(frame, "step")
+    with np.errstate(invalid="ignore"):
+        whole = steps.astype(np.int64)
+    if len(wrong := steps[whole != steps]):
+        raise ValueError(f"Event files hold whole steps, but the column 'step' has {wrong[0]}.")
+    return whole
+
+
+def _scalar_runs(frame: pd.DataFrame, steps: Integers) -> Iterator[_Run]:
+    values, attempts = floats(frame, "value"), attempts_of(frame)
+    for rows in lay_out(frame, ["run"], steps).groups():
+        parts = str(frame["run"].iloc[rows[0]]).split("/")
+        if len(distinct := np.unique(attempts[rows])) < 2:
+            yield parts, rows, values
+        else:  # In one run, TensorBoard would hide all but the last attempt.
+            for attempt in distinct:
+                yield [*parts, f"attempt_{attempt}"], rows[attempts[rows] == attempt], values
+
+
+def _statistics_runs(frame: pd.DataFrame, steps: Integers) -> Iterator[_Run]:
+    """A run per group and statistic, so that a tag's mean and interval share one chart."""
+    keys, _ = statistics_keys(frame, "to_tfevents")
+    statistics = {name: floats(frame, name) for name in STATISTICS if name in frame.columns}
+    for rows in lay_out(frame, keys, steps).groups():
+        group = [group_name(frame, keys, rows[0])] if keys else []
+        for name, values in statistics.items():
+            yield [*group, name], rows, values
+
+
+def _targets(root: Path, runs: list[list[str]]) -> list[Path]:
+    targets: dict[Path, str] = {}
+    for parts in runs:
+        name = "/".join(parts)
+        target = root.joinpath(*map(_folder_name, parts)).resolve()
+        if not target.is_relative_to(root.resolve()):
+            raise ValueError(
+                f"Run {name!r} would be written outside {str(root)!r}, through a link to "
+                f"{str(target)!r}. Nothing was written. Use a new folder."
+            )
+        if target in targets:
+            raise ValueError(
+                f"Runs {targets[target]!r} and {name!r} would share the folder {str(target)!r}. "
+                "Nothing was written. Rename one of them."
+            )
+        # A second file overwrites nothing, but readers would take it for a restart.
+        if target.exists() and any("tfevents" in entry for entry in os.listdir(target)):
+            raise FileExistsError(
+                f"{str(target)!r} already holds event files. Nothing was written. Use a new folder."
+            )
+        targets[target] = name
+    return list(targets)
+
+
+def _folder_name(part: str) -> str:
+    """Percent-encode what is not a plain name. The empty part of ``/a`` or ``a//b`` is a slash."""
+    if part in ("", ".", ".."):
+        return "%2E" * len(part) or "%2F"
+    return _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", part)

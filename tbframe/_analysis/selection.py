@@ -1,0 +1,70 @@
+"""The reader's filters, on a frame."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from tbframe._analysis.columns import (
+    Integers,
+    Mask,
+    equality_codes,
+    floats,
+    kind_of,
+    need_columns,
+    positions,
+    take_rows,
+)
+from tbframe._analysis.series import Layout, lay_out_series, split_into_events
+from tbframe._frames.names import Selection, match_names
+from tbframe._frames.steps import Steps, parse_steps
+from tbframe._frames.thinning import thin
+from tbframe._messages import check_count
+
+
+def select(
+    frame: pd.DataFrame, runs: Selection = None, tags: Selection = None, steps: Steps = None
+) -> pd.DataFrame:
+    """Return the rows that the reader would give for these filters, in the frame's order."""
+    step_filter = parse_steps(steps)
+    kept = named_rows(frame, "run", runs, "select") & named_rows(frame, "tag", tags, "select")
+    if step_filter is not None and step_filter.last:
+        need_columns(frame, ("run", "tag", "step"), "select")
+        events, counts = split_into_events(frame, lay_out_series(frame))
+        kept &= _rows_of_events(events, np.cumsum(counts) - 1)
+    elif step_filter is not None:
+        need_columns(frame, ("step",), "select")
+        kept &= step_filter.mask(positions(frame, "step"))
+    return take_rows(frame, np.flatnonzero(kept))
+
+
+def named_rows(
+    frame: pd.DataFrame, what: Literal["run", "tag"], wanted: Selection, caller: str
+) -> Mask:
+    """The rows whose run, or tag, is among the wanted names and patterns."""
+    if wanted is None:
+        return np.ones(len(frame), bool)
+    need_columns(frame, (what,), caller)
+    if len(frame) == 0:
+        return np.ones(0, bool)
+    codes, distinct = equality_codes(frame[what])
+    names = [str(name) for name in distinct]
+    matched = set(match_names(names, wanted, what))
+    return np.array([*(name in matched for name in names), False])[codes]
+
+
+def downsample(frame: pd.DataFrame, n: int) -> pd.DataFrame:
+    """Return at most ``n`` events of each series, with its ends and extremes among them."""
+    n = check_count("n", n)
+    need_columns(frame, ("run", "tag", "step"), "downsample")
+    events, counts = split_into_events(frame, lay_out_series(frame))
+    has_values = "value" in frame.columns and kind_of(frame) == "scalars"
+    values = events.arrange(floats(frame, "value")) if has_values else None
+    chosen = thin(values, counts, n)
+    return take_rows(frame, np.flatnonzero(_rows_of_events(events, chosen)))
+
+
+def _rows_of_events(events: Layout, chosen: Integers) -> Mask:
+    is_chosen = np.zeros(len(events), bool)
+    is_chosen[chosen] = True
+    return events.restore(np.repeat(is_chosen, events.lengths))

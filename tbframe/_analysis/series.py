@@ -1,0 +1,183 @@
+"""Lay a frame's series end to end, so that array operations can stand in for ``groupby``."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tbframe._analysis.columns import (
+    OWN_COLUMNS,
+    Integers,
+    Mask,
+    equality_codes,
+    kind_of,
+    ordered_codes,
+    positions,
+)
+
+_Item = TypeVar("_Item", bound=np.generic)
+
+#: The columns that tell apart the rows of one event, for the kinds that have several.
+_PARTS_OF_EVENTS = {
+    "histograms": ("left", "right"),
+    "pr_curves": ("threshold",),
+    "objects": ("sample",),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """An order of a frame's rows in which each group is one stretch. No stretch is empty."""
+
+    #: The row at each place, or None where the frame is in this order already.
+    order: Integers | None
+
+    #: The place where each stretch starts, followed by the number of rows.
+    bounds: Integers
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @property
+    def starts(self) -> Integers:
+        return self.bounds[:-1]
+
+    @property
+    def lasts(self) -> Integers:
+        return self.bounds[1:] - 1
+
+    @property
+    def lengths(self) -> Integers:
+        return np.diff(self.bounds)
+
+    def stretches(self) -> Iterator[slice]:
+        return (slice(*ends) for ends in pairwise(self.bounds.tolist()))
+
+    def rows(self, places: Integers) -> Integers:
+        return places if self.order is None else self.order[places]
+
+    def groups(self) -> Iterator[Integers]:
+        """The rows of each stretch."""
+        return (self.rows(np.arange(part.start, part.stop)) for part in self.stretches())
+
+    def arrange(self, column: NDArray[_Item]) -> NDArray[_Item]:
+        """From the frame's order to this one."""
+        return column if self.order is None else column[self.order]
+
+    def restore(self, arranged: NDArray[_Item]) -> NDArray[_Item]:
+        """From this order to the frame's."""
+        if self.order is None:
+            return arranged
+        column = np.empty_like(arranged)
+        column[self.order] = arranged
+        return column
+
+    def numbers(self) -> Integers:
+        """The number of each row's stretch, in the frame's order."""
+        return self.restore(np.repeat(np.arange(len(self)), self.lengths))
+
+
+def series_columns(frame: pd.DataFrame) -> list[str]:
+    return ["run", "tag", "attempt"] if "attempt" in frame.columns else ["run", "tag"]
+
+
+def attempts_of(frame: pd.DataFrame) -> Integers:
+    """Each row's attempt, which is 0 in a frame without that column."""
+    if "attempt" not in frame.columns:
+        return np.zeros(len(frame), np.int8)
+    # A concat with a frame that had no attempts leaves gaps.
+    return np.asarray(np.nan_to_num(positions(frame, "attempt")), np.int64)
+
+
+def lay_out_series(frame: pd.DataFrame) -> Layout:
+    """A stretch per series, in step order."""
+    return lay_out(frame, series_columns(frame), positions(frame, "step"))
+
+
+def lay_out(frame: pd.DataFrame, keys: Sequence[str], *within: NDArray[Any]) -> Layout:
+    """A stretch per combination of ``keys``, sorted by ``within``. Ties stay in row order."""
+    if len(frame) == 0:
+        return Layout(None, np.zeros(1, np.intp))
+    codes = [ordered_codes(frame[key]) for key in keys] or [np.zeros(len(frame), np.int8)]
+    starts = np.flatnonzero(changes(*codes))
+    # The reader's frames are in order, which is far quicker to confirm than to bring about.
+    if _ascends([code[starts] for code in codes], starts[:1]) and _ascends(within, starts):
+        return Layout(None, np.append(starts, len(frame)))
+    order = np.lexsort([*reversed(within), *reversed(codes)])
+    starts = np.flatnonzero(changes(*(code[order] for code in codes)))
+    return Layout(order, np.append(starts, len(frame)))
+
+
+def changes(*arrays: NDArray[Any]) -> Mask:
+    """Where any array differs from its item before. The first item always does."""
+    changed = np.zeros(len(arrays[0]), bool)
+    changed[:1] = True
+    for array in arrays:
+        changed[1:] |= array[1:] != array[:-1]
+    return changed
+
+
+def ends(starts: Mask) -> Mask:
+    """Turn a mask of each stretch's first item into one of its last."""
+    return np.roll(starts, -1)
+
+
+def _ascends(arrays: Sequence[NDArray[Any]], starts: Integers) -> bool:
+    """Whether the arrays, compared as tuples, never fall except at ``starts``."""
+    if not arrays:
+        return True
+    fine = arrays[-1][1:] >= arrays[-1][:-1]
+    for array in reversed(arrays[:-1]):
+        fine = (array[1:] > array[:-1]) | ((array[1:] == array[:-1]) & fine)
+    fine[starts[1:] - 1] = True
+    return bool(fine.all())
+
+
+def split_into_events(frame: pd.DataFrame, series: Layout) -> tuple[Layout, Integers]:
+    """A stretch per event (a point, or all of a histogram), and how many each series has."""
+    parts = [name for name in _PARTS_OF_EVENTS.get(kind_of(frame), ()) if name in frame.columns]
+    if not parts:
+        return Layout(series.order, np.arange(len(frame) + 1)), series.lengths
+    stamps = [positions(frame, name) for name in ("step", "wall_time") if name in frame.columns]
+    starts = changes(*(series.arrange(np.nan_to_num(stamp)) for stamp in stamps))
+    starts[series.starts] = True
+
+    # Two events can share a step and a time. Then the first bucket, threshold or sample recurs.
+    first = np.flatnonzero(starts)[np.cumsum(starts) - 1]
+    columns = [series.arrange(positions(frame, name)) for name in parts]
+    recurs = np.logical_and.reduce([column == column[first] for column in columns])
+    if "left" in parts:  # The buckets of a constant tensor's histogram are all alike.
+        recurs &= changes(*columns)
+    bounds = np.flatnonzero(np.append(starts | recurs, True))
+    return Layout(series.order, bounds), np.diff(np.searchsorted(bounds, series.bounds))
+
+
+def run_constants(frame: pd.DataFrame) -> list[str]:
+    """The columns, other than ours, that hold one value in each run."""
+    unique = frame.columns.drop_duplicates(keep=False)
+    candidates = [name for name in unique if name not in OWN_COLUMNS]
+    if not candidates:
+        return []
+    runs = lay_out(frame, ["run"])
+    return [name for name in candidates if _is_constant(frame[name], runs)]
+
+
+def _is_constant(column: pd.Series, layout: Layout) -> bool:
+    comparable: NDArray[Any]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        comparable = ordered_codes(column)
+    elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        comparable = column.to_numpy()
+    else:
+        comparable = equality_codes(column)[0]
+    arranged = layout.arrange(comparable)
+    changed = changes(arranged)
+    if arranged.dtype.kind == "f":
+        missing = np.isnan(arranged)
+        changed[1:] &= ~(missing[1:] & missing[:-1])
+    changed[layout.starts] = False
+    return not changed.any()

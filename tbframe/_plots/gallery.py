@@ -1,0 +1,142 @@
+"""Images, audio and text as a table of runs and steps, for a notebook."""
+
+import base64
+import html
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tbframe._analysis import select
+from tbframe._analysis.columns import (
+    SCALAR_COLUMNS,
+    Integers,
+    kind_of,
+    need_columns,
+    positions,
+)
+from tbframe._analysis.series import changes, lay_out, series_columns
+from tbframe._frames.names import Selection
+from tbframe._frames.steps import Steps
+from tbframe._frames.thinning import thin
+from tbframe._messages import check_count, plural
+from tbframe.errors import TbframeError
+
+_MOST_CHARACTERS = 4000
+_MEDIA_TYPE = re.compile(r"(image|audio)/[\w.+-]+", re.ASCII)
+
+# Inline, since notebook viewers drop style sheets. Colours are inherited, to suit any theme.
+_CELL = "text-align:left;vertical-align:top;padding:4px 8px;background:none"
+_NOTE = "font-size:smaller;opacity:.7"
+_IMAGE = "min-width:64px;max-width:200px;margin:0 2px 2px 0;image-rendering:pixelated"
+_TEXT = "white-space:pre-wrap;max-width:60ch;max-height:20em;overflow:auto;margin:0"
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Gallery:
+    """An HTML table of media. A notebook shows it; ``html`` is there to be saved."""
+
+    html: str
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+    def __repr__(self) -> str:
+        return "<tbframe gallery: display it in a notebook, or save its .html>"
+
+
+def show(
+    frame: pd.DataFrame,
+    *,
+    tags: Selection,
+    runs: Selection,
+    steps: Steps,
+    max_tags: int,
+    max_runs: int,
+    max_steps: int,
+    max_samples: int,
+) -> Gallery:
+    """Lay out a section per tag, a line per run and a cell per step, loading only those."""
+    limits = {"tags": max_tags, "runs": max_runs, "steps": max_steps, "samples": max_samples}
+    for what, limit in limits.items():
+        check_count(f"max_{what}", limit)
+    if len(frame) and kind_of(frame) != "objects":
+        need_columns(frame, SCALAR_COLUMNS[:3], "show")
+        raise TypeError(
+            "show() needs images, audio or text in the column 'value'. "
+            "Read them with kind='images', 'audio' or 'text', or use df.tb.plot()."
+        )
+    need_columns(frame, SCALAR_COLUMNS, "show")
+    frame = select(frame, runs, tags, steps)
+
+    sections = list(lay_out(frame, ["tag"]).groups())
+    parts = [_section(frame.take(rows), limits) for rows in sections[:max_tags]]
+    parts.append(_left_out(len(sections), "tag", max_tags) if sections else "Nothing to show.")
+    # The classes keep MathJax away from dollar signs.
+    opening = '<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">'
+    return Gallery(f"{opening}{''.join(parts)}</div>")
+
+
+def _section(frame: pd.DataFrame, limits: dict[str, int]) -> str:
+    samples = [positions(frame, "sample")] if "sample" in frame.columns else []
+    steps = positions(frame, "step")
+    series = list(lay_out(frame, series_columns(frame), steps, *samples).groups())
+    lines = []
+    most_steps = 0
+    for rows in series[: limits["runs"]]:
+        name = str(frame["run"].iloc[rows[0]])
+        if "attempt" in frame.columns:
+            name += f" (attempt {frame['attempt'].iloc[rows[0]]})"
+        at_step = np.split(rows, np.flatnonzero(changes(steps[rows]))[1:])
+        most_steps = max(most_steps, len(at_step))
+        chosen = thin(None, np.array([len(at_step)]), limits["steps"])
+        cells = "".join(_cell(frame, at_step[i], limits["samples"]) for i in chosen)
+        heading = (
+            f'<th style="{_CELL};max-width:24ch;overflow-wrap:anywhere">{html.escape(name)}</th>'
+        )
+        lines.append(f"<tr>{heading}{cells}</tr>")
+    return (
+        f"<h4>{html.escape(str(frame['tag'].iloc[0]))}</h4>"
+        f'<table style="margin-left:0;table-layout:auto">{"".join(lines)}</table>'
+        + _left_out(len(series), "run", limits["runs"])
+        + _left_out(most_steps, "step", limits["steps"])
+    )
+
+
+def _cell(frame: pd.DataFrame, rows: Integers, max_samples: int) -> str:
+    step = html.escape(str(frame["step"].iloc[rows[0]]))
+    items = "".join(_item(value) for value in frame["value"].iloc[rows[:max_samples]])
+    more = _left_out(len(rows), "sample", max_samples)
+    return f'<td style="{_CELL}"><div style="{_NOTE}">step {step}</div>{items}{more}</td>'
+
+
+def _item(value: Any) -> str:
+    if not hasattr(value, "mime_type"):
+        return _text(str(value))
+    try:
+        encoded, mime_type = base64.b64encode(value.read()).decode(), value.mime_type
+    except (TbframeError, OSError) as error:
+        return _text(f"Could not be loaded: {error}")
+    # The type can come from the log, so it is no more to be trusted than a name.
+    if not _MEDIA_TYPE.fullmatch(mime_type):
+        return _text(f"Cannot be shown: its type is {mime_type!r}.")
+    source = f"data:{mime_type};base64,{encoded}"
+    if mime_type.startswith("audio"):
+        return f'<audio controls style="display:block;width:220px" src="{source}"></audio>'
+    return f'<img style="{_IMAGE}" src="{source}">'
+
+
+def _text(text: str) -> str:
+    shown = f'<pre style="{_TEXT}">{html.escape(text[:_MOST_CHARACTERS])}</pre>'
+    if len(text) <= _MOST_CHARACTERS:
+        return shown
+    rest = plural(len(text) - _MOST_CHARACTERS, "more character")
+    return f'{shown}<div style="{_NOTE}">and {rest}</div>'
+
+
+def _left_out(count: int, noun: str, limit: int) -> str:
+    if count <= limit:
+        return ""
+    return f'<div style="{_NOTE}">{limit} of {plural(count, noun)}; max_{noun}s= shows more.</div>'

@@ -1,0 +1,55 @@
+"""Small frames, written out or generated."""
+
+import numpy as np
+import pandas as pd
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+
+import tbframe._accessor  # noqa: F401 - registers df.tb
+
+NAN, INF = float("nan"), float("inf")
+
+seeded = settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+
+
+def series(values, steps=None, run="a", tag="loss", **columns):
+    steps = range(len(values)) if steps is None else steps
+    core = {"run": run, "tag": tag, "step": list(steps), "value": np.array(values, float)}
+    return pd.DataFrame(core | columns)
+
+
+def stack(*frames):
+    return pd.concat(frames, ignore_index=True)
+
+
+@st.composite
+def logs(draw):
+    """Rows in any order, with repeated steps, non-finite values and a repeating index."""
+    value = st.one_of(
+        *[st.integers(-40, 40).map(lambda n: n / 8)] * 3, st.sampled_from([NAN, INF, -INF])
+    )
+    row = st.tuples(st.sampled_from("abc"), st.sampled_from("xy"), st.integers(-2, 9), value)
+    size = draw(st.integers(1, 40))
+    rows = draw(st.lists(row, min_size=size, max_size=size))
+    frame = pd.DataFrame(rows, columns=["run", "tag", "step", "value"])
+    if draw(st.booleans()):
+        frame = frame.sort_values(["run", "tag", "step"], kind="stable")
+    if draw(st.booleans()):
+        frame = frame.astype({"run": pd.CategoricalDtype(list("abcd")), "tag": "category"})
+    return frame.set_axis(np.arange(len(frame)) % 7)
+
+
+def in_step_order(frame):
+    """The starting point of every reference: plain strings, a unique index, sorted by step."""
+    plain = frame.astype({"run": str, "tag": str}).reset_index(drop=True)
+    return plain.sort_values("step", kind="stable")
+
+
+def finite(values):
+    return values.where(np.isfinite(values))

@@ -1,0 +1,103 @@
+"""What holds for every method."""
+
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from tests.analysis.frames import NAN, series, stack
+
+METHODS = {
+    "smooth": (),
+    "select": (None, None, "last"),
+    "downsample": (5,),
+    "wide": (),
+    "with_time": (),
+    "with_tag": ("loss",),
+    "summary": (),
+    "best": ("loss", "min"),
+    "across_runs": ("lr",),
+}
+
+
+@pytest.fixture
+def frame():
+    rows = stack(series([3, 2, NAN], lr=0.1), series([1, 2], run="b", lr=0.2))
+    times = pd.to_datetime(rows["step"], unit="s", utc=True)
+    return rows.assign(wall_time=times).astype({"run": "category", "tag": "category"})
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_input_is_unchanged_even_when_the_result_is_edited(frame, method):
+    before = frame.copy()
+    result = getattr(frame.tb, method)(*METHODS[method])
+    for name in result.select_dtypes("number"):
+        result.loc[result.index[0], name] = -7
+    pd.testing.assert_frame_equal(frame, before)
+    assert result.attrs == {}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_empty_frames_pass_through(frame, method):
+    full = getattr(frame.tb, method)(*METHODS[method])
+    for empty in (frame[:0], pd.DataFrame(columns=frame.columns)):
+        result = getattr(empty.tb, method)(*METHODS[method])
+        assert len(result) == 0
+        assert list(result.columns) == [n for n in full if (method, n) != ("wide", "loss")]
+
+
+def test_empty_frame_has_no_best_group(frame):
+    assert frame[:0].tb.best("loss", "min", by="lr").shape == (0, 10)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_missing_column_is_named(frame, method):
+    with pytest.raises(ValueError, match=rf"{method}\(\) needs the column 'run'"):
+        getattr(frame.drop(columns="run").tb, method)(*METHODS[method])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda tb: tb.smooth(1), "weight=1 "),
+        (lambda tb: tb.smooth(NAN), "weight=nan"),
+        (lambda tb: tb.smooth("0.5"), "weight='0.5'"),
+        (lambda tb: tb.smooth(method="lowess"), "method='lowess'.*'gaussian'"),
+        (lambda tb: tb.smooth(window=5), "window=5 does not apply"),
+        (lambda tb: tb.smooth(method="mean", window=0), "window=0"),
+        (lambda tb: tb.downsample(0), "n=0"),
+        (lambda tb: tb.wide("sum"), "duplicates='sum'"),
+        (lambda tb: tb.with_time(max_gap=0), "max_gap=0"),
+        (lambda tb: tb.with_tag("los"), "no tag 'los'. Did you mean 'loss'"),
+        (lambda tb: tb.best("loss", "lowest"), "mode='lowest'"),
+        (lambda tb: tb.best("loss", "min", by="depth"), "'depth'.*hparams=True"),
+        (lambda tb: tb.best("loss", "min", by="step"), "'step' is not a constant"),
+        (lambda tb: tb.across_runs(by=3), "by=3"),
+        (lambda tb: tb.across_runs(ci=95), "ci=95"),
+        (lambda tb: tb.across_runs(x="active"), "'active'.*with_time"),
+        (lambda tb: tb.across_runs(x="run"), "'run' must hold numbers"),
+        (lambda tb: tb.across_runs(align="nearest"), "align='nearest'"),
+    ],
+)
+def test_bad_argument_is_named(frame, call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call(frame.tb)
+
+
+def test_text_is_not_taken_for_numbers(frame):
+    with pytest.raises(TypeError, match="'value' must hold numbers"):
+        frame.assign(value="1.5").tb.smooth()
+
+
+def test_missing_matplotlib_names_the_extra(frame, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.raises(ImportError, match=r"matplotlib.*tbframe\[notebook\]"):
+        frame.tb.plot()
+
+
+def test_registering_loads_no_heavy_library():
+    code = (
+        "import sys, tbframe._accessor; print(sorted({'scipy', 'matplotlib'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
