@@ -1,0 +1,75 @@
+"""Gather the damage that one call meets, and report it as ``on_corrupt`` asks."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import pandas as pd
+
+from tbframe._messages import check_choice, plural, printable, warn
+from tbframe._scan.recovery import Damage
+from tbframe._storage.files import StoredFile
+from tbframe.errors import CorruptLogError, CorruptLogWarning
+
+OnCorrupt = Literal["warn", "raise", "ignore"]
+
+_MOST_SHOWN = 3
+
+
+def check_on_corrupt(on_corrupt: object) -> None:
+    check_choice("on_corrupt", on_corrupt, ("warn", "raise", "ignore"))
+
+
+class DamageLog:
+    """Unlike a live log, a data set is finished: a half-written last record counts as damage."""
+
+    def __init__(self, on_corrupt: OnCorrupt) -> None:
+        self._on_corrupt = on_corrupt
+        self._found: dict[tuple[str, int], Damage] = {}
+        self._warned = False
+
+    def add(self, file: StoredFile, damage: Damage) -> None:
+        self.extend([(file, damage)])
+
+    def extend(self, found: Iterable[tuple[StoredFile, Damage]]) -> None:
+        for file, damage in found:
+            self._found[printable(file.location), damage.offset] = damage
+        if self._found and self._on_corrupt == "raise":
+            remedy = 'Pass on_corrupt="warn" to skip the damage and read the other records.'
+            raise CorruptLogError(f"{self._summary()} {remedy}", self.problems())
+
+    def report(self) -> None:
+        """Warn, once at most."""
+        if self._found and self._on_corrupt == "warn" and not self._warned:
+            self._warned = True
+            message = (
+                f"Skipped {plural(len(self._found), 'part')} of the data set. {self._summary()} "
+                'Copy or write those files again, or pass on_corrupt="ignore".'
+            )
+            warn(CorruptLogWarning(message, self.problems()))
+
+    def problems(self) -> pd.DataFrame:
+        rows = [(*place, each.length, each.status) for place, each in sorted(self._found.items())]
+        types: dict[str, Any] = {
+            "file": str,
+            "offset": "int64",
+            "length": "int64",
+            "status": "category",
+        }
+        return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+    def _summary(self) -> str:
+        lines = [
+            f"{location}: {_describe(damage)}."
+            for (location, _), damage in sorted(self._found.items())[:_MOST_SHOWN]
+        ]
+        if (more := len(self._found) - _MOST_SHOWN) > 0:
+            lines.append(f"The attribute .problems lists these and {more:,} more.")
+        return " ".join(lines)
+
+
+def _describe(damage: Damage) -> str:
+    if damage.status == "not_event_file":
+        return f"not a TFRecord file ({damage.cause})"
+    if damage.status == "unreadable":
+        return f"cannot be read ({damage.cause})"
+    return f"at byte {damage.offset:,}, {damage.cause}"

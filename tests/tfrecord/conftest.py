@@ -1,0 +1,3 @@
+from tests.profiles.conftest import bytes_read
+
+__all__ = ["bytes_read"]
