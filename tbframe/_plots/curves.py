@@ -15,7 +15,7 @@ from pandas.api.types import is_datetime64_any_dtype
 
 from tbframe._analysis import across_runs
 from tbframe._analysis.columns import Floats, Integers, Mask, floats
-from tbframe._analysis.series import attempts_of, lay_out, lay_out_series
+from tbframe._analysis.series import attempts_of, lay_out, lay_out_series, series_columns
 from tbframe._frames.thinning import thin
 from tbframe._plots.styles import NONFINITE_MARK, Colour, Palette
 
@@ -66,7 +66,10 @@ def _draw_series(axes: Axes, frame: pd.DataFrame, groups: Integers, drawing: Dra
     xs, values = x_values(frame, drawing.x), floats(frame, "value")
     raw = floats(frame, "raw") if "raw" in frame.columns else None
     attempts = attempts_of(frame)
-    for rows in lay_out_series(frame).groups():
+    # Where steps repeat or go back, a line in step order would zigzag through time.
+    by_time = drawing.x in ("wall_time", "elapsed", "active")
+    layout = lay_out(frame, series_columns(frame), xs) if by_time else lay_out_series(frame)
+    for rows in layout.groups():
         rows = rows[np.isfinite(xs[rows])]
         if not len(rows):
             continue

@@ -116,6 +116,11 @@ def test_mark_where_a_run_goes_nonfinite(hue):
     assert "NaN or infinite" in legend_texts(figure)
 
 
+def test_line_over_time_does_not_turn_back_where_steps_do():
+    (axes,) = series([1, 2, 3], [0, 1, 0], wall_time=[5, 6, 7]).tb.plot(x="elapsed").axes
+    assert lines(axes) == {"a": [[0, 1], [1, 2], [2, 3]]}
+
+
 def test_run_that_was_never_finite_is_marked_at_the_top():
     (axes,) = series([NAN, NAN], [5, 6]).tb.plot().axes
     axes.figure.draw_without_rendering()
