@@ -28,9 +28,9 @@ def is_json_name(name: str) -> bool:
 def is_trace(file: StoredFile) -> bool:
     """Tell a trace from the other JSON in a log folder, by its name or else by its start.
 
-    A file that cannot be looked into may be one, and its reader will say what is wrong.
+    One that cannot be looked into counts if its name suggests so: its reader says what is wrong.
     """
-    if file.error or _HANDLER_NAME.fullmatch(file.name):
+    if file.is_folder or _HANDLER_NAME.fullmatch(file.name):
         return True
     try:
         with file.open() as reader:
@@ -38,7 +38,7 @@ def is_trace(file: StoredFile) -> bool:
         if head.startswith(b"\x1f\x8b"):
             head = zlib.decompressobj(wbits=47).decompress(head, _HEAD_BYTES)
     except (OSError, zlib.error):
-        return True
+        return "trace" in file.name
     return _TRACE_CONTENT.search(head) is not None
 
 

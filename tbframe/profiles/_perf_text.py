@@ -16,8 +16,8 @@ _EVENT_COUNT = re.compile(r"#\s*Event count \(approx\.\):\s*(\d+)")
 _PROCESSOR = re.compile(r"#\s*cpudesc\s*:\s*(.+)")
 _GROUP = re.compile(r"(?:.*\{)?(.*?)\}?$")
 _TITLE = re.compile(
-    r"(?:(?:Source|Target|Data|Parent) )?(?:Shared Object|[A-Za-z][A-Za-z:]*)"
-    r"(?:\s+\[IPC Coverage\])?"
+    r"(?:Pid|Tgid):Command|Source:Line|Symbol size|IPC\s+\[IPC Coverage\]"
+    r"|(?:(?:Source|Target|Data|Parent) )?(?:Shared Object|[A-Za-z]+)"
 )
 _SHARE_TITLES = ("Overhead", "Children", "Self", "Latency", "sys", "usr")
 _COUNT_TITLES = ("Samples", "Period")
@@ -25,7 +25,9 @@ _COUNT_TITLES = ("Samples", "Period")
 _SHARE = r"\d+[.,]\d+%?"
 #: A symbol follows its privilege level and, after --verbose, an address and its origin.
 _SYMBOL_PREFIX = r"(?:0x[0-9a-f]+\s+\S\s+)?\[[.kguH?]\]\s"
-_LEADING_SHARES = re.compile(r"(?:\d+[.,]\d+%\s+)+")
+_DEFAULT_ROW = re.compile(
+    rf"\d+[.,]\d+% *+(?P<separator>[,;:|\t]?) *+(?P<second>\d+[.,]\d+%)?.*{_SYMBOL_PREFIX}"
+)
 _LOOKS_LIKE_ROW = re.compile(r"\d+[.,]\d+%(?:\s\s|\s*[,;|\t])|.*\d%.*\[[.kguH?]\]\s")
 
 
@@ -63,10 +65,14 @@ class _Section:
         else:
             # Pasting into a web page leaves one space where perf put two or more.
             layouts = [(r"\s\s+", r"\S+(?: \S+)*"), (r"\s+", r"\S+")]
-        self.patterns = [
-            re.compile(gap.join(self._cell(title, text) for title in titles) + f"(?:{gap})?")
-            for gap, text in layouts
-        ]
+        self.patterns = []
+        for gap, text in layouts:
+            *cells, last = (self._cell(title, text) for title in titles)
+            # A source that perf does not know is blank, and blanks at the end have been stripped.
+            optional = "?" if titles[-1].startswith("Source") else ""
+            self.patterns.append(
+                re.compile(f"{gap.join(cells)}(?:{gap}{last}){optional}(?:{gap})?")
+            )
 
     def _cell(self, title: str, text: str) -> str:
         if title in _SHARE_TITLES or title in _COUNT_TITLES:
@@ -170,11 +176,9 @@ def _read_titles(line: str, section: _Section) -> None:
 
 def _guess_titles(line: str, section: _Section) -> None:
     """Assume perf's default columns for a report without comments, as --quiet prints it."""
-    shares = _LEADING_SHARES.match(line)
-    if shares and re.search(rf"\S\s\s+\S+\s\s+{_SYMBOL_PREFIX}", line[shares.end() :]):
-        titles = {1: ["Overhead"], 2: ["Children", "Self"]}.get(shares[0].count("%"))
-        if titles:
-            section.set_columns([*titles, "Command", "Shared Object", "Symbol"], "")
+    if match := _DEFAULT_ROW.match(line):
+        shares = ["Children", "Self"] if match["second"] else ["Overhead"]
+        section.set_columns([*shares, "Command", "Shared Object", "Symbol"], match["separator"])
 
 
 def _number(cell: str | None, position: int) -> float:

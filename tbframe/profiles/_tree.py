@@ -39,7 +39,7 @@ def nest(lane: Integers, start: Integers, end: Integers) -> Integers:
 
 def depths(parent: Integers) -> Integers:
     """Count each span's ancestors, doubling the stride in every round."""
-    depth = (parent != ROOT).astype(np.int64)
+    depth: Integers = (parent != ROOT).astype(np.int64)
     above = parent.copy()
     while len(climbing := np.flatnonzero(above != ROOT)):
         depth[climbing] += depth[above[climbing]]

@@ -13,6 +13,7 @@ from tbframe.errors import CorruptLogError, CorruptLogWarning
 OnCorrupt = Literal["warn", "raise", "ignore"]
 
 _MOST_SHOWN = 3
+_SKIP_IT = 'Pass on_corrupt="warn" to skip the damage and read the other records.'
 
 
 def check_on_corrupt(on_corrupt: object) -> None:
@@ -22,8 +23,9 @@ def check_on_corrupt(on_corrupt: object) -> None:
 class DamageLog:
     """Unlike a live log, a data set is finished: a half-written last record counts as damage."""
 
-    def __init__(self, on_corrupt: OnCorrupt) -> None:
+    def __init__(self, on_corrupt: OnCorrupt, remedy: str = _SKIP_IT) -> None:
         self._on_corrupt = on_corrupt
+        self._remedy = remedy
         self._found: dict[tuple[str, int], Damage] = {}
         self._warned = False
 
@@ -34,8 +36,7 @@ class DamageLog:
         for file, damage in found:
             self._found[printable(file.location), damage.offset] = damage
         if self._found and self._on_corrupt == "raise":
-            remedy = 'Pass on_corrupt="warn" to skip the damage and read the other records.'
-            raise CorruptLogError(f"{self._summary()} {remedy}", self.problems())
+            raise CorruptLogError(f"{self._summary()} {self._remedy}", self.problems())
 
     def report(self) -> None:
         """Warn, once at most."""

@@ -62,7 +62,7 @@ class Dataset:
     Examples
     --------
     >>> from tbframe.tfrecord import Dataset
-    >>> records = Dataset("data/pets", columns=["name", "legs"])
+    >>> records = Dataset("tfrecord/pets", columns=["name", "legs"])
     >>> len(records)
     6
     >>> records[-1]
@@ -110,8 +110,7 @@ class Dataset:
             raise IndexError(f"There is no record {wanted}: the data set has {size:,}.")
         shard, row = self._index.locate(wanted % size)
         payload = self._fetcher.fetch(shard, row)
-        # There is nothing to give in its place, so this record cannot be skipped.
-        log = DamageLog("raise")
+        log = DamageLog("raise", remedy="Only a stream can skip it: use batches().")
         [record] = self._decode([(payload, shard.file, int(shard.offsets[row]))], log)
         return record
 
@@ -132,7 +131,7 @@ class Dataset:
         Examples
         --------
         >>> from tbframe.tfrecord import Dataset
-        >>> Dataset("data/pets").problems().empty
+        >>> Dataset("tfrecord/pets").problems().empty
         True
         """
         return self._indexed_damage("ignore").problems()
@@ -181,7 +180,7 @@ class Dataset:
         Examples
         --------
         >>> from tbframe.tfrecord import Dataset
-        >>> list(Dataset("data/pets").batches(4, map=lambda pet: pet["name"][0]))
+        >>> list(Dataset("tfrecord/pets").batches(4, map=lambda pet: pet["name"][0]))
         [[b'cat', b'hen', b'eel', b'ant'], [b'dog', b'newt']]
         """
         size = check_count("size", size)
@@ -203,7 +202,7 @@ class Dataset:
             sources = (
                 self._read(span.file, pool.read_ahead(_shards.stream(span)), log) for span in spans
             )
-            chunks = _pipeline.interleave(sources, cycle)
+            chunks = _pipeline.interleave(_pipeline.one_early(sources), cycle)
             if buffer_size:
                 chunks = _pipeline.shuffled(chunks, buffer_size, random)
             batches = _pipeline.batched(chunks, size)

@@ -51,7 +51,7 @@ def read_tfrecord(
     Examples
     --------
     >>> from tbframe.tfrecord import read_tfrecord
-    >>> read_tfrecord("data/pets", ["name", "legs"], nrows=3)
+    >>> read_tfrecord("tfrecord/pets", ["name", "legs"], nrows=3)
          name  legs
     0  b'cat'     4
     1  b'hen'     2

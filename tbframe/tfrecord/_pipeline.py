@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -52,6 +52,11 @@ class Pool:
             self._threads.shutdown(cancel_futures=True)
         for stream in self._open:
             stream.close()
+
+
+def one_early(items: Iterable[Item]) -> Iterator[Item]:
+    """Make each item before the last is handed over, so that the next file is already opening."""
+    return (item for item, _ in pairwise(chain(items, [None])) if item is not None)
 
 
 class _Slot(Generic[Item]):

@@ -15,7 +15,7 @@ BATCH = 256
 #: Bytes in a record, records in a shard, and compression.
 CASES = [(100, 250_000, ""), (4_000, 20_000, ""), (110_000, 1_000, ""), (1_000, 20_000, "GZIP")]
 
-# TensorFlow gets the better of its two ways to read, and its batches stay tensors.
+# Each side gets the better of reading files in order and interleaved. Tensors stay tensors.
 TENSORFLOW = """
 import glob, sys, time
 import tensorflow as tf
@@ -40,8 +40,9 @@ def write_shards(folder: Path, size: int, count: int, compression: str) -> None:
             path.write_bytes(gzip.compress(data, 6) if compression else data)
 
 
-def stream(folder: Path, expected: float) -> None:
-    assert sum(map(len, Dataset(folder, raw=True).batches(BATCH))) == expected
+def stream(folder: Path, cycle_length: int, expected: float) -> None:
+    batches = Dataset(folder, raw=True).batches(BATCH, cycle_length=cycle_length)
+    assert sum(map(len, batches)) == expected
 
 
 def run(work: Path) -> None:
@@ -53,6 +54,6 @@ def run(work: Path) -> None:
         folder = work / f"records-{size}{compression}"
         write_shards(folder, size, count, compression)
         peer, total = run_peer(TENSORFLOW, folder, compression, BATCH)
-        ours = best_seconds(partial(stream, folder, total), repeats=4)
+        ours = min(best_seconds(partial(stream, folder, n, total), repeats=2) for n in (1, 2))
         case = f"{SHARDS * count:,} of {size:,} bytes{compression and ', gzip'}"
         print(f"| {case} | {ours:.2f} s | {peer:.2f} s | {peer / ours:.1f}x | 1x |")

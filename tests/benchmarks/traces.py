@@ -6,13 +6,21 @@ from pathlib import Path
 from tbframe.profiles import read_trace
 from tests.benchmarks.peers import best_seconds, has_peer, run_peer
 
-RECORDER = Path(__file__).parent.parent / "data" / "profiles" / "record.py"
-
+# Few steps of many operators, as in real jobs: the plugin slows down with the number of steps.
 RECORD = """
-import os, runpy, sys
-recorder, path = sys.argv[1:]
-runpy.run_path(recorder)["profile_training"](path, 32, steps=1000, record_shapes=True)
-print(os.path.getsize(path))
+import os, sys, torch
+layers = [each for _ in range(400) for each in (torch.nn.Linear(32, 32), torch.nn.ReLU())]
+model = torch.nn.Sequential(*layers)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+schedule = torch.profiler.schedule(wait=0, warmup=1, active=7, repeat=1)
+with torch.profiler.profile(profile_memory=True, record_shapes=True, schedule=schedule) as profiler:
+    for _ in range(8):
+        optimizer.zero_grad()
+        model(torch.randn(8, 32)).sum().backward()
+        optimizer.step()
+        profiler.step()
+profiler.export_chrome_trace(sys.argv[1])
+print(os.path.getsize(sys.argv[1]))
 """
 
 PLUGIN = """
@@ -43,7 +51,7 @@ def run(work: Path) -> None:
     work.mkdir(parents=True, exist_ok=True)
     path = work / "training.pt.trace.json"
     if not path.exists():
-        run_peer(RECORD, RECORDER, path)
+        run_peer(RECORD, path)
     peer, allocated = run_peer(PLUGIN, path)
 
     with tempfile.TemporaryDirectory(dir=work) as caches:
@@ -51,9 +59,8 @@ def run(work: Path) -> None:
         assert summarize(path, caches) == allocated
         warm = best_seconds(lambda: summarize(path, caches))
 
-    print(
-        f"| Trace of {path.stat().st_size / 1e6:.0f} MB | tbframe | torch-tb-profiler | Ratio | Target |"
-    )
+    megabytes = path.stat().st_size / 1e6
+    print(f"| Trace of {megabytes:.0f} MB | tbframe | torch-tb-profiler | Ratio | Target |")
     print("|---|---|---|---|---|")
     for case, ours, target in [("cold", cold, 3), ("warm", warm, 30)]:
         print(f"| {case} | {ours:.3f} s | {peer:.2f} s | {peer / ours:.1f}x | {target}x |")

@@ -184,7 +184,7 @@ def test_memory_records_name_their_operator_or_are_marked(trace_of):
         record(41, 4, tid=2),
     )
     columns = ["device", "bytes", "in_op", "op", "parent_op", "allocated_by"]
-    assert trace.memory[columns].astype(object).fillna("-").to_numpy().tolist() == [
+    assert trace.memory[columns].to_numpy(na_value="-").tolist() == [
         ["cuda:0", 64, True, "empty", "conv", "empty"],
         ["cpu", 8, True, "conv", "ProfilerStep#1", "conv"],
         ["cpu", 16, True, "conv", "ProfilerStep#1", "conv"],

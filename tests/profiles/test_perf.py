@@ -105,7 +105,7 @@ def test_a_report_survives_the_way_it_was_saved(read, saved):
     pd.testing.assert_frame_equal(read(saved(BEFORE)), read(BEFORE))
 
 
-@pytest.mark.parametrize("gap", ["  ", " ,", "\t", "|", " "])
+@pytest.mark.parametrize("gap", ["  ", " ,", "\t", "|", ":", " "])
 def test_names_keep_their_spaces_and_separators(read, gap):
     symbol = "std::map<int, long>::operator|(a [.] b)"
     lines = [
@@ -116,6 +116,15 @@ def test_names_keep_their_spaces_and_separators(read, gap):
     [row] = read("\n".join(lines)).itertuples()
     assert (row.command, row.object, row.name) == ("Web Content", "libxul.so", symbol)
     assert row.self_amount == 100
+
+
+def test_a_blank_source_and_a_quiet_separated_report(read):
+    titles = "# Event count (approx.): 10\n# Overhead  Symbol size  Symbol  Source File\n"
+    rows = "  60.00%  164  [.] main    a.c\n  40.00%  unknown  [.] f(a b)       \n"
+    assert read(titles + rows)["name"].tolist() == ["main", "f(a b)"]
+
+    with pytest.warns(ProfileWarning, match="no amounts"):
+        assert shares(read(" 82.47% , 17.53% ,work ,libc.so.6,[.] f\n")) == {"f": [0.1753, 0.8247]}
 
 
 def test_the_ipc_column_is_not_part_of_the_name(read):

@@ -1,4 +1,5 @@
 import gzip
+import random
 
 import pytest
 
@@ -119,3 +120,20 @@ def test_a_stream_gives_what_precedes_the_damage_and_warns_if_stopped_early(tmp_
     next(batches)
     with pytest.warns(CorruptLogWarning):
         batches.close()
+
+
+@pytest.mark.parametrize("packing", PACKERS)
+def test_random_damage_never_gives_a_wrong_record_or_a_silent_loss(tmp_path, packing):
+    generator = random.Random(0)
+    payloads = [generator.randbytes(generator.randrange(1, 200)) for _ in range(30)]
+    whole, path = PACKERS[packing](framed(*payloads)), tmp_path / "shard"
+    for _ in range(60):
+        at = generator.randrange(len(whole))
+        end = generator.choice([at, at + 1, at + 300, len(whole)])
+        path.write_bytes(whole[:at] + generator.randbytes(generator.randrange(1, 9)) + whole[end:])
+        records = Dataset(path, raw=True, on_corrupt="ignore", cache=False)
+
+        found = list(records)
+        assert found == [payload for payload in payloads if payload in found]
+        assert found == [records[i] for i in range(len(records))]
+        assert found == payloads or len(records.problems())
