@@ -1,8 +1,13 @@
 """Fixtures shared by the tests and by the examples in docstrings."""
 
+import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
+import pandas as pd
 import pytest
+
+import tbframe
 
 CORPUS = Path(__file__).parent.parent / "shared" / "corpus"
 
@@ -21,3 +26,35 @@ def corpus():
     if not CORPUS.is_dir():
         pytest.skip("the corpus of real files is not beside this checkout")
     return CORPUS
+
+
+@pytest.fixture(params=["kernel", "twin"])
+def scanner(request, monkeypatch):
+    """Run a test on both scanners."""
+    monkeypatch.setenv("TBFRAME_PURE_PYTHON", "1" if request.param == "twin" else "0")
+    if request.param == "kernel" and not find_spec("tbframe._scan._kernel"):
+        pytest.skip("the C kernel was not built")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def _written_sweep(tmp_path_factory):
+    from tbframe._demo import write_sweep
+
+    folder = tmp_path_factory.mktemp("sweep") / "logs"
+    write_sweep(folder)
+    return folder
+
+
+@pytest.fixture
+def sweep(_written_sweep, tmp_path, monkeypatch):
+    """Work in a folder where ``logs`` is a fresh copy of the demo sweep."""
+    monkeypatch.chdir(tmp_path)
+    return Path(shutil.copytree(_written_sweep, tmp_path / "logs"))
+
+
+@pytest.fixture(autouse=True)
+def _docstring_examples(request, doctest_namespace):
+    if isinstance(request.node, pytest.DoctestItem):
+        doctest_namespace.update(pd=pd, tbframe=tbframe)
+        request.getfixturevalue("sweep")

@@ -1,5 +1,6 @@
 """Wording shared by every layer: warnings, argument checks, and users' text made safe to print."""
 
+import contextlib
 import importlib
 import os
 import sys
@@ -8,14 +9,14 @@ from collections.abc import Collection, Sequence
 from numbers import Integral
 from types import FrameType, ModuleType
 
-_PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+_OUR_FRAMES = os.path.dirname(__file__) + os.sep, contextlib.__file__
 
 
 def warn(warning: Warning) -> None:
     """Issue a warning that points at the user's line, however deep the call."""
     level = 1
     frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+    while frame is not None and frame.f_code.co_filename.startswith(_OUR_FRAMES):
         frame, level = frame.f_back, level + 1
     warnings.warn(warning, stacklevel=level)
 

@@ -44,7 +44,9 @@ def candidates(values: Array | None, series: Array, rank: Array, total: Array, n
     if values is None:
         # The first row to reach each of n marks, counted from the end so that n=1 keeps that.
         from_end, spacing = last - rank, np.maximum(last, 1)
-        keep |= (from_end == 0) | (from_end * (n - 1) // spacing > (from_end - 1) * (n - 1) // spacing)
+        keep |= (from_end == 0) | (
+            from_end * (n - 1) // spacing > (from_end - 1) * (n - 1) // spacing
+        )
         return keep.nonzero()[0]
 
     keep |= (rank == 0) | (rank == last)

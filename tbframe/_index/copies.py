@@ -1,6 +1,6 @@
 """Tell a run's logs from the copies and litter beside them."""
 
-from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
@@ -25,23 +25,23 @@ def without_copies(manifests: list[Manifest], store: Store) -> list[Manifest]:
 
     That covers an identical copy, a gzipped one, and a stale one taken while the log grew.
     """
-    # NaN equals nothing, so files without a time are compared under one key instead.
-    timed = [(repr(each.first_time), each) for each in manifests if each.rows]
-    timed.sort(key=lambda pair: (pair[0], -pair[1].rows, *_plainest_first(pair[1])))
     copies: set[int] = set()
-    for _, group in groupby(timed, key=lambda pair: pair[0]):
-        originals: list[Manifest] = []
-        for _, manifest in group:
-            if any(_contains(original, manifest, store) for original in originals):
-                copies.add(id(manifest))
-            else:
-                originals.append(manifest)
+    # Only files that begin or end at the same instant are compared. By repr, NaN equals NaN.
+    for instant in (attrgetter("first_time"), attrgetter("last_time")):
+        originals: dict[str, list[Manifest]] = {}
+        for manifest in sorted(manifests, key=_fullest_first):
+            if manifest.rows and id(manifest) not in copies:
+                peers = originals.setdefault(repr(instant(manifest)), [])
+                if any(_contains(original, manifest, store) for original in peers):
+                    copies.add(id(manifest))
+                else:
+                    peers.append(manifest)
     return [each for each in manifests if id(each) not in copies]
 
 
-def _plainest_first(manifest: Manifest) -> tuple[int, bool, int, str]:
+def _fullest_first(manifest: Manifest) -> tuple[int, int, bool, int, str]:
     name = manifest.file.name
-    return len(manifest.damage), is_sidecar_name(name), len(name), name
+    return -manifest.rows, len(manifest.damage), is_sidecar_name(name), len(name), name
 
 
 def _contains(original: Manifest, copy: Manifest, store: Store) -> bool:
@@ -51,6 +51,8 @@ def _contains(original: Manifest, copy: Manifest, store: Store) -> bool:
             continue
         start, end = segment.extent.start, segment.extent.end
         around = [s for s in original.segments if s.extent.start < end and start < s.extent.end]
+        if not set(segment.series) <= {each for other in around for each in other.series}:
+            return False
         if not np.isin(_fingerprints([segment], store), _fingerprints(around, store)).all():
             return False
     return True

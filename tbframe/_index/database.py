@@ -88,7 +88,7 @@ class Database(diskcache.Cache):  # type: ignore[misc]
         return self._connection
 
     def _sql_retry(self, statement: str, parameters: Any = ()) -> sqlite3.Cursor | None:
-        if self._established and not statement.startswith("SELECT"):
+        if self._established and not statement.startswith(("SELECT", "PRAGMA")):
             return None
         return self._connection.execute(statement, parameters)
 

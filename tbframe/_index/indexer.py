@@ -58,8 +58,13 @@ class Indexer:
     def stats(self) -> Stats:
         return Stats(*(self.tally[name] for name in ("bytes", "reused", "extended", "scanned")))
 
-    def update(self, files: list[StoredFile], known: Mapping[str, Manifest]) -> list[Manifest]:
-        """Index each file, starting from ``known`` (by location) or from the store."""
+    def update(
+        self, files: list[StoredFile], known: Mapping[str, Manifest], *, rescan: bool = False
+    ) -> list[Manifest]:
+        """Index each file, starting from ``known`` (by location) or from the store.
+
+        With ``rescan``, start from neither, and test every checksum.
+        """
         done: dict[str, Manifest] = {}
         unknown: dict[str, StoredFile] = {}
         locations = [file.location for file in files]
@@ -67,7 +72,7 @@ class Indexer:
             held = known.get(location)
             if file.error:
                 done[location] = unreadable(file, file.error)
-            elif held and held.describes(file.stamp, self.checksum):
+            elif held and not rescan and held.describes(file.stamp, self.checksum):
                 done[location] = held
                 self.tally["reused"] += 1
             else:
@@ -77,14 +82,18 @@ class Indexer:
         entries = self.store.get_many([manifest_key(location) for location in unknown])
         for (location, file), entry in zip(unknown.items(), entries, strict=True):
             stored = Manifest.decode(entry, file, self.store)
-            if stored and stored.describes(file.stamp, self.checksum):
+            if rescan:
+                jobs.append(Job(file, stored, "rescan"))
+            elif stored and stored.describes(file.stamp, self.checksum):
                 done[location] = stored
                 self.tally["reused"] += 1
             elif previous := stored or known.get(location):
                 jobs.append(Job(file, previous))
             else:
                 jobs.append(Job(file, mode="update" if entry is None else "rescan"))
-        done.update((manifest.file.location, manifest) for manifest in self.run(jobs))
+        done.update(
+            (manifest.file.location, manifest) for manifest in self.run(jobs, checksum=rescan)
+        )
         return [done[location] for location in locations]
 
     def run(self, jobs: list[Job], *, checksum: bool = False) -> list[Manifest]:

@@ -111,7 +111,9 @@ class Manifest:
         try:
             for key, header_size, inline_size in listed:
                 held, at = stored[at : at + inline_size], at + inline_size
-                segments.append(Segment(held, key) if held else Segment.load(store, key, header_size))
+                segments.append(
+                    Segment(held, key) if held else Segment.load(store, key, header_size)
+                )
         except SegmentLost:
             return None
         checked, settled, packed = flags

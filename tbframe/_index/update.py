@@ -150,7 +150,9 @@ class Updater:
             found = self._scan_contents(known, contents, read_head(contents))
         damage = found.damage
         if fault:
-            cut = damage[-1].offset if damage and damage[-1].status == "incomplete" else contents.size
+            cut = (
+                damage[-1].offset if damage and damage[-1].status == "incomplete" else contents.size
+            )
             kept = [each for each in damage if each.offset < cut]
             damage = (*kept, Damage(cut, contents.size - cut, "bad_framing", fault))
         return replace(found, packed=True, damage=damage)

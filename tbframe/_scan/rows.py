@@ -13,7 +13,7 @@ SCALAR_COLUMNS = ("step", "wall_time", "value", "offset", "form")
 
 #: Rows of other kinds add their record's size and checksum, their place among the record's values,
 #: and how many images or clips they hold. For audio, ``value`` is the sample rate.
-OTHER_COLUMNS = (*SCALAR_COLUMNS, "size", "crc", "slot", "count", "width", "height")
+OTHER_COLUMNS = (*SCALAR_COLUMNS, "size", "crc", "slot", "samples", "width", "height")
 
 # These three groups are mirrored in summaries.h.
 FORM_LEGACY, FORM_TENSOR, FORM_WIDE_TENSOR = range(3)

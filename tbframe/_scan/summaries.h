@@ -8,7 +8,7 @@
 #include "checksum.h"
 
 /* Mirrored in rows.py. */
-enum { SERIES, STEP, WALL_TIME, VALUE, OFFSET, FORM, SIZE, CRC, SLOT, COUNT, WIDTH, HEIGHT, COLUMNS };
+enum { SERIES, STEP, WALL_TIME, VALUE, OFFSET, FORM, SIZE, CRC, SLOT, SAMPLES, WIDTH, HEIGHT, COLUMNS };
 enum { FORM_LEGACY, FORM_TENSOR, FORM_WIDE_TENSOR };
 enum { AS_SCALAR, AS_IMAGES, AS_OPAQUE };
 
@@ -172,7 +172,7 @@ static inline int read_tensor(Span tensor, int mode, Rows *rows)
             if (next_field(&tensor, types, &field) == 8 && ++strings <= 2 && mode == AS_IMAGES)
                 if ((CELL(rows, strings == 1 ? WIDTH : HEIGHT).whole = parse_digits(field)) < 0)
                     return 0;
-        if (mode == AS_IMAGES) CELL(rows, COUNT).whole = strings - 2;
+        if (mode == AS_IMAGES) CELL(rows, SAMPLES).whole = strings - 2;
         return strings == elements && (mode != AS_IMAGES || strings >= 2);
     }
     if ((dtype != DT_FLOAT && dtype != DT_DOUBLE) || mode == AS_IMAGES) return 0;
@@ -233,7 +233,7 @@ static inline int read_value(const Lessons *lessons, Span value, Span record, in
         CELL(rows, SIZE).whole = (int64_t)record.size;
         CELL(rows, CRC).whole = load32(record.at + record.size - 4);
         CELL(rows, SLOT).whole = slot;
-        CELL(rows, COUNT).whole = 1;
+        CELL(rows, SAMPLES).whole = 1;
         CELL(rows, VALUE).whole = CELL(rows, WIDTH).whole = CELL(rows, HEIGHT).whole = 0;
     }
     switch (field) {

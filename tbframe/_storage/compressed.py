@@ -63,7 +63,9 @@ def _salvage(stream: "zlib._Decompress", data: bytes) -> bytes:
     return b"".join(pieces)
 
 
-def unpack(reader: Reader, on_piece: Callable[[], None] = lambda: None) -> tuple[Reader, str | None]:
+def unpack(
+    reader: Reader, on_piece: Callable[[], None] = lambda: None
+) -> tuple[Reader, str | None]:
     """Unpack to a nameless temporary file. Also returns what cut the stream short, if anything."""
     file = tempfile.TemporaryFile()  # noqa: SIM115 - the reader returned closes it
     fault = None

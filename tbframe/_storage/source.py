@@ -58,7 +58,9 @@ class Source:
             roots.setdefault(storage.location(""), []).append(pattern.root.split("/"))
         parents = {site: "/".join(os.path.commonprefix(split)) for site, split in roots.items()}
         self._places = [
-            _Place(storage, pattern, pattern.root if label else parents[storage.location("")], label)
+            _Place(
+                storage, pattern, pattern.root if label else parents[storage.location("")], label
+            )
             for storage, pattern, label in parsed
         ]
 
@@ -88,7 +90,7 @@ class Source:
         for (_, location), (place, by_path) in sorted(folders.items(), key=_naming_order):
             files = [by_path[path] for path in sorted(by_path)]
             names = (*_names(place, files[0].folder), location)
-            runs[next((name for name in map(_as_text, names) if name not in runs), location)] = files
+            runs[next((name for name in map(as_text, names) if name not in runs), location)] = files
         return runs
 
     def plain_folders(self) -> list[str]:
@@ -152,7 +154,7 @@ def _names(place: _Place, folder: str) -> tuple[str, ...]:
     return (below,) if below else (folder.rpartition("/")[2] or ".", ".")
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """Spell out the bytes of a name that is not UTF-8, which no string column can hold."""
     if name.isascii():
         return name

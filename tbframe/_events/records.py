@@ -1,0 +1,78 @@
+"""Fetch single records by their offsets, checking that they are the ones that were indexed."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+from tbframe._events.schema import Undecodable, event_class, parse
+from tbframe._scan.checksums import payload_of, stored_checksum
+from tbframe._scan.recovery import Damage
+from tbframe._storage.compressed import unpack
+from tbframe._storage.files import StoredFile, describe
+
+
+class Address(NamedTuple):
+    offset: int
+    size: int
+    crc: int
+
+
+class RecordFetcher:
+    """Reads events from one file."""
+
+    def __init__(self, file: StoredFile, packed: bool) -> None:
+        self._file = file
+        self._packed = packed
+        self.bytes_read = 0
+
+    def fetch(self, addresses: Iterable[Address]) -> Iterator[tuple[Address, Any]]:
+        """Yield each distinct address in file order, with its event or else its ``Damage``."""
+        wanted = sorted(set(addresses))
+        done = 0
+        try:
+            with ExitStack() as stack:
+                reader = source = stack.enter_context(self._file.open())
+                stack.callback(lambda: self._count(source.bytes_read))
+                if self._packed:
+                    reader = stack.enter_context(unpack(source)[0])
+                for group in _neighbours(wanted, reader.seek_cost_bytes, reader.chunk_size):
+                    start = group[0].offset
+                    end = min(group[-1].offset + group[-1].size, reader.size)
+                    data = memoryview(reader.read(start, max(0, end - start)))
+                    for address in group:
+                        yield (
+                            address,
+                            _decode(data[address.offset - start :][: address.size], address),
+                        )
+                        done += 1
+        except OSError as error:
+            for address in wanted[done:]:
+                yield address, Damage(address.offset, address.size, "unreadable", describe(error))
+
+    def _count(self, bytes_read: int) -> None:
+        self.bytes_read += bytes_read
+
+
+def _neighbours(addresses: list[Address], gap: int, most: int) -> Iterator[list[Address]]:
+    group: list[Address] = []
+    for address in addresses:
+        if group and (
+            address.offset > group[-1].offset + group[-1].size + gap
+            or address.offset + address.size > group[0].offset + most
+        ):
+            yield group
+            group = []
+        group.append(address)
+    if group:
+        yield group
+
+
+def _decode(record: memoryview, address: Address) -> Any:
+    payload = payload_of(record)
+    if payload is None or stored_checksum(record) != address.crc:
+        cause = "a record that has changed since it was indexed, or fails its checksum"
+        return Damage(address.offset, address.size, "bad_checksum", cause)
+    try:
+        return parse(event_class(), payload)
+    except Undecodable as error:
+        return Damage(address.offset, address.size, "undecodable", str(error))

@@ -1,0 +1,312 @@
+"""``Logs`` and ``read_tfevents``."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+import pandas as pd
+
+from tbframe._frames.names import Selection, match_names, match_quietly
+from tbframe._frames.overview import run_table, tag_table
+from tbframe._frames.problems import (
+    ON_CORRUPT,
+    problem_table,
+    problems_in,
+    record_table,
+    report,
+)
+from tbframe._frames.query import Hparams, Kind, Query, RestartPolicy, answer
+from tbframe._frames.snapshot import Run, Snapshot
+from tbframe._frames.steps import Steps
+from tbframe._index.indexer import Indexer, Stats
+from tbframe._index.location import Cache
+from tbframe._index.progress import ProgressOption
+from tbframe._index.store import Store
+from tbframe._messages import check_choice, check_count, plural, printable, warn
+from tbframe._storage.source import Paths, Source
+
+OnCorrupt = Literal["warn", "raise", "ignore"]
+
+
+def read_tfevents(
+    path: Paths,
+    *,
+    kind: Kind = "scalars",
+    runs: Selection = None,
+    tags: Selection = None,
+    steps: Steps = None,
+    hparams: Hparams = False,
+    restarts: RestartPolicy = "drop",
+    max_points: int | None = None,
+    on_corrupt: OnCorrupt = "warn",
+    checksum: bool = True,
+    cache: Cache = True,
+    progress: ProgressOption = "auto",
+    workers: int | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """Read TensorBoard logs into a long-form frame. Also available as ``pd.read_tfevents``.
+
+    The first call reads and checks every byte and saves an index. Later calls, in any process,
+    read only what was appended since.
+
+    Parameters
+    ----------
+    path : path, list of paths, or dict of name to path
+        A file, folder, glob or URL. Each folder that holds event files is a run, named by its
+        path below the part of the pattern that has no wildcard.
+    kind : {"scalars", "histograms", "images", "audio", "text", "pr_curves", "tensors"}
+        What to read.
+    runs, tags : str, compiled regex, or list of these, optional
+        A string is an exact name if there is one, and otherwise a glob.
+    steps : slice, int, list of int, or "last", optional
+        A slice is half-open. "last" is each series' final point.
+    hparams : bool or list of str
+        Add a column for every hyperparameter, or for those named.
+    restarts : {"drop", "keep"}
+        Drop the rows that a restart superseded, with a warning, or keep all and add ``attempt``.
+    max_points : int, optional
+        Keep at most this many points of each series, its ends and extremes among them.
+    on_corrupt : {"warn", "raise", "ignore"}
+        What to do about damage. Unless it raises, every intact record is returned.
+    checksum : bool
+        With False, payloads are not checked, so a damaged value can become a row.
+    cache : bool or path
+        Where the index is kept. True means ``TBFRAME_CACHE_DIR``, else the user's cache folder.
+    progress : "auto" or bool
+        "auto" shows a bar after a second's work, in a terminal or a notebook.
+    workers : int, optional
+        How many files to read at once. By default one for each core, up to 8.
+    storage_options : dict, optional
+        Passed to fsspec, for a URL.
+
+    Returns
+    -------
+    DataFrame
+        ``run``, ``tag``, ``step``, ``wall_time``, then the kind's own columns, which for scalars
+        is ``value``. Rows are ordered by run, tag and step.
+
+    Examples
+    --------
+    >>> df = pd.read_tfevents("logs/*", tags="val/*", steps="last")
+    >>> list(df.columns)
+    ['run', 'tag', 'step', 'wall_time', 'value']
+    >>> list(df["tag"].unique())
+    ['val/accuracy', 'val/loss']
+    """
+    query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points)
+    logs = Logs._unopened(path, on_corrupt, checksum, cache, progress, workers, storage_options)
+    return logs._read_once(query)
+
+
+class Logs:
+    """A snapshot of some logs, to ask many questions of. Only ``refresh`` and ``follow`` move it.
+
+    Opening indexes the files. Damage is reported when rows are read, so a damaged log can
+    always be opened and its ``problems`` listed.
+
+    Parameters
+    ----------
+    path, on_corrupt, checksum, cache, progress, workers, storage_options
+        As for ``read_tfevents``.
+
+    Examples
+    --------
+    >>> logs = tbframe.Logs("logs/*")
+    >>> len(logs.runs())
+    12
+    >>> loss = logs.read(tags="val/loss")
+    """
+
+    def __init__(
+        self,
+        path: Paths,
+        *,
+        on_corrupt: OnCorrupt = "warn",
+        checksum: bool = True,
+        cache: Cache = True,
+        progress: ProgressOption = "auto",
+        workers: int | None = None,
+        storage_options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._configure(path, on_corrupt, checksum, cache, progress, workers, storage_options)
+        self._snapshot.refresh(required=True)
+
+    @classmethod
+    def _unopened(cls, path: Paths, *options: Any, **named_options: Any) -> Self:
+        """Logs with no runs until ``refresh``, for a folder that may still be empty."""
+        logs = cls.__new__(cls)
+        logs._configure(path, *options, **named_options)
+        return logs
+
+    def _configure(
+        self,
+        path: Paths,
+        on_corrupt: OnCorrupt = "warn",
+        checksum: bool = True,
+        cache: Cache = True,
+        progress: ProgressOption = "auto",
+        workers: int | None = None,
+        storage_options: Mapping[str, Any] | None = None,
+    ) -> None:
+        check_choice("on_corrupt", on_corrupt, ON_CORRUPT)
+        check_choice("checksum", checksum, (True, False))
+        check_choice("progress", progress, ("auto", True, False))
+        workers = None if workers is None else check_count("workers", workers)
+        if not isinstance(storage_options, Mapping | None):
+            raise TypeError("storage_options is not valid. Use a dict of fsspec's options.")
+        self._on_corrupt = on_corrupt
+        indexer = Indexer(Store(cache), checksum, workers, progress)
+        self._snapshot = Snapshot(Source(path, storage_options), indexer)
+
+    def __repr__(self) -> str:
+        return printable(
+            f"<Logs {self._snapshot.source}: {plural(len(self._snapshot.runs), 'run')}>"
+        )
+
+    @property
+    def stats(self) -> Stats:
+        """What the latest opening, ``refresh`` or ``verify`` cost, with the reads since.
+
+        Examples
+        --------
+        >>> tbframe.Logs("logs/*").stats.files_scanned
+        12
+        >>> tbframe.Logs("logs/*").stats
+        Stats(bytes_read=0, files_reused=12, files_extended=0, files_scanned=0)
+        """
+        return self._snapshot.indexer.stats
+
+    def read(
+        self,
+        *,
+        kind: Kind = "scalars",
+        runs: Selection = None,
+        tags: Selection = None,
+        steps: Steps = None,
+        hparams: Hparams = False,
+        restarts: RestartPolicy = "drop",
+        max_points: int | None = None,
+    ) -> pd.DataFrame:
+        """Return rows from the snapshot. Arguments and columns are those of ``read_tfevents``.
+
+        Examples
+        --------
+        >>> logs = tbframe.Logs("logs/*")
+        >>> len(logs.read(runs="*seed=0", tags="train/loss", max_points=50))
+        200
+        """
+        return self._read(Query.parse(kind, runs, tags, steps, hparams, restarts, max_points))
+
+    def runs(self) -> pd.DataFrame:
+        """Return a row for each run. Counts and steps are those left by the restart rule.
+
+        Examples
+        --------
+        >>> list(tbframe.Logs("logs/*").runs().columns)
+        ['run', 'tags', 'count', 'first_step', 'last_step', 'first_time', 'last_time', 'files',
+         'size_bytes', 'problems']
+        """
+        return self._snapshot.use(lambda: run_table(self._runs(), self._snapshot.store))
+
+    def tags(self, *, by_run: bool = False) -> pd.DataFrame:
+        """Return each tag's kind, count of summaries and range of steps, after the restart rule.
+
+        Parameters
+        ----------
+        by_run : bool
+            Give a row for each run and tag, instead of totals with the number of ``runs``.
+
+        Examples
+        --------
+        >>> tbframe.Logs("logs/*").tags().query("tag == 'val/loss'")
+                tag     kind  count  first_step  last_step  runs
+        6  val/loss  scalars    492           0       2000    12
+        """
+        return self._snapshot.use(lambda: tag_table(self._runs(), self._snapshot.store, by_run))
+
+    def records(self, *, runs: Selection = None) -> pd.DataFrame:
+        """Return ``run``, ``file``, ``offset``, ``length`` and ``status`` for every record.
+
+        Lengths include the 16 bytes of framing, so the rows of a file cover it exactly.
+
+        Parameters
+        ----------
+        runs : str, compiled regex, or list of these, optional
+            As for ``read``.
+
+        Examples
+        --------
+        >>> list(tbframe.Logs("logs/*").records()["status"].unique())
+        ['ok']
+        """
+        snapshot = self._snapshot
+        with snapshot.lock:
+            names = match_names(list(snapshot.runs), runs, "run")
+            return snapshot.use(lambda: record_table(self._runs(names), snapshot.store))
+
+    def problems(self) -> pd.DataFrame:
+        """Return the byte ranges and files that give no rows, with the columns of ``records``.
+
+        Examples
+        --------
+        >>> tbframe.Logs("logs/*").problems().empty
+        True
+        """
+        return problem_table(problems_in(self._runs()))
+
+    def verify(self) -> pd.DataFrame:
+        """Read and check every byte again, mend the index, and return ``problems()``.
+
+        Only this sees a change in the middle of a file that also grew, or that left the file's
+        timestamps alone.
+
+        Examples
+        --------
+        >>> tbframe.Logs("logs/*").verify().empty
+        True
+        """
+        self._snapshot.refresh(rescan=True)
+        return self.problems()
+
+    def refresh(self) -> Self:
+        """Take in new runs, new files and appended records, and return this object.
+
+        Examples
+        --------
+        >>> tbframe.Logs("logs/*").refresh().stats.bytes_read
+        0
+        """
+        self._snapshot.refresh()
+        return self
+
+    def _runs(self, names: list[str] | None = None) -> list[Run]:
+        runs = self._snapshot.runs
+        return list(runs.values()) if names is None else [runs[n] for n in names if n in runs]
+
+    def _read_once(self, query: Query) -> pd.DataFrame:
+        """Index only the runs that a query needs, and answer it."""
+
+        def narrow(names: list[str]) -> list[str]:
+            chosen, unmatched = match_quietly(names, query.runs, "run")
+            # Suggestions need every name, and hyperparameters can come from other runs.
+            return names if unmatched or query.hparams else chosen
+
+        with self._snapshot.store.session():
+            self._snapshot.refresh(required=True, narrow=narrow)
+            return self._read(query)
+
+    def _read(self, query: Query) -> pd.DataFrame:
+        snapshot = self._snapshot
+        with snapshot.lock, snapshot.store.session():
+            names, tags = query.select(snapshot)
+            if self._on_corrupt == "raise":
+                report(problems_in(self._runs(names)), "raise")
+            frame, problems, restarts = snapshot.use(
+                lambda: answer(snapshot, query, self._runs(names), tags)
+            )
+            report(problems_in(self._runs(names)) + problems, self._on_corrupt)
+            if warning := restarts.warning():
+                warn(warning)
+            return frame
