@@ -53,8 +53,15 @@ def sweep(_written_sweep, tmp_path, monkeypatch):
     return Path(shutil.copytree(_written_sweep, tmp_path / "logs"))
 
 
+@pytest.fixture
+def example_files(sweep):
+    """Work in a folder with all that the examples read: ``logs``, ``profiles`` and ``tfrecord``."""
+    for name in ("profiles", "tfrecord"):
+        shutil.copytree(Path(__file__).parent / "tests" / "data" / name, sweep.parent / name)
+
+
 @pytest.fixture(autouse=True)
 def _docstring_examples(request, doctest_namespace):
     if isinstance(request.node, pytest.DoctestItem):
         doctest_namespace.update(pd=pd, tbframe=tbframe)
-        request.getfixturevalue("sweep")
+        request.getfixturevalue("example_files")

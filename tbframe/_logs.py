@@ -19,6 +19,7 @@ from tbframe._frames.problems import (
 from tbframe._frames.query import Hparams, Kind, Query, RestartPolicy, answer
 from tbframe._frames.snapshot import Run, Snapshot
 from tbframe._frames.steps import Steps
+from tbframe._frames.traces import trace_table
 from tbframe._index.indexer import Indexer, Stats
 from tbframe._index.location import Cache
 from tbframe._index.progress import ProgressOption
@@ -225,6 +226,19 @@ class Logs:
         6  val/loss  scalars    492           0       2000    12
         """
         return self._snapshot.use(lambda: tag_table(self._runs(), self._snapshot.store, by_run))
+
+    def traces(self) -> pd.DataFrame:
+        """Return ``run``, ``worker``, ``file`` and ``size_bytes`` for each PyTorch profiler trace.
+
+        A trace belongs to the closest run at or above its folder; with none, ``run`` names its
+        own folder. The folders are listed anew. ``tbframe.profiles.read_trace`` reads the files.
+
+        Examples
+        --------
+        >>> tbframe.Logs(["logs", "profiles"]).traces()["worker"].tolist()
+        ['narrow', 'stacks', 'wide']
+        """
+        return trace_table(self._snapshot.source, self._snapshot.runs)
 
     def records(self, *, runs: Selection = None) -> pd.DataFrame:
         """Return ``run``, ``file``, ``offset``, ``length`` and ``status`` for every record.

@@ -42,7 +42,7 @@ def is_trace(file: StoredFile) -> bool:
     return _TRACE_CONTENT.search(head) is not None
 
 
-def traces_frame(source: Source, runs: Collection[str]) -> pd.DataFrame:
+def trace_table(source: Source, runs: Collection[str]) -> pd.DataFrame:
     """List each trace under the closest run above it, or else under its own folder's name."""
     # Searched together, so that folders are named exactly as their runs are.
     found = source.find(lambda name: is_json_name(name) or is_event_name(name))
@@ -57,13 +57,13 @@ def traces_frame(source: Source, runs: Collection[str]) -> pd.DataFrame:
             if match and not file.is_folder and is_trace(file):
                 rows.append((run_at.get(folder, name), match[1], file.location, file.stamp.size))
     rows.sort(key=lambda row: (natural_key(row[0]), natural_key(row[2])))
-    frame = pd.DataFrame(rows, columns=["run", "worker", "file", "bytes"])
+    frame = pd.DataFrame(rows, columns=["run", "worker", "file", "size_bytes"])
     return frame.astype(
         {
             "run": pd.CategoricalDtype(frame["run"].unique()),
             "worker": str,
             "file": str,
-            "bytes": "int64",
+            "size_bytes": "int64",
         }
     )
 
