@@ -1,11 +1,12 @@
 """Gather the damage that one call meets, and report it as ``on_corrupt`` asks."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 
-from tbframe._messages import check_choice, plural, printable, warn
+from tbframe._frames.problems import ON_CORRUPT, Problem, problem_table
+from tbframe._messages import check_choice, plural, warn
 from tbframe._scan.recovery import Damage
 from tbframe._storage.files import StoredFile
 from tbframe.errors import CorruptLogError, CorruptLogWarning
@@ -17,7 +18,7 @@ _SKIP_IT = 'Pass on_corrupt="warn" to skip the damage and read the other records
 
 
 def check_on_corrupt(on_corrupt: object) -> None:
-    check_choice("on_corrupt", on_corrupt, ("warn", "raise", "ignore"))
+    check_choice("on_corrupt", on_corrupt, ON_CORRUPT)
 
 
 class DamageLog:
@@ -34,7 +35,7 @@ class DamageLog:
 
     def extend(self, found: Iterable[tuple[StoredFile, Damage]]) -> None:
         for file, damage in found:
-            self._found[printable(file.location), damage.offset] = damage
+            self._found[file.location, damage.offset] = damage
         if self._found and self._on_corrupt == "raise":
             raise CorruptLogError(f"{self._summary()} {self._remedy}", self.problems())
 
@@ -49,28 +50,13 @@ class DamageLog:
             warn(CorruptLogWarning(message, self.problems()))
 
     def problems(self) -> pd.DataFrame:
-        rows = [(*place, each.length, each.status) for place, each in sorted(self._found.items())]
-        types: dict[str, Any] = {
-            "file": str,
-            "offset": "int64",
-            "length": "int64",
-            "status": "category",
-        }
-        return pd.DataFrame(rows, columns=list(types)).astype(types)
+        return problem_table(self._sorted()).drop(columns="run")
+
+    def _sorted(self) -> list[Problem]:
+        return [Problem("", file, damage) for (file, _), damage in sorted(self._found.items())]
 
     def _summary(self) -> str:
-        lines = [
-            f"{location}: {_describe(damage)}."
-            for (location, _), damage in sorted(self._found.items())[:_MOST_SHOWN]
-        ]
+        lines = [f"{problem}." for problem in self._sorted()[:_MOST_SHOWN]]
         if (more := len(self._found) - _MOST_SHOWN) > 0:
             lines.append(f"The attribute .problems lists these and {more:,} more.")
         return " ".join(lines)
-
-
-def _describe(damage: Damage) -> str:
-    if damage.status == "not_event_file":
-        return f"not a TFRecord file ({damage.cause})"
-    if damage.status == "unreadable":
-        return f"cannot be read ({damage.cause})"
-    return f"at byte {damage.offset:,}, {damage.cause}"

@@ -109,7 +109,11 @@ def _scan_plain(reader: Reader, head: bytes, start: int) -> Iterator[Batch | Dam
             yield Batch(found.offset, memoryview(reader.read(*found)), np.array([found.size]))
         elif isinstance(found, Damage) and found.length == reader.size:
             is_foreign = not foreign.starts_with_record(head)
-            yield Damage(0, reader.size, "not_event_file", "no records") if is_foreign else found
+            yield (
+                Damage(0, reader.size, "not_event_file", "not a TFRecord file")
+                if is_foreign
+                else found
+            )
         else:
             yield found
 
