@@ -21,6 +21,7 @@ from tbframe._analysis.columns import (
 )
 from tbframe._analysis.series import attempts_of, lay_out
 from tbframe._analysis.statistics import STATISTICS, group_name, statistics_keys
+from tbframe._events.writer import EventWriter
 
 #: What would change the meaning of a path, or cannot be in one.
 _UNSAFE = re.compile(r'[\x00-\x1f\\/<>:"|?*]|[. ]$' if os.name == "nt" else r"[\x00\\/]")
@@ -31,8 +32,6 @@ _Run = tuple[list[str], Integers, Floats]
 
 def to_tfevents(frame: pd.DataFrame, folder: str | os.PathLike[str]) -> Path:
     """Write a folder per run below ``folder``, after checking that none holds a log already."""
-    from tbframe._events.writer import EventWriter
-
     if "://" in os.fspath(folder):
         raise ValueError(
             f"folder={folder!r} is not valid. Write to a local folder, then upload it."

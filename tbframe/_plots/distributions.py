@@ -22,7 +22,8 @@ def draw_histograms(axes: Axes, frame: pd.DataFrame, groups: Integers, drawing: 
     events, lengths = split_into_events(frame, lay_out_series(frame))
     buckets = list(events.groups())
     bands = range(_MEDIAN) if len(lengths) <= 2 else [2]
-    alpha = 0.17 if len(lengths) == 1 else 0.1
+    # Faint enough that the bands of all the runs, laid over each other, stay light.
+    alpha = max(min(0.17, 0.25 / len(lengths)), 0.01)
     for end, length in zip(np.cumsum(lengths), lengths, strict=True):
         series = buckets[end - length : end]
         levels = np.array([_percentiles(left[rows], right[rows], count[rows]) for rows in series])
@@ -33,7 +34,7 @@ def draw_histograms(axes: Axes, frame: pd.DataFrame, groups: Integers, drawing: 
         for depth, band in enumerate(bands, 1):
             shade(axes, x, levels[:, band], levels[:, -1 - band], colour, alpha)
             label = f"percentiles {_PERCENTILES[band]:.0f} to {_PERCENTILES[-1 - band]:.0f}"
-            drawing.notes[label] = Patch(color="0.3", alpha=1 - (1 - alpha) ** depth, linewidth=0)
+            drawing.notes[label] = Patch(color="0.3", alpha=0.15 * depth, linewidth=0)
         draw_line(axes, x, levels[:, _MEDIAN], group, drawing)
 
 

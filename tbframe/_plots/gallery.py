@@ -1,8 +1,6 @@
 """Images, audio and text as a table of runs and steps, for a notebook."""
 
-import base64
 import html
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +16,7 @@ from tbframe._analysis.columns import (
     positions,
 )
 from tbframe._analysis.series import changes, lay_out, series_columns
+from tbframe._events.media import Audio, Image
 from tbframe._frames.names import Selection
 from tbframe._frames.steps import Steps
 from tbframe._frames.thinning import thin
@@ -25,12 +24,12 @@ from tbframe._messages import check_count, plural
 from tbframe.errors import TbframeError
 
 _MOST_CHARACTERS = 4000
-_MEDIA_TYPE = re.compile(r"(image|audio)/[\w.+-]+", re.ASCII)
 
 # Inline, since notebook viewers drop style sheets. Colours are inherited, to suit any theme.
 _CELL = "text-align:left;vertical-align:top;padding:4px 8px;background:none"
 _NOTE = "font-size:smaller;opacity:.7"
 _IMAGE = "min-width:64px;max-width:200px;margin:0 2px 2px 0;image-rendering:pixelated"
+_AUDIO = "display:block;width:220px"
 _TEXT = "white-space:pre-wrap;max-width:60ch;max-height:20em;overflow:auto;margin:0"
 
 
@@ -113,19 +112,13 @@ def _cell(frame: pd.DataFrame, rows: Integers, max_samples: int) -> str:
 
 
 def _item(value: Any) -> str:
-    if not hasattr(value, "mime_type"):
+    if not isinstance(value, Image | Audio):
         return _text(str(value))
     try:
-        encoded, mime_type = base64.b64encode(value.read()).decode(), value.mime_type
+        element, _, attributes = value._repr_html_().partition(" ")
     except (TbframeError, OSError) as error:
         return _text(f"Could not be loaded: {error}")
-    # The type can come from the log, so it is no more to be trusted than a name.
-    if not _MEDIA_TYPE.fullmatch(mime_type):
-        return _text(f"Cannot be shown: its type is {mime_type!r}.")
-    source = f"data:{mime_type};base64,{encoded}"
-    if mime_type.startswith("audio"):
-        return f'<audio controls style="display:block;width:220px" src="{source}"></audio>'
-    return f'<img style="{_IMAGE}" src="{source}">'
+    return f'{element} style="{_IMAGE if isinstance(value, Image) else _AUDIO}" {attributes}'
 
 
 def _text(text: str) -> str:

@@ -5,7 +5,7 @@ import pandas as pd
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-import tbframe._accessor  # noqa: F401 - registers df.tb
+import tbframe  # noqa: F401 - registers df.tb
 
 NAN, INF = float("nan"), float("inf")
 

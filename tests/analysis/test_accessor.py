@@ -97,7 +97,5 @@ def test_missing_matplotlib_names_the_extra(frame, monkeypatch):
 
 
 def test_registering_loads_no_heavy_library():
-    code = (
-        "import sys, tbframe._accessor; print(sorted({'scipy', 'matplotlib'} & set(sys.modules)))"
-    )
+    code = "import sys, tbframe; print(sorted({'scipy', 'matplotlib'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import tbframe
+from tbframe._demo import write_sweep
 from tbframe.errors import SelectionWarning
 from tests.analysis.frames import NAN, series, stack
 
@@ -59,3 +61,18 @@ def test_events_stay_whole_even_at_a_repeated_step(event):
     assert frame.tb.downsample(2)["event"].tolist() == [0, 0, 0, 4, 4, 4]
     shuffled = frame[frame["event"] < 4].sample(frac=1, random_state=1)
     assert sorted(shuffled.tb.downsample(2)["event"]) == [0, 0, 0, 3, 3, 3]
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    write_sweep(folder := tmp_path_factory.mktemp("sweep"))
+    return tbframe.Logs(folder, cache=False)
+
+
+@pytest.mark.parametrize("kind", ["scalars", "histograms", "images", "text"])
+def test_filters_give_what_the_readers_give(sweep, kind):
+    whole = sweep.read(kind=kind)
+    for filters in ({"runs": "*seed=1", "steps": slice(0, 600)}, {"steps": "last"}):
+        pd.testing.assert_frame_equal(whole.tb.select(**filters), sweep.read(kind=kind, **filters))
+    for n in (1, 3, 20):
+        pd.testing.assert_frame_equal(whole.tb.downsample(n), sweep.read(kind=kind, max_points=n))

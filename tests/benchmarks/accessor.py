@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-import tbframe._accessor  # noqa: F401 - registers df.tb
+import tbframe  # noqa: F401 - registers df.tb
 from tests.benchmarks.workloads import START, TAGS
 
 RUNS, STEPS = 100, 10_000

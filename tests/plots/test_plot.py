@@ -236,7 +236,7 @@ def test_bad_argument_is_named_and_leaves_no_figure(sweep, options, message):
 def test_notebook_shows_the_figure_once(monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     setup = (
-        "import pandas as pd, tbframe._accessor\n"
+        "import pandas as pd, tbframe\n"
         "df = pd.DataFrame({'run': 'a', 'tag': 't', 'step': [0, 1], 'value': 1.0})\n"
     )
     sources = [setup + "df.tb.plot()", "figure = df.tb.plot()"]

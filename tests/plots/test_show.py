@@ -1,8 +1,15 @@
+import base64
+import io
+import wave
 from html.parser import HTMLParser
 
+import numpy as np
 import pandas as pd
 import pytest
+from tensorboardX import SummaryWriter
+from tensorboardX.proto.summary_pb2 import Summary
 
+import tbframe
 from tests.analysis.frames import series
 
 MARKUP = "<img src=x onerror=alert(1)>\"'&$x$</td>"
@@ -66,3 +73,41 @@ def test_wrong_kind_points_to_the_other_method():
         texts(["a"]).tb.plot()
     with pytest.raises(ValueError, match="max_steps=0"):
         texts(["a"]).tb.show(max_steps=0)
+
+
+def decoded(source):
+    return base64.b64decode(source.partition(",")[2])
+
+
+@pytest.fixture
+def images(tmp_path):
+    with SummaryWriter(str(tmp_path / "run")) as writer:
+        for step in range(20):
+            writer.add_image("digits", np.full((3, 4, 4), step, np.uint8), step)
+    return tbframe.read_tfevents(tmp_path, kind="images")
+
+
+def test_only_the_images_shown_are_loaded_and_each_once(images, monkeypatch):
+    first, last = images["value"][0].read(), images["value"][19].read()
+    loads, read = [], tbframe.Image.read
+    monkeypatch.setattr(tbframe.Image, "read", lambda image: loads.append(image) or read(image))
+    sources = Page(images.tb.show(max_steps=2)).sources("img")
+    assert [decoded(source) for source in sources] == [first, last]
+    assert len(loads) == 2
+
+
+def test_image_whose_log_is_gone_says_so(images, tmp_path):
+    next(tmp_path.glob("run/*")).unlink()
+    assert "Could not be loaded" in Page(images.tb.show(steps=3)).texts[-1]
+
+
+def test_audio_gets_a_player_whatever_type_the_log_claims(tmp_path):
+    with wave.open(clip := io.BytesIO(), "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(160))
+    audio = {"sample_rate": 8000, "encoded_audio_string": clip.getvalue(), "content_type": MARKUP}
+    with SummaryWriter(str(tmp_path)) as writer:
+        writer.file_writer.add_summary(Summary(value=[{"tag": "clip", "audio": audio}]), 1)
+    page = Page(tbframe.read_tfevents(tmp_path, kind="audio").tb.show())
+    assert [decoded(source) for source in page.sources("audio")] == [clip.getvalue()]
+    assert page.sources("img") == []
