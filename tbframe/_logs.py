@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
+from tbframe._frames.hparams import hparams_table, with_hparams
 from tbframe._frames.names import Selection, match_names, match_quietly
 from tbframe._frames.overview import run_table, tag_table
 from tbframe._frames.problems import (
@@ -240,6 +241,20 @@ class Logs:
         """
         return trace_table(self._snapshot.source, self._snapshot.runs)
 
+    def hparams(self) -> pd.DataFrame:
+        """Return a row for every run: ``run``, then a column for each hyperparameter.
+
+        They come from the hparams plugin, config files beside the log, the text summaries ``args``
+        and ``hyperparameters``, and ``key=value`` parts of the run's path; the earlier wins.
+
+        Examples
+        --------
+        >>> tbframe.Logs("logs/*").hparams().head(1)
+                                      run     lr optimizer  seed
+        0  lr=0.001,optimizer=adam,seed=0  0.001      adam     0
+        """
+        return hparams_table(self._snapshot)
+
     def records(self, *, runs: Selection = None) -> pd.DataFrame:
         """Return ``run``, ``file``, ``offset``, ``length`` and ``status`` for every record.
 
@@ -323,4 +338,6 @@ class Logs:
             report(problems_in(self._runs(names)) + problems, self._on_corrupt)
             if warning := restarts.warning():
                 warn(warning)
+            if query.hparams:
+                return with_hparams(frame, hparams_table(snapshot, names), query.hparams)
             return frame

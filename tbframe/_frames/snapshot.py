@@ -5,7 +5,7 @@ import operator
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tbframe._frames.names import natural_key
 from tbframe._index.copies import is_litter, without_copies
@@ -40,6 +40,8 @@ class Snapshot:
         self.runs: dict[str, Run] = {}
         #: Held while reading or refreshing, which a live chart does from another thread.
         self.lock = threading.RLock()
+        #: What readers have worked out and want to stay put. Emptied by each refresh.
+        self.memo: dict[object, Any] = {}
         self._listed: dict[str, list[Manifest]] = {}
         self._built_from: dict[str, list[Manifest]] = {}
 
@@ -62,6 +64,7 @@ class Snapshot:
             known = {each.file.location: each for run in self._listed.values() for each in run}
             manifests = iter(self.indexer.update(files, known, rescan=rescan))
             self._listed = {name: [next(manifests) for _ in found[name]] for name in names}
+            self.memo.clear()
             self.use(lambda: None)
             if len(self.store.scratch):
                 listed = self._listed.values()

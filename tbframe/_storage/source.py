@@ -93,6 +93,10 @@ class Source:
             runs[next((name for name in map(as_text, names) if name not in runs), location)] = files
         return runs
 
+    def roots(self) -> list[tuple[Storage, str]]:
+        """The folders at which searching starts."""
+        return [(place.storage, place.pattern.root) for place in self._places]
+
     def plain_folders(self) -> list[str]:
         """The locations of the folders that were named without a wildcard."""
         return [str(place) for place in self._places if not place.pattern.parts]
