@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, Self
 
 import pandas as pd
@@ -326,7 +326,7 @@ class Logs:
             self._snapshot.refresh(required=True, narrow=narrow)
             return self._read(query)
 
-    def _read(self, query: Query) -> pd.DataFrame:
+    def _read(self, query: Query, notify: Callable[[Warning], None] = warn) -> pd.DataFrame:
         snapshot = self._snapshot
         with snapshot.lock, snapshot.store.session():
             names, tags = query.select(snapshot)
@@ -335,9 +335,9 @@ class Logs:
             frame, problems, restarts = snapshot.use(
                 lambda: answer(snapshot, query, self._runs(names), tags)
             )
-            report(problems_in(self._runs(names)) + problems, self._on_corrupt)
+            report(problems_in(self._runs(names)) + problems, self._on_corrupt, notify)
             if warning := restarts.warning():
-                warn(warning)
+                notify(warning)
             if query.hparams:
                 return with_hparams(frame, hparams_table(snapshot, names), query.hparams)
             return frame

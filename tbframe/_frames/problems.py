@@ -1,6 +1,6 @@
 """Tables and messages about damage."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +49,9 @@ def problems_in(runs: Iterable[Run]) -> list[Problem]:
     ]
 
 
-def report(problems: Iterable[Problem], on_corrupt: str) -> None:
+def report(
+    problems: Iterable[Problem], on_corrupt: str, notify: Callable[[Warning], None] = warn
+) -> None:
     """Warn or raise, once for all the problems. A half-written last record is none."""
     problems = [problem for problem in problems if problem.damage.status != "incomplete"]
     if not problems or on_corrupt == "ignore":
@@ -71,7 +73,7 @@ def report(problems: Iterable[Problem], on_corrupt: str) -> None:
         "Every intact record was read. Logs(path).problems() lists what was not; "
         'on_corrupt="ignore" silences this warning.'
     )
-    warn(CorruptLogWarning("\n".join([f"Skipped {found}:", *lines, remedy]), table))
+    notify(CorruptLogWarning("\n".join([f"Skipped {found}:", *lines, remedy]), table))
 
 
 def problem_table(problems: Sequence[Problem]) -> pd.DataFrame:
