@@ -79,6 +79,8 @@ class Updater:
         file, previous, mode = job
         stamp, settled = reader.stamp, reader.settle()
         is_small = stamp.size <= _SMALL_FILE_BYTES
+        if not previous and not _is_findable(stamp):
+            reader.expect(0)
         if is_small:
             reader = MemoryReader(reader.read(0, stamp.size))
         head = read_head(reader)
@@ -167,6 +169,7 @@ class Updater:
         spans: list[Array] = []
         span_count = 0
         collector.begin(known.plugins())
+        reader.expect(start)
         window = Window(reader, reader.chunk_size, self._on_chunk)
         for found in walk(window, start, known.checked):
             if isinstance(found, Batch):

@@ -10,6 +10,11 @@ from typing import NamedTuple, Self
 
 NameFilter = Callable[[str], bool]
 
+#: Editors and archivers keep stale copies of files here.
+SKIPPED_FOLDERS = frozenset({".ipynb_checkpoints", "__MACOSX", ".stversions", "@eaDir"})
+#: Some disks and servers keep only even seconds.
+COARSE_TICK_NS = 2_000_000_000
+
 
 class Stamp(NamedTuple):
     """What a listing says about a file's contents. While it is equal, they are unchanged."""
@@ -71,6 +76,9 @@ class Reader(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def expect(self, offset: int) -> None:  # noqa: B027 - a hint, which a disk has no use for
+        """Say that everything from ``offset`` on is about to be read."""
+
     def settle(self) -> bool:
         """Return whether any later write is sure to change the stamp, waiting briefly for that."""
         return True
@@ -130,6 +138,10 @@ class Storage(ABC):
     @abstractmethod
     def find(self, pattern: Pattern, wanted: NameFilter) -> Iterator[StoredFile]:
         """List the files at or below the pattern's matches. A missing root has none."""
+
+    @abstractmethod
+    def has_root(self, pattern: Pattern) -> bool:
+        """Whether the folder that ``find`` has just searched exists."""
 
     @abstractmethod
     def stat(self, path: str) -> StoredFile | None:

@@ -1,5 +1,6 @@
 """Match paths against a pattern one level at a time, so that a search can stop early."""
 
+import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
@@ -20,6 +21,11 @@ def split_pattern(path: str, exists: Callable[[str], bool]) -> Pattern:
         if has_wildcard(level) and not exists("/".join(levels[: depth + 1])):
             return Pattern("/".join(levels[:depth]), tuple(levels[depth:]))
     return Pattern(path)
+
+
+def fixed_start(parts: tuple[str, ...]) -> str:
+    """What every name that the first part matches begins with."""
+    return re.split(r"[*?[]", parts[0])[0] if parts else ""
 
 
 def start(parts: tuple[str, ...]) -> Progress:

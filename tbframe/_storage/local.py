@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 from tbframe._storage import globs
 from tbframe._storage.files import (
+    COARSE_TICK_NS,
+    SKIPPED_FOLDERS,
     NameFilter,
     Pattern,
     Reader,
@@ -18,12 +20,8 @@ from tbframe._storage.files import (
     describe,
 )
 
-# Kernels stamp files from a clock that ticks every 1 to 10 ms; some disks keep only even seconds.
+# Kernels stamp files from a clock that ticks every 1 to 10 ms.
 _TICK_NS = 10_000_000
-_COARSE_TICK_NS = 2_000_000_000
-
-# Editors and archivers keep stale copies of files here.
-_SKIPPED_FOLDERS = {".ipynb_checkpoints", "__MACOSX", ".stversions", "@eaDir"}
 
 
 def _stamp(status: os.stat_result) -> Stamp:
@@ -48,7 +46,7 @@ class LocalReader(Reader):
         changed = int(self.stamp.version)
         age = time.time_ns() - changed
         if changed % 1_000_000_000 == 0:
-            return abs(age) > _COARSE_TICK_NS
+            return abs(age) > COARSE_TICK_NS
         if 0 <= age < _TICK_NS:
             time.sleep((_TICK_NS - age) / 1e9)
         return True
@@ -74,6 +72,7 @@ class LocalStorage(Storage):
             yield from filter(None, [self.stat(f"{root}/{parts[0]}")])
             return
         # Each folder comes with its real path and those at which links were left to reach it.
+        pending: list[tuple[str, globs.Progress, tuple[str, ...]]]
         pending = [(root, globs.start(parts), (os.path.realpath(root + "/"),))]
         while pending:
             folder, progress, trail = pending.pop()
@@ -88,13 +87,16 @@ class LocalStorage(Storage):
             for entry in entries:
                 reached = globs.advance(parts, progress, entry.name)
                 path = f"{folder}/{entry.name}"
-                if not reached or entry.name in _SKIPPED_FOLDERS:
+                if not reached or entry.name in SKIPPED_FOLDERS:
                     continue
                 if _is_folder(entry):
                     if onward := _enter(entry, trail):
                         pending.append((path, reached, onward))
                 elif globs.is_matched(parts, reached) and wanted(entry.name):
                     yield from filter(None, [self.stat(path)])
+
+    def has_root(self, pattern: Pattern) -> bool:
+        return os.path.isdir(pattern.root + "/")
 
     def stat(self, path: str) -> StoredFile | None:
         try:

@@ -2,11 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
 
 from tbframe._storage.files import NameFilter, Pattern, Storage, StoredFile
 from tbframe._storage.local import LOCAL
+from tbframe._storage.urls import Site, local_path, split_url
+
+A = TypeVar("A")
+T = TypeVar("T")
 
 OnePath = str | os.PathLike[str]
 Paths = OnePath | Iterable[OnePath] | Mapping[str, OnePath]
@@ -15,8 +20,8 @@ Paths = OnePath | Iterable[OnePath] | Mapping[str, OnePath]
 _SIDECAR = re.compile(
     r"""
     ^[.~\#] | [~\#]$ | [:\uf03a].*(Zone\.Identifier|dropbox.*|\$DATA)$ | @Syno
-    | \.(bak|orig|old|swp|swo|tmp|temp|part|partial|filepart|download|crdownload|aria2|!sync|incomplete
-        |lock|crc|md5|md5sum|sha\d*|sha\d+sum|etag|meta|metadata|dvc|icloud|lnk|Identifier
+    | \.(bak|orig|old|swp|swo|tmp|temp|part|partial|filepart|download|crdownload|aria2|!sync
+        |incomplete|lock|crc|md5|md5sum|sha\d*|sha\d+sum|etag|meta|metadata|dvc|icloud|lnk|Identifier
         |sagemaker-\w+|profile-empty)$
     | gstmp$ | \._COPYING_$
     """,
@@ -49,14 +54,19 @@ class Source:
     """The places that a ``path`` argument names. Run names stay put as files come and go."""
 
     def __init__(self, path: Paths, storage_options: Mapping[str, Any] | None = None) -> None:
-        parsed = []
-        for label, text in _entries(path):
-            storage = storage_for(text, storage_options)
-            parsed.append((storage, storage.parse(text), label))
+        labels, texts = zip(*_entries(path), strict=True)
+        sites: dict[Site, Storage] = {}
+        located = [storage_for(text, storage_options, sites) for text in texts]
+        storages = [storage for storage, _ in located]
+        patterns = _for_each(lambda storage, text: storage.parse(text), located)
+        parsed = list(zip(storages, patterns, labels, strict=True))
         roots: dict[str, list[list[str]]] = {}
         for storage, pattern, _ in parsed:
             roots.setdefault(storage.location(""), []).append(pattern.root.split("/"))
-        parents = {site: "/".join(os.path.commonprefix(split)) for site, split in roots.items()}
+        parents = {
+            site: "/".join(os.path.commonprefix(split))  # noqa: RUF071 - of lists of names
+            for site, split in roots.items()
+        }
         self._places = [
             _Place(
                 storage, pattern, pattern.root if label else parents[storage.location("")], label
@@ -75,8 +85,11 @@ class Source:
         ``required`` describes the files; if given, finding none is an error.
         """
         folders: dict[tuple[str | None, str], tuple[_Place, dict[str, StoredFile]]] = {}
-        for place in self._places:
-            files = list(place.storage.find(place.pattern, wanted))
+        listings = _for_each(
+            lambda storage, pattern: list(storage.find(pattern, wanted)),
+            [(place.storage, place.pattern) for place in self._places],
+        )
+        for place, files in zip(self._places, listings, strict=True):
             if required and not files and not self._is_optional(place):
                 raise nothing_found(str(place), required, _exists(place))
             for file in files:
@@ -106,15 +119,34 @@ class Source:
         return len(self._places) > 1 and not place.pattern.parts and _exists(place)
 
 
-def storage_for(path: str, options: Mapping[str, Any] | None) -> Storage:
-    return LOCAL
+def storage_for(
+    path: str, options: Mapping[str, Any] | None, sites: dict[Site, Storage]
+) -> tuple[Storage, str]:
+    """Return a path's storage, shared through ``sites``, and the path as that storage takes it."""
+    if (on_disk := local_path(path)) is not None:
+        return LOCAL, on_disk
+    from tbframe._storage.remote import RemoteStorage
+
+    site = split_url(path)[0]
+    if site not in sites:
+        sites[site] = RemoteStorage(site, options or {})
+    return sites[site], path
+
+
+def _for_each(call: Callable[[Storage, A], T], jobs: list[tuple[Storage, A]]) -> list[T]:
+    """Make the calls side by side if they mostly wait."""
+    workers = min(len(jobs), max(storage.concurrency for storage, _ in jobs))
+    if workers < 2:
+        return [call(*job) for job in jobs]
+    with ThreadPoolExecutor(workers, thread_name_prefix="tbframe") as pool:
+        return list(pool.map(lambda job: call(*job), jobs))
 
 
 def nothing_found(where: str, what: str, exists: bool) -> FileNotFoundError:
     if not exists:
+        hint = "" if "://" in where else f"; a relative one starts from {os.getcwd()!r}"
         return FileNotFoundError(
-            f"{where!r} does not exist, so no {what} were found. Check the path; a relative one "
-            f"starts from {os.getcwd()!r}."
+            f"{where!r} does not exist, so no {what} were found. Check the path{hint}."
         )
     return FileNotFoundError(
         f"No {what} were found in {where!r} or the folders below. Pass the folder that the job "
@@ -123,7 +155,7 @@ def nothing_found(where: str, what: str, exists: bool) -> FileNotFoundError:
 
 
 def _exists(place: _Place) -> bool:
-    return place.storage is not LOCAL or os.path.isdir(place.pattern.root + "/")
+    return place.storage.has_root(place.pattern)
 
 
 def _entries(path: Paths) -> list[tuple[str | None, str]]:
