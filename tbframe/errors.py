@@ -16,6 +16,7 @@ __all__ = [
     "ProfileError",
     "ProfileWarning",
     "RestartWarning",
+    "SamplingWarning",
     "SelectionWarning",
     "SlowScannerWarning",
     "TbframeError",
@@ -59,6 +60,10 @@ class ProfileWarning(TbframeWarning):
 
 class RestartWarning(TbframeWarning):
     """Rows were dropped because a run restarted, or a run's steps go backward."""
+
+
+class SamplingWarning(TbframeWarning):
+    """``compat.EventAccumulator`` returned a sample, as its size guidance asks."""
 
 
 class SelectionWarning(TbframeWarning):
