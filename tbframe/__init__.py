@@ -1,9 +1,13 @@
 """TensorBoard logs in pandas. Importing this adds ``pd.read_tfevents`` and ``df.tb``."""
 
+import typing as _typing
+
 import pandas as _pd
 
 from tbframe import _accessor, errors  # noqa: F401 - registers df.tb
 from tbframe._events.media import Audio, Image
+from tbframe._frames.follow import Follower
+from tbframe._frames.updates import Update
 from tbframe._index.indexer import Stats
 from tbframe._index.maintenance import CacheInfo, cache_info, clear_cache
 from tbframe._logs import Logs, read_tfevents
@@ -20,6 +24,10 @@ from tbframe.errors import (
     TbframeWarning,
 )
 
+if _typing.TYPE_CHECKING:
+    from tbframe._widgets.explorer import explore
+    from tbframe._widgets.pickers import RunPicker, TagPicker
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -28,20 +36,40 @@ __all__ = [
     "CacheWarning",
     "CorruptLogError",
     "CorruptLogWarning",
+    "Follower",
     "HparamsWarning",
     "Image",
     "LogChangedError",
     "Logs",
     "RestartWarning",
+    "RunPicker",
     "SelectionWarning",
     "SlowScannerWarning",
     "Stats",
+    "TagPicker",
     "TbframeError",
     "TbframeWarning",
+    "Update",
     "cache_info",
     "clear_cache",
     "errors",
+    "explore",
     "read_tfevents",
 ]
 
 _pd.read_tfevents = read_tfevents  # type: ignore[attr-defined]
+
+# Loaded when first asked for, since ipywidgets brings IPython with it.
+_WIDGETS = {"explore": "explorer", "RunPicker": "pickers", "TagPicker": "pickers"}
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _WIDGETS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+
+        return getattr(import_module(f"tbframe._widgets.{_WIDGETS[name]}"), name)
+
+    def __dir__():
+        return sorted({*globals(), *_WIDGETS})

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
+from tbframe._frames.follow import Follower
 from tbframe._frames.hparams import hparams_table, with_hparams
 from tbframe._frames.names import Selection, match_names, match_quietly
 from tbframe._frames.overview import run_table, tag_table
@@ -309,6 +310,46 @@ class Logs:
         """
         self._snapshot.refresh()
         return self
+
+    def follow(
+        self,
+        interval: float = 2.0,
+        timeout: float | None = None,
+        *,
+        kind: Kind = "scalars",
+        runs: Selection = None,
+        tags: Selection = None,
+        steps: Steps = None,
+        hparams: Hparams = False,
+        restarts: RestartPolicy = "drop",
+        max_points: int | None = None,
+    ) -> Follower:
+        """Iterate over changes to the logs, refreshing this snapshot as they come.
+
+        A ``read`` of the present snapshot, with each update applied in turn, equals a fresh read.
+
+        Parameters
+        ----------
+        interval : float
+            Seconds to sleep between looks at the files.
+        timeout : float, optional
+            End once this many seconds pass with no update. By default, wait for ever.
+        kind, runs, tags, steps, hparams, restarts, max_points
+            As for ``read``. A run or tag that does not exist yet is waited for.
+
+        Returns
+        -------
+        Follower
+            Yields ``Update`` objects, whose ``added`` and ``rewound`` are frames.
+
+        Examples
+        --------
+        >>> logs = tbframe.Logs("logs/*")
+        >>> for update in logs.follow(interval=0.1, timeout=0.2, tags="val/loss"):
+        ...     print(update.added)
+        """
+        query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points)
+        return Follower(self._snapshot, query, self._on_corrupt, interval, timeout)
 
     def _runs(self, names: list[str] | None = None) -> list[Run]:
         runs = self._snapshot.runs

@@ -8,7 +8,7 @@ from tbframe._events.schema import EVENTS, Undecodable, fields_of
 OUTLINE_ABOVE = 1 << 16
 
 #: Far more values, or strings in a tensor, than any writer puts in one event.
-MAX_FIELDS = 1 << 20
+MAX_FIELDS = 1 << 18
 
 _KEPT_BYTES = 256  # Enough for a WAV header.
 _WHOLE = {"tag", "node_name", "plugin_name"}

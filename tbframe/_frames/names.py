@@ -12,13 +12,14 @@ from tbframe.errors import SelectionWarning
 Selector = str | re.Pattern[str]
 Selection = Selector | Iterable[Selector] | None
 
-_DIGITS = re.compile(r"([0-9]{1,100})")
+# A fraction such as a learning rate, unless it is part of a dotted name; else a whole number.
+_NUMBER = re.compile(r"((?<![0-9.])0\.[0-9]{1,100}(?![0-9]|\.[0-9])|[0-9]{1,100})")
 
 
 def natural_key(name: str) -> tuple[list[Any], str]:
-    """Sort ``run2`` before ``run10``."""
-    parts: list[Any] = _DIGITS.split(name)
-    parts[1::2] = map(int, parts[1::2])
+    """Sort ``run2`` before ``run10``, and ``lr=0.003`` before ``lr=0.01``."""
+    parts: list[Any] = _NUMBER.split(name)
+    parts[1::2] = [float(number) if "." in number else int(number) for number in parts[1::2]]
     return parts, name
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tbframe._index.manifest import file_hash, manifest_key, read_ends, read_head
 from tbframe._index.store import Store
-from tbframe._index.update import _is_findable
+from tbframe._index.update import is_findable
 from tbframe._storage.files import Reader, Stamp, StoredFile
 
 Tables = dict[str, pa.Table]
@@ -45,7 +45,7 @@ def derive(
         found = Derived(moved.tables if moved else build(reader), reader.stamp, digest)
     if digest:
         store.put(key, _encode(found))
-        if _is_findable(found.stamp):
+        if is_findable(found.stamp):
             store.put(f"{label}:hash:{digest}", key.encode())
     return found
 

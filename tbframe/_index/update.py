@@ -79,7 +79,7 @@ class Updater:
         file, previous, mode = job
         stamp, settled = reader.stamp, reader.settle()
         is_small = stamp.size <= _SMALL_FILE_BYTES
-        if not previous and not _is_findable(stamp):
+        if not previous and not is_findable(stamp):
             reader.expect(0)
         if is_small:
             reader = MemoryReader(reader.read(0, stamp.size))
@@ -108,13 +108,13 @@ class Updater:
         if previous and grew:  # An older snapshot can rebuild these from the file.
             for key in _blob_keys(previous) - _blob_keys(manifest):
                 self._store.delete(key)
-            if _is_findable(previous.stamp):
+            if is_findable(previous.stamp):
                 self._store.delete(_pointer_key(previous))
         return manifest, outcome
 
     def _find(self, blank: Manifest) -> Manifest | None:
         """Look for the same file under another path."""
-        key = self._store.get(_pointer_key(blank)) if _is_findable(blank.stamp) else None
+        key = self._store.get(_pointer_key(blank)) if is_findable(blank.stamp) else None
         found = Manifest.decode(key and self._store.get(key.decode()), blank.file, self._store)
         if not found or _pointer_key(found) != _pointer_key(blank):
             return None
@@ -126,7 +126,7 @@ class Updater:
         if self._store.folder:
             key = manifest_key(manifest.file.location)
             self._store.put(key, manifest.encode())
-            if _is_findable(manifest.stamp):
+            if is_findable(manifest.stamp):
                 self._store.put(_pointer_key(manifest), key.encode())
 
     def _can_extend(self, previous: Manifest, reader: Reader, stamp: Stamp) -> bool:
@@ -235,7 +235,7 @@ def _only_grew(previous: Manifest, reader: Reader, head: bytes) -> bool:
     return read_ends(reader, head, size) == previous.ends
 
 
-def _is_findable(stamp: Stamp) -> bool:
+def is_findable(stamp: Stamp) -> bool:
     return stamp.size > _SMALL_FILE_BYTES and stamp.mtime_ns > 1_000_000_000
 
 

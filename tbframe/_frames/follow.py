@@ -1,0 +1,224 @@
+"""Follow logs as they grow."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from numbers import Real
+from typing import Self
+
+import pandas as pd
+
+from tbframe._events.collector import Series
+from tbframe._frames.appends import appended, only_gained_rows
+from tbframe._frames.catalog import series_in
+from tbframe._frames.hparams import hparams_table, with_hparams
+from tbframe._frames.problems import Problem, problems_in, report
+from tbframe._frames.query import Answer, Query, answer
+from tbframe._frames.restarts import Restarts
+from tbframe._frames.snapshot import Run, Snapshot
+from tbframe._frames.thinning import group_starts
+from tbframe._frames.updates import Update, combined, difference
+from tbframe._messages import warn
+
+
+class Follower:
+    """An iterator of ``Update`` objects, as ``Logs.follow`` returns. Also a context manager."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        query: Query,
+        on_corrupt: str,
+        interval: float,
+        timeout: float | None,
+    ) -> None:
+        self._interval = _seconds("interval", interval)
+        self._timeout = math.inf if timeout is None else _seconds("timeout", timeout)
+        self._snapshot, self._query, self._on_corrupt = snapshot, query, on_corrupt
+        self._closed = threading.Event()
+        self._notify: Callable[[Warning], None] = warn
+        # The rows delivered so far are held, since a replaced file cannot tell what it had.
+        self._held: dict[str, list[tuple[pd.DataFrame, slice]]] = {}
+        with snapshot.lock, snapshot.store.session():
+            names, tags = query.select(snapshot, quiet=True)
+            frame, problems, restarts = snapshot.use(
+                lambda: answer(snapshot, query, self._current(names), tags)
+            )
+            self._seen = {run.name: run for run in self._current(names)}
+            self._hparams = self._read_hparams(names)
+        self._tags = set(tags)
+        self._nothing = combined([frame.iloc[:0]])
+        self._hold(frame)
+        self._told = set(map(_identity, problems_in(self._seen.values()) + problems))
+        self._dropped, self._backward = restarts.dropped, set(restarts.backward)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The rows as of the latest update: what a fresh read would have given then.
+
+        Examples
+        --------
+        >>> len(tbframe.Logs("logs/*").follow(tags="val/loss").frame)
+        492
+        """
+        with self._snapshot.lock:
+            return self._decorator()(self._rows_of(self._held))
+
+    def poll(self) -> Update | None:
+        """Look at the files once, without sleeping. Return None if the rows are unchanged.
+
+        Examples
+        --------
+        >>> print(tbframe.Logs("logs/*").follow().poll())
+        None
+        """
+        snapshot = self._snapshot
+        with snapshot.lock, snapshot.store.session():
+            if self._closed.is_set():
+                return None
+            snapshot.refresh()
+            names, tags = self._query.select(snapshot, quiet=True)
+            redone, gained, fresh = snapshot.use(lambda: self._read_changes(names, tags))
+            self._report(self._current(names), gained.problems + fresh.problems)
+            hparams = self._read_hparams(names)
+
+            added = rewound = self._nothing
+            if redone:
+                added, rewound = difference(self._rows_of(redone), fresh.frame)
+                self._held = {n: rows for n, rows in self._held.items() if n not in redone}
+                self._hold(fresh.frame)
+            if len(gained.frame):
+                added = combined([added, gained.frame])
+                self._hold(gained.frame)
+            self._seen, self._tags = {run.name: run for run in self._current(names)}, set(tags)
+            before, same_hparams = self._decorator(), _equal(hparams, self._hparams)
+            self._hparams = hparams
+            self._mention(fresh.restarts, gained.restarts.backward, rewound)
+            if not len(added) and not len(rewound) and same_hparams:
+                return None
+            decorate = self._decorator()
+            return Update(decorate(added.copy()), before(rewound.copy()), list(added), decorate)
+
+    def close(self) -> None:
+        """End the iteration, at once if it is asleep. Any thread may call this.
+
+        Examples
+        --------
+        >>> follower = tbframe.Logs("logs/*").follow()
+        >>> follower.close()
+        >>> list(follower)
+        []
+        """
+        self._closed.set()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Update:
+        deadline = time.monotonic() + self._timeout
+        try:
+            while not self._closed.is_set():
+                if update := self.poll():
+                    return update
+                if (left := deadline - time.monotonic()) <= 0:
+                    self.close()
+                self._closed.wait(min(self._interval, max(left, 0), threading.TIMEOUT_MAX))
+        except KeyboardInterrupt:
+            self.close()
+            raise
+        raise StopIteration
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _current(self, names: list[str]) -> list[Run]:
+        return [self._snapshot.runs[name] for name in names if name in self._snapshot.runs]
+
+    def _read_changes(
+        self, names: list[str], tags: list[Series]
+    ) -> tuple[set[str], Answer, Answer]:
+        """The runs to compare in full; the rows that the others gained; and those runs' rows."""
+        runs = self._current(names)
+        # A selector that was a glob becomes an exact name once a tag of that name appears.
+        differing = self._tags.symmetric_difference(tags)
+        reselected = bool(
+            differing and differing & series_in(self._seen.values()) & series_in(runs)
+        )
+        pairs, again = [], []
+        for run in runs:
+            old = self._seen.get(run.name)
+            if (
+                reselected
+                or not old
+                or (old is not run and not only_gained_rows(old, run, self._query))
+            ):
+                again.append(run)
+            elif old is not run:
+                pairs.append((old, run))
+        gone = self._seen.keys() - {run.name for run in runs}
+        nothing = Answer(self._nothing, [], Restarts({}, []))
+        return (
+            gone | {run.name for run in again},
+            appended(self._snapshot, self._query, pairs, tags) if pairs else nothing,
+            answer(self._snapshot, self._query, again, tags) if again else nothing,
+        )
+
+    def _hold(self, frame: pd.DataFrame) -> None:
+        runs = frame["run"].cat
+        starts = group_starts(runs.codes.to_numpy()).tolist()
+        for name, start, stop in zip(
+            runs.categories, starts, [*starts[1:], len(frame)], strict=False
+        ):
+            self._held.setdefault(name, []).append((frame, slice(start, stop)))
+
+    def _rows_of(self, names: Iterable[str]) -> pd.DataFrame:
+        parts = [frame.iloc[rows] for name in names for frame, rows in self._held.get(name, ())]
+        return combined([self._nothing, *parts])
+
+    def _read_hparams(self, names: list[str]) -> pd.DataFrame | None:
+        return hparams_table(self._snapshot, names, quiet=True) if self._query.hparams else None
+
+    def _decorator(self) -> Callable[[pd.DataFrame], pd.DataFrame]:
+        if self._hparams is None:
+            return pd.DataFrame
+        return partial(with_hparams, table=self._hparams, wanted=self._query.hparams, quiet=True)
+
+    def _report(self, runs: list[Run], found_on_loading: list[Problem]) -> None:
+        problems = [
+            p for p in problems_in(runs) + found_on_loading if _identity(p) not in self._told
+        ]
+        self._told.update(map(_identity, problems))
+        report(problems, self._on_corrupt, self._notify)
+
+    def _mention(self, restarts: Restarts, backward: list[str], rewound: pd.DataFrame) -> None:
+        """Warn of what the restart rule did that ``rewound`` does not show."""
+        dropped = {
+            run: count
+            for run, count in restarts.dropped.items()
+            if run not in self._dropped and run not in rewound["run"].cat.categories
+        }
+        backward = [run for run in restarts.backward + backward if run not in self._backward]
+        self._dropped |= restarts.dropped
+        self._backward.update(backward)
+        if warning := Restarts(dropped, backward).warning():
+            self._notify(warning)
+
+
+def _identity(problem: Problem) -> tuple[str, int, str]:
+    """Leaves out the length, which grows with damage at the end of a live file."""
+    return problem.file, problem.damage.offset, problem.damage.status
+
+
+def _equal(one: pd.DataFrame | None, other: pd.DataFrame | None) -> bool:
+    return one is other or (one is not None and other is not None and one.equals(other))
+
+
+def _seconds(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not float(value) >= 0:
+        raise ValueError(f"{name}={value!r} is not valid. Use a number of seconds, 0 or more.")
+    return float(value)

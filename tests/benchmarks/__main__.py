@@ -1,0 +1,43 @@
+"""Time tbframe beside its peers: ``python -m tests.benchmarks [NAME ...]``. Run it alone."""
+
+import argparse
+import importlib
+import os
+import platform
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+NAMES = [
+    "reading",
+    "scaling",
+    "accumulator",
+    "accessor",
+    "explorer",
+    "remote",
+    "traces",
+    "datasets",
+]
+
+parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {' '.join(NAMES)}")
+parser.add_argument(
+    "--work",
+    type=Path,
+    default=Path(tempfile.gettempdir(), "tbframe-benchmarks"),
+    help="where the workloads are written and kept, about 22 GB (default: %(default)s)",
+)
+arguments = parser.parse_args()
+if unknown := set(arguments.names) - set(NAMES):
+    parser.error(f"no benchmark is called {unknown.pop()!r}; choose from {', '.join(NAMES)}")
+arguments.work.mkdir(parents=True, exist_ok=True)
+
+libraries = ", ".join(f"{name} {version(name)}" for name in ("pandas", "pyarrow", "tensorboard"))
+print(
+    f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {libraries}"
+)
+for name in arguments.names or NAMES:
+    print(f"\n## {name}\n", flush=True)
+    with tempfile.TemporaryDirectory(dir=arguments.work) as cache:
+        os.environ["TBFRAME_CACHE_DIR"] = cache
+        importlib.import_module(f"tests.benchmarks.{name}").run(arguments.work)

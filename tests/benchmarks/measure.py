@@ -1,0 +1,67 @@
+"""Time one read in a new process, so that nothing but the index and the page cache is warm."""
+
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+REPEATS = 3
+
+_READ = """
+import json, sys, time
+import pandas as pd, tbframe
+
+def peak():
+    with open("/proc/self/status") as status:
+        return 1024 * int(next(line for line in status if "VmHWM" in line).split()[1])
+
+imports, start = peak(), time.perf_counter()
+frame = pd.read_tfevents(sys.argv[1], **json.loads(sys.argv[2]))
+seconds = time.perf_counter() - start
+print(seconds, peak() - imports, frame.memory_usage(deep=True).sum(), len(frame))
+"""
+
+
+class Read(NamedTuple):
+    seconds: float
+    #: Resident memory at its highest, above that after the imports.
+    peak_bytes: float
+    frame_bytes: float
+    rows: float
+
+
+def numbers_from(script: str, *arguments: object) -> list[float]:
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return [float(word) for word in output.split()]
+
+
+def read(root: Path, cache: Path, *, cold: bool = False, **options: object) -> Read:
+    """The median of each figure. A cold read starts with no index, and leaves one."""
+    results = []
+    for _ in range(REPEATS):
+        if cold:
+            shutil.rmtree(cache, ignore_errors=True)
+        results.append(numbers_from(_READ, root, json.dumps({"cache": str(cache), **options})))
+    return Read(*map(statistics.median, zip(*results, strict=True)))
+
+
+def size_of(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    for row in [header, ["---"] * len(header), *rows]:
+        print(f"| {' | '.join(row)} |")
+    print(flush=True)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+
+
+def megabytes(size: float) -> str:
+    return f"{size / 1e6:,.0f} MB"

@@ -1,0 +1,40 @@
+import os
+import shutil
+import subprocess
+import sys
+from textwrap import dedent
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _on_both_scanners(scanner):
+    """Everything in this folder runs on the kernel and on its twin."""
+
+
+@pytest.fixture
+def logs(tmp_path):
+    return tmp_path / "logs"
+
+
+@pytest.fixture
+def python():
+    """Run a script in a new process that has imported tbframe."""
+
+    def run(script, *prefix):
+        command = [*prefix, sys.executable, "-c", f"import tbframe\n{dedent(script)}"]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def unprivileged(python):
+    """Like ``python``, but bound by file permissions even as root."""
+    if os.geteuid() != 0:
+        return python
+    if not shutil.which("setpriv"):
+        pytest.skip("root ignores permissions, and setpriv is not there to change that")
+    return lambda script: python(script, "setpriv", "--bounding-set=-dac_override,-dac_read_search")

@@ -1,0 +1,271 @@
+"""Any fault in the index costs a rescan and at most one warning, never a wrong row."""
+
+import multiprocessing
+import os
+import pickle
+import random
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import tbframe
+from tests.events import T0, append, curve, flipped, joined, read_and_warnings, write
+
+STEPS = 3000
+EXPECTED = [step + plus for plus in (0, 0.5) for step in range(STEPS)] + [7]
+
+
+@pytest.fixture
+def folder(logs):
+    for run, plus in (("a", 0), ("b", 0.5)):
+        write(logs / run, curve(range(STEPS), plus=plus))
+    write(logs / "tiny", curve([7]))
+    return logs
+
+
+@pytest.fixture
+def index(folder, cache_dir):
+    tbframe.Logs(folder)
+    [path] = cache_dir.iterdir()
+    return path
+
+
+def warnings_of_a_right_read(folder, **options):
+    frame, said = read_and_warnings(folder, **options)
+    assert frame["value"].tolist() == EXPECTED
+    assert len(said) <= 1
+    assert all(isinstance(warning, tbframe.CacheWarning) for warning in said)
+    return " ".join(map(str, said))
+
+
+def assert_mended(folder):
+    opened = tbframe.Logs(folder)
+    assert opened.read()["value"].tolist() == EXPECTED
+    assert opened.stats.bytes_read == 0
+
+
+FAULTS = {
+    "missing": Path.unlink,
+    "empty": lambda path: os.truncate(path, 0),
+    "truncated": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "flipped early": lambda path: path.write_bytes(flipped(path.read_bytes(), 20)),
+    "flipped midway": lambda path: path.write_bytes(flipped(path.read_bytes(), 20_000)),
+    "garbage": lambda path: path.write_bytes(random.Random(0).randbytes(path.stat().st_size)),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("victims", ["*.val", "cache.db"])
+def test_a_damaged_index_is_mended(folder, index, victims, fault):
+    assert list(index.glob(victims))
+    for path in index.glob(victims):
+        FAULTS[fault](path)
+    warnings_of_a_right_read(folder)
+    assert_mended(folder)
+
+
+def test_random_damage_to_the_database(folder, index):
+    rng = random.Random(0)
+    for _ in range(25):
+        data = bytearray((index / "cache.db").read_bytes())
+        for at in rng.sample([at for at, byte in enumerate(data) if byte], 4):
+            data[at] ^= 1 << rng.randrange(8)
+        (index / "cache.db").write_bytes(data)
+        warnings_of_a_right_read(folder)
+
+
+@pytest.mark.parametrize("lock", ["IMMEDIATE", "EXCLUSIVE"])
+def test_a_locked_database_is_waited_for_once(folder, index, lock, monkeypatch):
+    monkeypatch.setattr("tbframe._index.database._LOCK_TIMEOUT_SECONDS", 0.05)
+    tbframe.clear_cache(folder / "a")
+    with closing(sqlite3.connect(index / "cache.db", isolation_level=None)) as other:
+        other.execute(f"BEGIN {lock}")
+        assert "locked" in warnings_of_a_right_read(folder)
+    assert len(list(index.glob("*.val"))) == 1
+    assert not warnings_of_a_right_read(folder)
+
+
+@pytest.mark.parametrize("room", [0, 40_000])
+def test_a_full_disk(folder, python, room, cache_dir):
+    said = python(f"""
+        import resource, signal
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))
+        print(tbframe.read_tfevents({str(folder)!r})["value"].tolist())
+    """)
+    assert said.stdout.strip() == str(list(map(float, EXPECTED)))
+    assert said.stderr.count("CacheWarning") == 1
+    assert not list(cache_dir.rglob("*.val"))
+    warnings_of_a_right_read(folder)
+    assert_mended(folder)
+
+
+def test_a_read_only_index_is_still_read(folder, index, unprivileged):
+    append(next((folder / "a").iterdir()), curve([STEPS], time=T0 + STEPS))
+    for path in [*index.iterdir(), index]:
+        path.chmod(0o555)
+    said = unprivileged(f"""
+        logs = tbframe.Logs({str(folder)!r})
+        print(len(logs.read()), logs.stats.files_scanned)
+    """)
+    index.chmod(0o755)
+    assert said.stdout.split() == [str(len(EXPECTED) + 1), "0"]
+    assert said.stderr.count("CacheWarning") == 1
+
+
+def test_a_cache_folder_that_cannot_be_made(folder, tmp_path):
+    (tmp_path / "file").touch()
+    assert "TBFRAME_CACHE_DIR" in warnings_of_a_right_read(folder, cache=tmp_path / "file")
+
+
+def test_the_index_needs_no_write_ahead_log(folder, monkeypatch):
+    """As on a cluster's home folder, where SQLite cannot map the shared memory that one needs."""
+    connect = sqlite3.connect
+
+    def without_shared_memory(path, **options):
+        return connect(f"file:{path}?vfs=unix-dotfile", uri=True, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", without_shared_memory)
+    assert not warnings_of_a_right_read(folder)
+    assert_mended(folder)
+
+
+def test_entries_evicted_between_opening_and_reading(folder):
+    opened = tbframe.Logs(folder)
+    append(next((folder / "a").iterdir()), curve([STEPS]))
+    tbframe.clear_cache()
+    assert opened.read()["value"].tolist() == EXPECTED
+    tbframe.clear_cache()
+    assert len(opened.records()) == len(EXPECTED)
+
+
+def test_entries_larger_than_the_limit(folder, monkeypatch, cache_dir):
+    monkeypatch.setenv("TBFRAME_CACHE_LIMIT", "1kB")
+    monkeypatch.setattr("tbframe._index.scratch._MEMORY_BYTES", 70_000)
+    for _ in range(2):
+        assert "Raise TBFRAME_CACHE_LIMIT" in warnings_of_a_right_read(folder)
+    assert not list(cache_dir.rglob("*.val"))
+
+
+@pytest.mark.parametrize("version", [0, 999])
+def test_another_format_version_is_left_alone_until_cleared(folder, index, version, cache_dir):
+    other = index.rename(index.with_name(f"tbframe-index-v{version}"))
+    (other / "cache.db").write_text("some other format")
+    assert not warnings_of_a_right_read(folder)
+    assert (other / "cache.db").read_text() == "some other format"
+    assert_mended(folder)
+    tbframe.clear_cache()
+    assert not any(cache_dir.iterdir())
+
+
+def test_an_index_of_format_1_is_read_or_rebuilt(tmp_path):
+    stored = shutil.copytree(Path(__file__).parents[1] / "data" / "index-v1", tmp_path / "copy")
+    [log] = stored.glob("logs/*")
+    os.utime(log, (T0, T0))
+    opened = tbframe.Logs(stored / "logs", cache=stored / "cache")
+    assert opened.read()["value"].tolist() == list(range(800))
+    assert opened.stats.files_reused == (tbframe.cache_info().format_version == 1)
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+def test_a_pickled_row_is_never_loaded(folder, index, tmp_path):
+    trap = pickle.dumps(Trap(tmp_path / "sprung"))
+    with closing(sqlite3.connect(index / "cache.db", isolation_level=None)) as other:
+        other.execute("UPDATE Cache SET mode = 4, filename = NULL, value = ?", [trap])
+        other.execute("INSERT INTO Cache (key, raw, mode, value) VALUES (?, 0, 4, ?)", [trap, trap])
+    warnings_of_a_right_read(folder)
+    assert tbframe.cache_info().files == 3
+    assert not (tmp_path / "sprung").exists()
+
+
+READER = """
+import os, sys, warnings, tbframe
+warnings.simplefilter("ignore", tbframe.CacheWarning)
+print(flush=True)
+while True:
+    finished = os.path.exists(sys.argv[1] + "/finished")
+    frame = tbframe.read_tfevents(sys.argv[1])
+    for run, rows in frame.groupby("run", observed=True):
+        assert rows["step"].tolist() == list(range(len(rows)))
+        assert (rows["value"] - rows["step"] == int(run)).all()
+    if finished:
+        sys.exit(print(len(frame)))
+"""
+
+
+def test_four_processes_index_a_growing_folder_and_one_is_killed(logs):
+    rng = random.Random(0)
+    contents = [joined(curve(range(6000), plus=run)) for run in range(3)]
+    paths = [write(logs / str(run)) for run in range(3)]
+    command = [sys.executable, "-c", READER, str(logs)]
+    readers = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(4)]
+    try:
+        for reader in readers:
+            reader.stdout.readline()
+        fatal = rng.randrange(10, 40)
+        for turn in range(50):
+            for path, data in zip(paths, contents, strict=True):
+                append(path, data[len(data) * turn // 50 : len(data) * (turn + 1) // 50])
+            time.sleep(0.02)
+            if turn == fatal:
+                readers[0].kill()
+        (logs / "finished").touch()
+        assert [reader.communicate(timeout=60)[0].strip() for reader in readers[1:]] == [
+            "18000"
+        ] * 3
+    finally:
+        for reader in readers:
+            reader.kill()
+            reader.stdout.close()
+            reader.wait()
+    assert len(tbframe.read_tfevents(logs)) == 18000
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_ctrl_c_stops_mid_file_and_keeps_finished_files(folder, python, workers):
+    for run in ("y", "z"):
+        os.truncate(write(folder / run, curve([0])), 1 << 30)  # Sparse, and slow to search.
+    said = python(f"""
+        import os, signal, threading
+        from tbframe._storage.local import LocalReader
+        fill, late = LocalReader._fill, []
+        def interrupting(self, buffer, offset):
+            if offset > 20 << 20 and len(buffer) > 4096:
+                late.append(offset)
+                if len(late) == 1:
+                    os.kill(os.getpid(), {int(signal.SIGINT)})
+            fill(self, buffer, offset)
+        LocalReader._fill = interrupting
+        try:
+            tbframe.read_tfevents({str(folder)!r}, workers={workers})
+        except KeyboardInterrupt:
+            print(max(late) < 1 << 29, threading.active_count())
+    """)
+    assert said.stdout.split() == ["True", "1"]
+    assert tbframe.Logs(folder / "a").stats.bytes_read == 0
+
+
+def read_values(folder):
+    return tbframe.read_tfevents(folder)["value"].tolist()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_forked_workers(folder):
+    opened = tbframe.Logs(folder / "a")
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert pool.map_async(read_values, [folder] * 4).get(60) == [EXPECTED] * 4
+    assert len(opened.read()) == STEPS

@@ -1,0 +1,145 @@
+"""Following live logs. The state machine in test_changing_files.py holds it equal to a read."""
+
+import _thread
+import threading
+import warnings
+
+import pandas as pd
+import pytest
+
+import tbframe
+from tests.events import T0, append, curve, flipped, image, start, tensor, version, write
+
+LATER = T0 + 10**5
+
+
+@pytest.fixture
+def live(logs):
+    return write(logs / "a", version(), curve(range(10)))
+
+
+def test_updates_hold_the_new_rows_of_old_files_new_files_and_new_runs(logs, live):
+    opened = tbframe.Logs(logs)
+    follower = opened.follow(interval=0.01)
+    append(live, curve([10, 11], time=T0 + 10))
+    update = next(follower)
+    assert update.added["step"].tolist() == [10, 11]
+    assert update.rewound.empty
+    assert list(map(str, update.rewound.dtypes)) == list(map(str, opened.read().dtypes))
+
+    write(logs / "a", curve([12], time=LATER), name="next.tfevents")
+    write(logs / "b", curve([0]))
+    assert next(follower).added[["run", "step"]].to_numpy().tolist() == [["a", 12], ["b", 0]]
+    assert len(opened.read()) == 14
+
+
+@pytest.mark.parametrize("how", ["marker", "new file", "replaced file"])
+def test_rewound_holds_the_rows_taken_back(logs, live, how):
+    opened = tbframe.Logs(logs)
+    frame, follower = opened.read(), opened.follow()
+    resumed = curve([7], plus=0.5, time=LATER)
+    if how == "marker":
+        append(live, start(7, LATER), resumed)
+    elif how == "new file":
+        write(logs / "a", resumed, name="next.tfevents")
+    else:
+        write(logs / "a", version(), curve(range(7)), resumed)
+    update = follower.poll()
+    assert update.rewound["value"].tolist() == [7, 8, 9]
+    assert update.added["value"].tolist() == [7.5]
+    assert update.apply(frame)["value"].tolist() == [*range(7), 7.5]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"tags": "l*", "runs": "[ab]*"},
+        {"steps": slice(5, None, 2)},
+        {"steps": "last"},
+        {"max_points": 4},
+        {"kind": "images"},
+        {"kind": "tensors"},
+        {"kind": "text"},
+        {"hparams": True},
+        {"restarts": "keep"},
+    ],
+    ids=str,
+)
+def test_updates_applied_in_order_equal_a_fresh_read(logs, live, query):
+    def batch(step, time):
+        return [
+            *curve([step, step + 1], time=time),
+            image("i", step, b"x", time),
+            tensor("t", step, time, plugin="x", dtype=1, shape=[2], float_val=[step, 1]),
+            tensor("note", step, time, plugin="text", dtype=7, string_val=[b"hi"]),
+        ]
+
+    changes = [
+        lambda: append(live, batch(10, T0 + 20)),
+        lambda: write(logs / "b,lr=3", batch(0, T0)),
+        lambda: write(logs / "a", batch(12, T0 + 1), name="parallel.tfevents"),
+        lambda: append(live, batch(12, T0 + 30)),
+        lambda: append(live, start(11, LATER), batch(11, LATER)),
+        lambda: append(live, curve([0], "l*", time=LATER)),
+        live.unlink,
+    ]
+    opened = tbframe.Logs(logs)
+    with warnings.catch_warnings(action="ignore", category=tbframe.RestartWarning):
+        frame, follower = opened.read(**query), opened.follow(**query)
+        for change in changes:
+            change()
+            if update := follower.poll():
+                frame = update.apply(frame)
+            pd.testing.assert_frame_equal(frame, tbframe.read_tfevents(logs, cache=False, **query))
+
+
+def test_it_carries_on_past_a_bad_record_and_says_so_once(logs, live):
+    follower = tbframe.Logs(logs).follow()
+    append(live, flipped(curve([10])[0], 20), curve([11]))
+    with pytest.warns(tbframe.CorruptLogWarning, match="bad_checksum"):
+        assert follower.poll().added["step"].tolist() == [11]
+    append(live, curve([12]))
+    assert follower.poll().added["step"].tolist() == [12]
+
+
+def test_idle_polls_read_nothing_and_busy_ones_only_what_is_new(logs, monkeypatch):
+    path = write(logs, curve(range(20_000)), curve([20_000])[0][:9])
+    opened = tbframe.Logs(logs)
+    follower = opened.follow()
+    assert follower.poll() is None
+    assert opened.stats.bytes_read == 0
+
+    from tbframe._index.store import Store
+
+    lengths, read_blob = [], Store.read_blob
+    monkeypatch.setattr(Store, "read_blob", lambda *a: lengths.append(a[3]) or read_blob(*a))
+    append(path, curve([20_000])[0][9:])
+    assert follower.poll().added["step"].tolist() == [20_000]
+    assert opened.stats.bytes_read < 16 * 1024
+    assert sum(lengths) < 1024
+
+
+def test_it_wakes_for_a_write_and_ends_after_a_quiet_timeout(logs, live):
+    writer = threading.Timer(0.05, append, [live, curve([10])])
+    follower = tbframe.Logs(logs).follow(interval=0.01, timeout=0.5)
+    writer.start()
+    assert [update.added["step"].tolist() for update in follower] == [[10]]
+    writer.join()
+
+
+def test_closing_and_ctrl_c_end_it(logs, live):
+    with tbframe.Logs(logs).follow(interval=3600) as follower:
+        threading.Timer(0.05, follower.close).start()
+        assert list(follower) == []
+
+    follower = tbframe.Logs(logs).follow(interval=0.01)
+    threading.Timer(0.05, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        next(follower)
+    append(live, curve([10]))
+    assert list(follower) == []
+
+
+def test_a_wrong_interval_is_named(logs, live):
+    with pytest.raises(ValueError, match=r"interval=-1 .* seconds"):
+        tbframe.Logs(logs).follow(interval=-1)

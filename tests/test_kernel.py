@@ -1,0 +1,101 @@
+"""The C kernel equals its twin, which leaves all decoding to protobuf."""
+
+import os
+from importlib.util import find_spec
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import tbframe
+from tbframe._storage.files import Reader
+from tests.events import curve, flipped, header, image, joined, record, write
+from tests.fuzz.seeds import SEEDS
+
+pytestmark = [
+    pytest.mark.skipif(not find_spec("tbframe._scan._kernel"), reason="the C kernel was not built"),
+    pytest.mark.filterwarnings("ignore::tbframe.errors.RestartWarning"),
+]
+quick = settings(
+    derandomize=True,
+    max_examples=int(os.environ.get("TBFRAME_TEST_EXAMPLES", 40)),
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+
+
+def everything(path, monkeypatch, *, twin, chunk_size=1 << 20, checksum=True):
+    monkeypatch.setenv("TBFRAME_PURE_PYTHON", str(int(twin)))
+    monkeypatch.setattr(Reader, "chunk_size", chunk_size)
+    logs = tbframe.Logs(path, cache=False, on_corrupt="ignore", checksum=checksum)
+    return [logs.records(), logs.tags(), logs.read(restarts="keep"), logs.read(kind="images")]
+
+
+def assert_same(ours, theirs):
+    for one, other in zip(ours, theirs, strict=True):
+        pd.testing.assert_frame_equal(one, other, check_exact=True)
+
+
+@st.composite
+def mutated(draw, sources):
+    data = bytearray(draw(sources))
+    for _ in range(draw(st.integers(0, 3))):
+        at = draw(st.integers(0, len(data)))
+        data[at : at + draw(st.integers(0, 2))] = draw(st.binary(max_size=2))
+    return bytes(data)
+
+
+PAYLOADS = st.sampled_from([seed[12:-4] for seed in SEEDS])
+# Protobuf merges concatenated messages, which gives repeated and conflicting fields.
+RESEALED = mutated(st.lists(PAYLOADS, min_size=1, max_size=2).map(b"".join)).map(record)
+DAMAGED = mutated(st.sampled_from(SEEDS)) | st.integers(0, 300).map(header) | st.binary(max_size=20)
+
+
+@quick
+@given(st.lists(RESEALED, min_size=10, max_size=40))
+def test_on_mutated_payloads_with_valid_checksums(tmp_path, monkeypatch, records):
+    path = write(tmp_path, SEEDS, records)
+    assert_same(everything(path, monkeypatch, twin=False), everything(path, monkeypatch, twin=True))
+
+
+def test_on_every_flipped_bit_of_every_payload(tmp_path, monkeypatch):
+    payloads = [seed[12:-4] for seed in SEEDS]
+    flips = [
+        record(flipped(payload, bit // 8, 1 << bit % 8))
+        for payload in payloads
+        for bit in range(8 * len(payload))
+    ]
+    path = write(tmp_path, SEEDS, flips)
+    assert_same(everything(path, monkeypatch, twin=False), everything(path, monkeypatch, twin=True))
+
+
+@quick
+@given(st.lists(DAMAGED, max_size=30), st.integers(16, 200), st.booleans())
+def test_on_damaged_framing_in_chunks_of_any_size(tmp_path, monkeypatch, parts, size, checksum):
+    path = write(tmp_path, SEEDS, parts)
+    expected = everything(path, monkeypatch, twin=True, checksum=checksum)
+    for twin in (False, True):
+        found = everything(path, monkeypatch, twin=twin, chunk_size=size, checksum=checksum)
+        assert_same(found, expected)
+
+
+@pytest.mark.parametrize("twin", [False, True])
+def test_at_every_chunk_boundary(tmp_path, monkeypatch, twin):
+    points = curve(range(6))
+    data = joined(points[:2], b"text", points[2], flipped(points[3], 20), points[4], points[5][:-3])
+    path = write(tmp_path, data)
+    monkeypatch.setenv("TBFRAME_PURE_PYTHON", str(int(twin)))
+    for chunk_size in range(16, len(data) + 1):
+        monkeypatch.setattr(Reader, "chunk_size", chunk_size)
+        logs = tbframe.Logs(path, cache=False, on_corrupt="ignore")
+        assert logs.read()["value"].tolist() == [0, 1, 2, 4]
+        assert logs.problems()["status"].tolist() == ["bad_framing", "bad_checksum", "incomplete"]
+
+
+def test_the_kernels_checksum_equals_crc32c_at_every_lane_boundary(tmp_path, monkeypatch):
+    noise = os.urandom(10_000)
+    sizes = [*range(40), *range(3020, 3090), *range(6090, 6160), 9999]
+    path = write(tmp_path, [image("i", size, noise[:size]) for size in sizes])
+    records, *_ = everything(path, monkeypatch, twin=False)
+    assert records["status"].tolist() == ["ok"] * len(sizes)
