@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from tbframe._plots.gallery import Gallery
+    from tbframe._widgets.explorer import Explorer
 
 _Columns = str | Sequence[str] | None
 _Align = Literal["interpolate", "exact"]
@@ -311,6 +312,32 @@ class TensorBoardAccessor:
         return show(
             self._frame, tags=tags, runs=runs, steps=steps, max_tags=max_tags, max_runs=max_runs,
             max_steps=max_steps, max_samples=max_samples,
+        )  # fmt: skip
+
+    def explore(
+        self,
+        *,
+        runs: Selection = None,
+        tags: Selection = None,
+        smoothing: float = 0.0,
+        x: Literal["step", "elapsed", "active"] = "step",
+        logy: bool = False,
+        hue: str | None = None,
+        band: bool = True,
+    ) -> Explorer:
+        """Return the explorer on these scalars or images. The options are ``tbframe.explore``'s.
+
+        Examples
+        --------
+        >>> view = pd.read_tfevents("logs/*", hparams=True).tb.explore(tags="val/loss", hue="lr")
+        >>> len(view.frame)
+        492
+        """
+        from tbframe._widgets.explorer import explore
+
+        return explore(
+            self._frame, runs=runs, tags=tags, smoothing=smoothing, x=x, logy=logy, hue=hue,
+            band=band,
         )  # fmt: skip
 
     def to_tfevents(self, folder: str | os.PathLike[str]) -> Path:

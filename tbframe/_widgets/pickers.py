@@ -1,0 +1,281 @@
+"""``RunPicker`` and ``TagPicker``. They need ipywidgets alone."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import ipywidgets
+import pandas as pd
+import traitlets
+
+from tbframe._events.classify import KINDS
+from tbframe._frames.names import Selection, _suggest, match_quietly
+from tbframe._frames.query import Kind
+from tbframe._messages import check_choice, printable, warn
+from tbframe._widgets.filters import meeting, searched
+from tbframe._widgets.markup import close_parts, escaped, is_missing, shown, style_sheet, styled
+from tbframe._widgets.sources import FrameOrigin, LogsOrigin, Origin, Readable, origin_of
+
+#: ipywidgets checks a selection in quadratic time. The buttons act on unlisted matches too.
+_MOST_LISTED = 1000
+_MOST_HPARAMS = 6
+_FEWEST_ROWS, _MOST_ROWS = 3, 12
+
+_Action = Callable[[set[str], set[str]], set[str]]
+_BUTTONS: dict[str, tuple[str, _Action]] = {
+    "All": ("Add the matches to the selection", set.union),
+    "None": ("Take the matches out of the selection", set.difference),
+    "Invert": ("Invert the selection among the matches", set.symmetric_difference),
+    "Only": ("Select the matches and nothing else", lambda _, matches: matches),
+}
+
+
+class _Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
+    """A searchable list of names, of which some are selected."""
+
+    value: Any = traitlets.TraitType(())  # Unlike Any, it lets the validator see None.
+    search = traitlets.Unicode()
+    description = traitlets.Unicode()
+    _noun: str
+
+    def __init__(
+        self,
+        source: Readable | Origin,
+        *,
+        value: Selection = None,
+        kind: Kind = "scalars",
+        **options: Any,
+    ) -> None:
+        check_choice("kind", kind, KINDS)
+        self._kind = kind
+        self._origin = source if isinstance(source, Origin) else self._open(source)
+        self._labels = self._label_all()
+        self._matches: list[str] = []
+        self._relisting = False
+        self._count = styled(ipywidgets.HTML(), "tbframe-count")
+        self._note = styled(ipywidgets.HTML(), "tbframe-note")
+        self._list = styled(ipywidgets.SelectMultiple(), "tbframe-list")
+        options.setdefault("description", f"{self._noun.capitalize()}s")
+        super().__init__(**options)
+        self.value = value
+        buttons = styled(ipywidgets.HBox(list(map(self._button, _BUTTONS))), "tbframe-buttons")
+        self.children = [
+            style_sheet(),
+            self._count,
+            *self._fields(),
+            self._list,
+            buttons,
+            self._note,
+        ]
+        styled(self, "tbframe-picker", f"tbframe-{self._noun}s", "tex2jax_ignore", "mathjax_ignore")
+        self._relist()
+        self._list.observe(self._on_click, "value")
+        self.observe(self._relist, ["value", "search", "where", "description"])
+
+    def close(self) -> None:
+        """Remove the widget from the page. ``value`` and ``frame`` still work."""
+        close_parts(self)
+        super().close()
+
+    def _label_all(self) -> dict[str, str]:
+        """Every name, in order, with its line in the list."""
+        raise NotImplementedError
+
+    def _open(self, source: Readable) -> Origin:
+        origin = origin_of(source, type(self).__name__)
+        if isinstance(origin, LogsOrigin):
+            origin.open(required=True)
+        return origin
+
+    def _fields(self) -> list[Any]:
+        return [self._field("search", f"Search {self._noun}s: text or regex")]
+
+    def _field(self, trait: str, placeholder: str) -> Any:
+        field = styled(ipywidgets.Text(placeholder=placeholder), f"tbframe-{trait}")
+        traitlets.link((self, trait), (field, "value"))  # type: ignore[no-untyped-call]
+        return field
+
+    def _button(self, name: str) -> Any:
+        tooltip, action = _BUTTONS[name]
+
+        def press(_: object) -> None:
+            with self._origin.lock:
+                self.value = action(set(self.value), set(self._matches))
+
+        button = ipywidgets.Button(description=name, tooltip=tooltip)
+        button.on_click(press)
+        return button
+
+    @traitlets.validate("value")
+    def _as_names(self, proposal: Any) -> tuple[str, ...]:
+        names = list(self._labels)
+        chosen, unmatched = match_quietly(names, proposal["value"], self._noun)
+        if unmatched:
+            hint = _suggest(unmatched[0], names, self._noun)
+            raise traitlets.TraitError(f"No {self._noun} matches {unmatched[0]!r}. {hint}")
+        return tuple(chosen)
+
+    def _on_click(self, change: Any) -> None:
+        with self._origin.lock:
+            if not self._relisting:
+                hidden = set(self.value).difference(self._matches[:_MOST_LISTED])
+                self.value = hidden.union(change["new"]).intersection(self._labels)
+
+    def _catch_up(self, choose: Callable[[list[str]], Sequence[str]]) -> None:
+        """List the names of the source's latest survey, and select some of them."""
+        with self._origin.lock:
+            self._labels = self._label_all()
+            self.value = choose(list(self._labels))
+            self._relist()
+
+    def _narrowed(self) -> tuple[list[str], list[str]]:
+        """The names that pass the filters, and remarks to put under them."""
+        return searched(list(self._labels), self.search), []
+
+    def _relist(self, _: object = None) -> None:
+        with self._origin.lock:
+            self._matches, remarks = self._narrowed()
+            listed, selected = self._matches[:_MOST_LISTED], set(self.value)
+            options = tuple((self._labels[name], name) for name in listed)
+            self._relisting = True
+            try:
+                with self._list.hold_sync():
+                    self._list.rows = min(max(len(self._labels), _FEWEST_ROWS), _MOST_ROWS)
+                    self._list.options = options
+                    self._list.index = [i for i, name in enumerate(listed) if name in selected]
+            finally:
+                self._relisting = False
+
+            count = f"{len(selected):,} of {len(self._labels):,} selected"
+            if hidden := len(selected.difference(self._matches)):
+                count += f", {hidden:,} hidden"
+            if len(listed) < len(self._matches):
+                remarks.append(f"The first {len(listed):,} of {len(self._matches):,} are listed.")
+            elif self._labels and not listed:
+                remarks.append(f"No {self._noun} matches.")
+            self._count.value = f"<b>{escaped(self.description)}</b><span>{count}</span>"
+            self._note.value = "<br>".join(map(escaped, remarks))
+
+
+class RunPicker(_Picker):
+    """A widget for choosing runs. It works with ``interact``, ``link`` and ``observe``.
+
+    Each run shows its last step, the hyperparameters that differ between runs, and a mark if it
+    is damaged or still growing.
+
+    Parameters
+    ----------
+    source : path, Logs or DataFrame
+    value : str, compiled regex, or list of these, optional
+        The first selection, as for ``runs`` in ``read_tfevents``. By default every run.
+    kind : str
+        What ``frame`` reads from logs.
+    **options
+        ``search``, ``where``, and ipywidgets' own, such as ``layout``.
+
+    Attributes
+    ----------
+    value : tuple of str
+        The selected runs, in the order listed. It can be set to names, globs or regexes.
+    search : str
+        Lists only the runs that contain this text or match it as a regex.
+    where : str
+        Lists only the runs that meet conditions such as ``lr<0.01, optimizer=adam|sgd``.
+
+    Examples
+    --------
+    >>> picker = tbframe.RunPicker("logs/*", value="lr=0.01,*seed=0")
+    >>> picker.value
+    ('lr=0.01,optimizer=adam,seed=0', 'lr=0.01,optimizer=sgd,seed=0')
+    >>> picker.frame["run"].nunique()
+    2
+    """
+
+    where = traitlets.Unicode()
+    _noun = "run"
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The rows of the selected runs."""
+        return self._origin.read(self._kind, self.value, None, warn)
+
+    def _fields(self) -> list[Any]:
+        return [*super()._fields(), self._field("where", "Filter by hparam: lr<0.01, seed=0|1")]
+
+    def _label_all(self) -> dict[str, str]:
+        survey = self._origin.survey
+        hparams = survey.hparams[survey.differing].to_dict("list")
+        states = survey.runs[["last_step", "damaged", "growing"]].itertuples()
+        labels = {}
+        for row, (name, step, damaged, growing) in enumerate(states):
+            pairs = [
+                f"{key}={shown(v[row])}" for key, v in hparams.items() if not is_missing(v[row])
+            ]
+            spelled = set(re.split(r"[,/ ]", name))
+            untold = [pair for pair in pairs if pair not in spelled]
+            details = [
+                "no steps" if is_missing(step) else f"step {step:,}",
+                *untold[:_MOST_HPARAMS],
+            ]
+            details += ["…"] * (len(untold) > _MOST_HPARAMS)
+            marks = "⚠ " * damaged + "● " * growing
+            labels[name] = printable(f"{marks}{name} · {' · '.join(details)}")
+        return labels
+
+    def _narrowed(self) -> tuple[list[str], list[str]]:
+        names, remarks = super()._narrowed()
+        survey = self._origin.survey
+        marks = {"damaged": "⚠ damaged", "growing": "● still growing"}
+        if key := [text for column, text in marks.items() if survey.runs[column].any()]:
+            remarks.append(", ".join(key))
+        try:
+            met = set(meeting(survey.hparams, self.where))
+        except ValueError as error:
+            return names, [str(error), *remarks]
+        return [name for name in names if name in met], remarks
+
+
+class TagPicker(_Picker):
+    """A widget for choosing tags. It works with ``interact``, ``link`` and ``observe``.
+
+    Parameters
+    ----------
+    source : path, Logs or DataFrame
+    value : str, compiled regex, or list of these, optional
+        The first selection, as for ``tags`` in ``read_tfevents``. By default every tag.
+    kind : str
+        Which of the logs' tags are listed.
+    **options
+        ``search``, and ipywidgets' own, such as ``layout``.
+
+    Attributes
+    ----------
+    value : tuple of str
+        The selected tags, in the order listed. It can be set to names, globs or regexes.
+    search : str
+        Lists only the tags that contain this text or match it as a regex.
+
+    Examples
+    --------
+    >>> picker = tbframe.TagPicker("logs/*")
+    >>> picker.value = "val/*"
+    >>> picker.value
+    ('val/accuracy', 'val/loss')
+    >>> len(picker.frame)
+    984
+    """
+
+    _noun = "tag"
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The rows of the selected tags."""
+        return self._origin.read(self._kind, list(self._origin.survey.runs.index), self.value, warn)
+
+    def _label_all(self) -> dict[str, str]:
+        survey, total = self._origin.survey, len(self._origin.survey.runs)
+        counts = survey.tags(None if isinstance(self._origin, FrameOrigin) else self._kind)
+        return {
+            tag: printable(tag if count == total else f"{tag} · {count:,} of {total:,} runs")
+            for tag, count in counts.items()
+        }

@@ -1,0 +1,241 @@
+"""What the widgets ask of their source, whether it is logs or a frame."""
+
+import os
+import sys
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from tbframe._analysis import select
+from tbframe._analysis.columns import equality_codes, kind_of, need_columns, positions
+from tbframe._analysis.series import lay_out, run_constants
+from tbframe._events.media import Image
+from tbframe._frames.hparams import hparams_table
+from tbframe._frames.query import Kind, Query
+from tbframe._frames.snapshot import Run
+from tbframe._logs import Logs
+from tbframe._storage.source import Paths
+from tbframe.errors import SelectionWarning
+
+Readable: TypeAlias = Paths | Logs | pd.DataFrame
+Notify = Callable[[Warning], None]
+
+#: Writers flush every two minutes by default, so a run this quiet may well be alive.
+_GROWING_SECONDS = 300.0
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The runs and tags of a source at one moment."""
+
+    #: Indexed by name: ``last_step``, ``last_time``, ``damaged`` and ``growing``.
+    runs: pd.DataFrame
+    #: With the same index, a column for each hyperparameter.
+    hparams: pd.DataFrame
+    #: ``run``, ``tag`` and ``kind``, a row for each series, in the order of the tags.
+    series: pd.DataFrame
+
+    @cached_property
+    def differing(self) -> list[str]:
+        """The hyperparameters that tell runs apart."""
+        return [
+            name
+            for name, column in self.hparams.items()
+            if isinstance(name, str) and len(set(equality_codes(column)[0])) > 1
+        ]
+
+    @cached_property
+    def kind(self) -> Kind:
+        """What the explorer's selection is made of."""
+        kinds = set(self.series["kind"].unique())
+        return "images" if "images" in kinds and "scalars" not in kinds else "scalars"
+
+    def tags(self, kind: str | None, runs: Sequence[str] | None = None) -> dict[str, int]:
+        """How many of these runs have each tag."""
+        series = self.series if kind is None else self.series[self.series["kind"] == kind]
+        if runs is not None:
+            series = series[series["run"].isin(runs)]
+        counts = series.groupby("tag", observed=True, sort=False).size()
+        return dict(zip(map(str, counts.index), counts.tolist(), strict=True))
+
+
+class Origin(ABC):
+    """A source, with its latest survey."""
+
+    survey: Survey
+    #: The columns that its rows come with, beyond the reader's.
+    columns: Sequence[str] = ()
+
+    def __init__(self) -> None:
+        #: Shared by the widgets on one source, which Live changes from its own thread.
+        self.lock = threading.RLock()
+
+    @abstractmethod
+    def read(
+        self, kind: Kind, runs: Sequence[str], tags: Sequence[str] | None, notify: Notify,
+        hparam: str | None = None,
+    ) -> pd.DataFrame:  # fmt: skip
+        """The rows of these exact names."""
+
+    @abstractmethod
+    def call(self, kind: Kind, hparam: str | None) -> tuple[str, list[str]]:
+        """In Python, the function that ``read`` stands for and its arguments, less the names."""
+
+
+class LogsOrigin(Origin):
+    def __init__(self, source: Paths | Logs) -> None:
+        super().__init__()
+        if isinstance(source, Logs):
+            self.logs, self._path = source, None
+        else:
+            source = list(source) if isinstance(source, Iterator) else source
+            self.logs, self._path = Logs._unopened(source), _plain(source)
+        self._surveyed: dict[str, Run] = {}
+        self._sizes: dict[str, int] = {}
+        self._grew_at: dict[str, float] = {}
+        nothing = pd.DataFrame(columns=["last_step", "last_time", "damaged", "growing"])
+        self.survey = Survey(nothing, nothing[[]], pd.DataFrame(columns=["run", "tag", "kind"]))
+
+    def __str__(self) -> str:
+        return str(self.logs._snapshot.source)
+
+    def open(self, *, required: bool) -> None:
+        """Take the first survey. A ``Logs`` is a snapshot already, and stays where it is."""
+        if self._path is not None:
+            self.logs._snapshot.refresh(required=required)
+        self.resurvey(always=True, quiet=False)
+
+    def resurvey(self, *, always: bool = False, quiet: bool = True) -> bool:
+        """Catch up with the snapshot, and return whether anything changed."""
+        with self.logs._snapshot.lock:
+            now, before = self.logs._snapshot.runs, self._surveyed
+            same = now.keys() == before.keys() and all(now[name] is before[name] for name in now)
+            if same and not always:
+                runs = self.survey.runs
+                growing = self._growing(runs)
+                if growing == runs["growing"].tolist():
+                    return False
+                self.survey = Survey(
+                    runs.assign(growing=growing), self.survey.hparams, self.survey.series
+                )
+                return True
+            runs = _by_run(self.logs.runs())
+            hparams = _by_run(hparams_table(self.logs._snapshot, quiet=quiet))
+            series = self.logs.tags(by_run=True).sort_values("tag", kind="stable")
+            self._surveyed = now
+        sizes = dict(zip(runs.index, runs["size_bytes"].tolist(), strict=True))
+        grown = [name for name, size in sizes.items() if size > self._sizes.get(name, size)]
+        self._grew_at.update(dict.fromkeys(grown, time.time()))
+        self._sizes = sizes
+        runs = runs.assign(damaged=runs["problems"] > 0, growing=self._growing(runs))
+        self.survey = Survey(runs, hparams, series)
+        return True
+
+    def _growing(self, runs: pd.DataFrame) -> list[bool]:
+        """By the log's own clock, which may be off, or because we saw it grow."""
+        if runs.empty:
+            return []
+        now = time.time()
+        ages = abs(now - positions(runs, "last_time") / 1e6)
+        return [
+            age < _GROWING_SECONDS or now - self._grew_at.get(name, 0.0) < _GROWING_SECONDS
+            for name, age in zip(runs.index, ages.tolist(), strict=True)
+        ]
+
+    def read(
+        self, kind: Kind, runs: Sequence[str], tags: Sequence[str] | None, notify: Notify,
+        hparam: str | None = None,
+    ) -> pd.DataFrame:  # fmt: skip
+        def unless_about_names(warning: Warning) -> None:
+            # The names were on offer, so one that matches nothing is a run that has just gone.
+            if not isinstance(warning, SelectionWarning):
+                notify(warning)
+
+        query = Query.parse(kind, runs, tags, hparams=False if hparam is None else [hparam])
+        return self.logs._read(query, notify=unless_about_names)
+
+    def call(self, kind: Kind, hparam: str | None) -> tuple[str, list[str]]:
+        options = [] if kind == "scalars" else [f"kind={kind!r}"]
+        options += [] if hparam is None else [f"hparams={[hparam]!r}"]
+        if self._path is None:
+            return f"{_variable(self.logs, 'logs')}.read", options
+        return "tbframe.read_tfevents", [repr(self._path), *options]
+
+
+class FrameOrigin(Origin):
+    def __init__(self, frame: pd.DataFrame, caller: str) -> None:
+        super().__init__()
+        need_columns(frame, ("run", "tag", "step"), caller)
+        self._frame = frame.assign()
+        self.columns = list(frame.columns)
+        self._name = _variable(frame, "df")
+        self.kind: str = kind_of(frame)
+        if self.kind == "objects" and isinstance(frame["value"].iloc[0], Image):
+            self.kind = "images"
+
+        named = frame.dropna(subset=["run", "tag"])
+        layout = lay_out(named, ["run"], positions(named, "step"))
+        ends = named.take(layout.rows(layout.lasts))
+        runs = pd.DataFrame(
+            {
+                "run": ends["run"].array,
+                "last_step": ends["step"].array,
+                "last_time": ends["wall_time"].array if "wall_time" in ends.columns else pd.NaT,
+                "damaged": False,
+                "growing": False,
+            }
+        )
+        layout = lay_out(named, ["run", "tag"])
+        series = named[["run", "tag"]].take(layout.rows(layout.starts))
+        by_tag = lay_out(series, ["tag"]).arrange(pd.RangeIndex(len(series)).to_numpy())
+        self.survey = Survey(
+            _by_run(runs),
+            _by_run(ends[["run", *run_constants(named)]]),
+            series.take(by_tag).astype(str).assign(kind=self.kind),
+        )
+
+    def check_drawable(self) -> None:
+        if self.kind not in ("scalars", "images"):
+            raise TypeError(
+                "explore() needs scalars or images in the column 'value'. For histograms, PR "
+                "curves and statistics use df.tb.plot(), and for audio and text df.tb.show()."
+            )
+        need_columns(self._frame, ["value"], "explore")
+
+    def read(
+        self, kind: Kind, runs: Sequence[str], tags: Sequence[str] | None, notify: Notify,
+        hparam: str | None = None,
+    ) -> pd.DataFrame:  # fmt: skip
+        return select(self._frame, runs, tags)
+
+    def call(self, kind: Kind, hparam: str | None) -> tuple[str, list[str]]:
+        return f"{self._name}.tb.select", []
+
+
+def origin_of(source: Readable, caller: str) -> LogsOrigin | FrameOrigin:
+    return FrameOrigin(source, caller) if isinstance(source, pd.DataFrame) else LogsOrigin(source)
+
+
+def _by_run(table: pd.DataFrame) -> pd.DataFrame:
+    return table.drop(columns="run").set_axis(pd.Index(map(str, table["run"]), dtype=object))
+
+
+def _plain(path: Paths) -> Any:
+    """A path argument in built-in types, whose ``repr`` is Python."""
+    if isinstance(path, str | os.PathLike):
+        return os.fspath(path)
+    if isinstance(path, Mapping):
+        return {name: _plain(each) for name, each in path.items()}
+    return [_plain(each) for each in path]
+
+
+def _variable(value: object, default: str) -> str:
+    """What the notebook calls an object."""
+    variables = list(vars(sys.modules["__main__"]).items())
+    return next((n for n, v in variables if v is value and not n.startswith("_")), default)
