@@ -5,15 +5,22 @@ import importlib
 import os
 import sys
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextvars import ContextVar
 from numbers import Integral
 from types import FrameType, ModuleType
 
 _OUR_FRAMES = os.path.dirname(__file__) + os.sep, contextlib.__file__
 
+#: Takes this thread's warnings where the user would not see them, as on a Dask worker.
+WARNING_SINK: ContextVar[Callable[[Warning], None] | None] = ContextVar("sink", default=None)
+
 
 def warn(warning: Warning) -> None:
     """Issue a warning that points at the user's line, however deep the call."""
+    if sink := WARNING_SINK.get():
+        sink(warning)
+        return
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame is not None and frame.f_code.co_filename.startswith(_OUR_FRAMES):

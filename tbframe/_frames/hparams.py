@@ -34,7 +34,13 @@ def hparams_table(
         return names, *finder.find(names)
 
     runs = None if runs is None else list(runs)
-    names, found, faults = snapshot.use(find)
+    return table_of(*snapshot.use(find), quiet=quiet)
+
+
+def table_of(
+    names: list[str], found: list[dict[str, Any]], faults: list[str], *, quiet: bool = False
+) -> pd.DataFrame:
+    """Build ``hparams_table`` from what a ``Finder`` found for each of the runs named."""
     if faults and not quiet:
         warn(_warning(faults))
     keys = list({key: None for values in found for key in values})
