@@ -56,6 +56,9 @@ class LocalReader(Reader):
 
 
 class LocalStorage(Storage):
+    def __reduce__(self) -> str:
+        return "LOCAL"
+
     def parse(self, path: str) -> Pattern:
         path = os.path.expanduser(path)
         # abspath would cancel "link/.." without following the link.

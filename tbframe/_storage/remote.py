@@ -1,6 +1,7 @@
 """Files behind a URL, through fsspec."""
 
 import errno
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -42,6 +43,7 @@ class RemoteStorage(Storage):
         self._latest: dict[Pattern, Listing] = {}
         #: Folders outside the latest listings that ``stat`` has had to list since.
         self._beside = Listing()
+        self._listing_beside: dict[str, threading.Lock] = {}
         #: Files that turned out to have changed since the latest listings.
         self._newer: dict[str, Stamp] = {}
 
@@ -99,20 +101,14 @@ class RemoteStorage(Storage):
 
     def stat(self, path: str) -> StoredFile | None:
         """Answer from the latest listings if they can, so that an unchanged site costs no more."""
-        listings = [*self._latest.values(), self._beside]
-        listing = next((each for each in listings if each.covers(path)), None)
+        listing = next((each for each in self._latest.values() if each.covers(path)), None)
         if listing is None:
             if self._site.is_web:  # The user gave one address, and its credentials for no other.
                 return None
-            listing, folder = self._beside, path.rpartition("/")[0]
             try:
-                entries = list_folder(self._connection, folder)
-            except (FileNotFoundError, PermissionError):
-                entries = {}
+                listing = self._list_beside(path.rpartition("/")[0])
             except OSError as error:
                 return StoredFile(self, path, error=describe(error))
-            listing.files |= {p: stamp_of(e) for p, e in entries.items() if e["type"] == "file"}
-            listing.folders.add(folder)
         return StoredFile(self, path, listing.files[path]) if path in listing.files else None
 
     def open(self, file: StoredFile) -> Reader:
@@ -153,6 +149,18 @@ class RemoteStorage(Storage):
         if lists_recursively(self._connection):
             return list_recursively(self._connection, root, globs.fixed_start(parts))
         return walk(self._connection, pattern)
+
+    def _list_beside(self, folder: str) -> Listing:
+        listing = self._beside
+        with self._listing_beside.setdefault(folder, threading.Lock()):
+            if folder not in listing.folders:
+                with suppress(FileNotFoundError, PermissionError):
+                    entries = list_folder(self._connection, folder).items()
+                    listing.files.update(
+                        {p: stamp_of(e) for p, e in entries if e["type"] == "file"}
+                    )
+                listing.folders.add(folder)
+        return listing
 
     @contextmanager
     def _explaining(self, path: str) -> Iterator[None]:

@@ -110,6 +110,10 @@ class Source:
         """The folders at which searching starts."""
         return [(place.storage, place.pattern.root) for place in self._places]
 
+    def exists(self) -> bool:
+        """After a ``find``: whether every folder at which it started is there."""
+        return all(map(_exists, self._places))
+
     def plain_folders(self) -> list[str]:
         """The locations of the folders that were named without a wildcard."""
         return [str(place) for place in self._places if not place.pattern.parts]

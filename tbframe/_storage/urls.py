@@ -111,9 +111,14 @@ def split_url(url: str) -> tuple[Site, str]:
     return site, slash + path if is_web else (slash + path).rstrip("/")
 
 
+def without_credentials(text: str) -> str:
+    """Remove users, passwords and web queries from the URLs in a text."""
+    return _USER.sub("", _WEB_QUERY.sub(r"\1", text))
+
+
 def scrub(text: str, site: Site, options: Mapping[str, Any]) -> str:
     """Remove credentials from what a backend says."""
-    text = _USER.sub("", _WEB_QUERY.sub(r"\1", text))
+    text = without_credentials(text)
     passwords = [user[:-1].partition(":")[2] for user in _USER.findall(site.url)]
     secrets = {*passwords, *map(unquote, passwords), site.query, *_secrets(options, False)}
     for secret in sorted(secrets, key=len, reverse=True):

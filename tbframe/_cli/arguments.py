@@ -1,0 +1,184 @@
+"""The command line's grammar and help."""
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from typing import Any, NoReturn
+
+from tbframe._cli import commands
+from tbframe._cli.export import export
+from tbframe._cli.formats import FORMATS
+from tbframe._events.classify import KINDS
+from tbframe._frames.problems import ON_CORRUPT
+from tbframe._frames.steps import Steps
+from tbframe._messages import printable
+from tbframe._storage.urls import without_credentials
+
+_NAME_HELP = "an exact name, else a glob; may be repeated"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if message.startswith("unrecognized"):  # A misspelled option may have a secret after it.
+            message = re.sub(r"=\S+", "=...", without_credentials(message))
+        print(
+            f"{self.prog}: error: {printable(message)}. See '{self.prog} --help'.", file=sys.stderr
+        )
+        sys.exit(2)
+
+
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(
+        prog="tbframe",
+        description="List, export, follow and verify TensorBoard logs.",
+        epilog="Exit status: 0 if all is well, 1 for damaged logs, 2 for any other failure.",
+    )
+    version = import_module("tbframe").__version__
+    top.add_argument("--version", action="version", version=f"tbframe {version}")
+    group = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for add in (_add_ls, _add_export, _add_tail, _add_verify, _add_cache, _add_demo):
+        add(group)
+    return top
+
+
+def _command(
+    group: Any, name: str, run: Callable[[argparse.Namespace], bool | None], example: str
+) -> argparse.ArgumentParser:
+    """Add a command that its function's docstring describes."""
+    about = "\n".join(line.strip() for line in (run.__doc__ or "").splitlines())
+    command: argparse.ArgumentParser = group.add_parser(
+        name,
+        help=about.partition("\n")[0],
+        description=about,
+        epilog=f"example: tbframe {example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.set_defaults(command=run)
+    return command
+
+
+def _add_ls(group: Any) -> None:
+    command = _command(group, "ls", commands.ls, "ls logs --tags 'val/*'")
+    for name in ("runs", "tags"):
+        command.add_argument(
+            f"--{name}", action="append", nargs="?", const="*", metavar="NAME",
+            help=f"list only {name}, all or those named: {_NAME_HELP}",
+        )  # fmt: skip
+    _add_reading(command)
+
+
+def _add_export(group: Any) -> None:
+    example = "export logs -o val.parquet --tags 'val/*' --hparams"
+    command = _command(group, "export", export, example)
+    add = command.add_argument
+    add("-o", "--output", required=True, metavar="FILE", help=f"ends in {', '.join(FORMATS)}")
+    _add_selection(command, KINDS)
+    add("--max-points", type=int, metavar="N", help="thin each series, keeping ends and extremes")
+    add("--wide", action="store_true", help="a row for each run and step, a column for each tag")
+    add("--hparams", action="store_true", help="add a column for every hyperparameter")
+    add("--hparam", action="append", metavar="NAME", help="add only this one; may be repeated")
+    _add_reading(command)
+
+
+def _add_tail(group: Any) -> None:
+    command = _command(group, "tail", commands.tail, "tail logs --tags '*loss'")
+    add = command.add_argument
+    add("-n", "--points", type=_count, default=1, metavar="N",
+        help="begin with the last N points of each series (default: 1)")  # fmt: skip
+    add("--interval", type=float, default=2.0, metavar="SECONDS", help="between looks (default: 2)")
+    add("--timeout", type=float, metavar="SECONDS", help="stop after this long with nothing new")
+    _add_selection(command, ("scalars", "text"))
+    _add_reading(command)
+
+
+def _add_verify(group: Any) -> None:
+    command = _command(group, "verify", commands.verify, "verify s3://bucket/sweep")
+    _add_reading(command, may_skip_checks=False)
+    command.set_defaults(checksum=True, on_corrupt="ignore")
+
+
+def _add_cache(group: Any) -> None:
+    about = "Describe or clear the index."
+    cache = group.add_parser("cache", help=about, description=about)
+    actions = cache.add_subparsers(title="commands", metavar="{info,clear}", required=True)
+    info = _command(actions, "info", commands.cache_info, "cache info")
+    clear = _command(actions, "clear", commands.cache_clear, "cache clear logs/old-sweep")
+    clear.add_argument("paths", nargs="*", metavar="PATH", help="forget only these logs")
+    _add_storage_option(clear)
+    for command in (info, clear):
+        _add_cache_option(command)
+
+
+def _add_demo(group: Any) -> None:
+    command = _command(group, "demo", commands.demo, "demo logs")
+    command.add_argument("folder", nargs="?", metavar="DIR", help="keep the sweep in this folder")
+
+
+def _add_selection(command: argparse.ArgumentParser, kinds: tuple[str, ...]) -> None:
+    add = command.add_argument_group("which rows").add_argument
+    add("--kind", choices=kinds, default="scalars", help="default: scalars")
+    add("--runs", action="append", metavar="NAME", help=_NAME_HELP)
+    add("--tags", action="append", metavar="NAME", help=_NAME_HELP)
+    add("--steps", type=_steps, help="START:STOP[:STRIDE] without STOP itself; 1,5,9; or last")
+    add("--restarts", choices=("drop", "keep"), default="drop",
+        help="what to do with rows that a restart superseded (default: drop)")  # fmt: skip
+
+
+def _add_reading(command: argparse.ArgumentParser, *, may_skip_checks: bool = True) -> None:
+    command.add_argument("paths", nargs="+", metavar="PATH", help="a file, folder, glob or URL")
+    group = command.add_argument_group("how to read")
+    add = group.add_argument
+    if may_skip_checks:
+        add("--on-corrupt", choices=ON_CORRUPT, default="warn", help="default: warn")
+        add("--no-checksum", dest="checksum", action="store_false", help="do not check payloads")
+    _add_cache_option(group)
+    add("--no-cache", dest="cache", action="store_false", help="neither use nor write an index")
+    add("--workers", type=int, metavar="N", help="how many files to read at once")
+    _add_storage_option(group)
+
+
+def _add_cache_option(group: Any) -> None:
+    group.add_argument(
+        "--cache", default=True, metavar="DIR",
+        help="the index's folder (default: TBFRAME_CACHE_DIR, else your cache folder)",
+    )  # fmt: skip
+
+
+def _add_storage_option(group: Any) -> None:
+    group.add_argument(
+        "--storage-option", dest="storage_options", action="append", default=[],
+        type=_storage_option, metavar="KEY=VALUE",
+        help="for fsspec, such as anon=true; VALUE is text or JSON; may be repeated",
+    )  # fmt: skip
+
+
+def _storage_option(text: str) -> tuple[str, object]:
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise argparse.ArgumentTypeError("use KEY=VALUE")
+    if not re.search("key|secret|token|pass|user", key) or not re.match(r"[-\d]", value):
+        with suppress(ValueError):
+            return key, json.loads({"True": "true", "False": "false"}.get(value, value))
+    return key, value
+
+
+def _steps(text: str) -> Steps:
+    with suppress(ValueError, TypeError):
+        if ":" in text:
+            return slice(*(_whole(part) if part else None for part in text.split(":")))
+        return "last" if text == "last" else [_whole(part) for part in text.split(",")]
+    raise argparse.ArgumentTypeError(f"{text!r} is not valid. Use 0:1000, 0:1000:10, 1,5,9 or last")
+
+
+def _whole(text: str) -> int:
+    return int(float(text)) if re.fullmatch(r"\d+e\d{1,2}", text) else int(text)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not valid. Use a whole number, 0 or more")
+    return int(text)

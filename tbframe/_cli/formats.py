@@ -1,0 +1,179 @@
+"""Write frames of one shape to a file, one after another."""
+
+import base64
+import json
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, BinaryIO, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tbframe._events.media import Audio, Image
+
+# What a spreadsheet takes for the start of a formula. An apostrophe makes the cell text.
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_JSON_ROWS = 4096
+
+
+class Writer(ABC):
+    """Takes the columns from an empty frame, so that a file without rows still has them."""
+
+    def __init__(self, file: BinaryIO, empty: pd.DataFrame, kind: str, is_wide: bool) -> None:
+        self._file = file
+        self._is_media = kind in ("images", "audio")
+        # Elsewhere NaN stands for a gap: in a wide table, or among hyperparameters.
+        self._keeps_nan = not is_wide
+        self._begin(empty)
+
+    def _begin(self, empty: pd.DataFrame) -> None:  # noqa: B027 - not every format has a header
+        pass
+
+    @abstractmethod
+    def write(self, frame: pd.DataFrame) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:  # noqa: B027 - nor a footer
+        pass
+
+
+class _ArrowWriter(Writer):
+    _sink: Any
+
+    def _begin(self, empty: pd.DataFrame) -> None:
+        self._sink = self._open(self._table(empty).schema)
+
+    @abstractmethod
+    def _open(self, schema: pa.Schema) -> Any: ...
+
+    def write(self, frame: pd.DataFrame) -> None:
+        self._sink.write_table(self._table(frame))
+
+    def __exit__(self, *exception: object) -> None:
+        self._sink.close()
+
+    def _table(self, frame: pd.DataFrame) -> pa.Table:
+        arrays = [self._array(str(name), column) for name, column in frame.items()]
+        return pa.table(arrays, names=list(frame.columns))
+
+    def _array(self, name: str, column: pd.Series) -> pa.Array:
+        if name == "value" and self._is_media:
+            return pa.array([each.read() for each in column], pa.large_binary())
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            codes = column.cat.codes.to_numpy(np.int32)
+            names = pa.array(column.cat.categories.tolist(), pa.string())
+            return pa.DictionaryArray.from_arrays(codes, names, mask=codes < 0)
+        if column.dtype.kind == "O":
+            return _texts(column, _text)
+        if name == "value" and self._keeps_nan:
+            return pa.array(column.to_numpy())
+        return pa.array(column)
+
+
+class _TypedWriter(_ArrowWriter):
+    def _begin(self, empty: pd.DataFrame) -> None:
+        # Lets pandas read integers and booleans with gaps back as what they were.
+        metadata = pa.Schema.from_pandas(empty, preserve_index=False).metadata
+        self._sink = self._open(self._table(empty).schema.with_metadata(metadata))
+
+
+class _Parquet(_TypedWriter):
+    def _open(self, schema: pa.Schema) -> Any:
+        import pyarrow.parquet
+
+        return pyarrow.parquet.ParquetWriter(self._file, schema)
+
+
+class _Feather(_TypedWriter):
+    def _open(self, schema: pa.Schema) -> Any:
+        return pa.ipc.new_file(
+            self._file, schema, options=pa.ipc.IpcWriteOptions(compression="lz4")
+        )
+
+
+class _Csv(_ArrowWriter):
+    def _open(self, schema: pa.Schema) -> Any:
+        import pyarrow.csv
+
+        return pyarrow.csv.CSVWriter(self._file, schema)
+
+    def _table(self, frame: pd.DataFrame) -> pa.Table:
+        return super()._table(frame).rename_columns(list(map(_inert, frame.columns)))
+
+    def _array(self, name: str, column: pd.Series) -> pa.Array:
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            used = column.cat.remove_unused_categories().cat
+            codes = used.codes.to_numpy()
+            return _texts(used.categories, _inert).take(pa.array(codes, mask=codes < 0))
+        if column.dtype.kind == "O":
+            return _texts(column, _inert)
+        return super()._array(name, column)
+
+
+class _JsonLines(Writer):
+    def write(self, frame: pd.DataFrame) -> None:
+        import msgspec
+
+        names, encoder = list(frame.columns), msgspec.json.Encoder()
+        for start in range(0, len(frame), _JSON_ROWS):
+            columns = [_json_values(each) for _, each in frame[start : start + _JSON_ROWS].items()]
+            rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+            self._file.write(encoder.encode_lines(rows))
+
+
+def _json_values(column: pd.Series) -> list[Any]:
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        times = np.datetime_as_string(column.dt.tz_localize(None).to_numpy(), timezone="UTC")
+        return [None if each == "NaT" else each for each in times.tolist()]
+    is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind != "O"
+    if is_plain and np.isfinite(column.to_numpy()).all():
+        return column.tolist()
+    return [each if type(each) is str else _plain(each) for each in column.tolist()]
+
+
+def _plain(value: Any) -> Any:
+    """A value in JSON's terms. Nothing stands for infinity there, so it is spelled out."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if isinstance(value, Image | Audio):
+        return base64.b64encode(value.read()).decode()
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, dict):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, complex):
+        return [_plain(value.real), _plain(value.imag)]
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    return None if value is pd.NA else value
+
+
+def _text(value: Any) -> str | None:
+    """Text as it is, and anything else, such as a tensor or a list, as JSON."""
+    plain = _plain(value)
+    return (
+        plain if plain is None or isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+    )
+
+
+def _inert(value: Any) -> str | None:
+    text = _text(value)
+    is_risky = text and _FORMULA.match(text) and not isinstance(_plain(value), int | float)
+    return f"'{text}" if is_risky else text
+
+
+def _texts(values: Any, convert: Callable[[Any], str | None]) -> pa.Array:
+    return pa.array([convert(each) for each in values.tolist()], pa.large_string())
+
+
+FORMATS: dict[str, type[Writer]] = {
+    ".parquet": _Parquet, ".pq": _Parquet, ".csv": _Csv, ".jsonl": _JsonLines,
+    ".ndjson": _JsonLines, ".feather": _Feather, ".arrow": _Feather,
+}  # fmt: skip
