@@ -8,11 +8,13 @@ import numpy as np
 from tbframe._events.schema import Undecodable
 from tbframe._scan.rows import Array
 
-FLOAT32, BFLOAT16, HALF, STRING = 1, 14, 19, 7
+FLOAT32, UINT8, BFLOAT16, HALF, STRING = 1, 4, 14, 19, 7
 COMPLEX = (8, 18)
 
-#: A writer may give one value for a whole constant tensor. This bounds what that expands to.
+#: A writer may give one value for a whole constant tensor. This bounds what that stands for.
 MAX_FILLED_ELEMENTS = 1 << 24
+#: How many elements that a record does not hold may take up memory.
+MAX_COPIED_ELEMENTS = 1 << 14
 MAX_RANK = 32
 
 # For each dtype code: its type in tensor_content, and the list that holds it otherwise.
@@ -20,7 +22,7 @@ _DTYPES = {
     FLOAT32: ("<f4", "float_val"),
     2: ("<f8", "double_val"),
     3: ("<i4", "int_val"),
-    4: ("u1", "int_val"),
+    UINT8: ("u1", "int_val"),
     5: ("<i2", "int_val"),
     6: ("i1", "int_val"),
     STRING: ("O", "string_val"),
@@ -52,44 +54,61 @@ def is_real_number(tensor: Any) -> bool:
     return real and math.prod(shape_of(tensor)) == 1
 
 
-def check(tensor: Any) -> None:
+def check(tensor: Any, constant_limit: int = MAX_FILLED_ELEMENTS) -> None:
     """Refuse a tensor whose data cannot fill its shape, before anything is allocated."""
     shape = shape_of(tensor)
     if tensor.dtype not in _DTYPES:
         raise Undecodable(f"a tensor of the unsupported dtype {tensor.dtype}")
-    dtype, field = _DTYPES[tensor.dtype]
+    dtype = _DTYPES[tensor.dtype][0]
     count = math.prod(shape)
     if content := tensor.tensor_content:
         fits = tensor.dtype != STRING and len(content) == count * np.dtype(dtype).itemsize
     else:
-        given, odd = divmod(len(getattr(tensor, field)), 2 if tensor.dtype in COMPLEX else 1)
-        if given < count > MAX_FILLED_ELEMENTS:
+        given, odd = divmod(len(_list_of(tensor)), 2 if tensor.dtype in COMPLEX else 1)
+        limit = constant_limit if given <= 1 else MAX_COPIED_ELEMENTS
+        if count - given > limit:
             raise Undecodable(
                 f"a tensor that declares shape {list(shape)} but holds {given:,} values; "
-                f"the limit for filling one in is {MAX_FILLED_ELEMENTS:,} elements"
+                f"the limit for filling one in is {limit:,} elements"
             )
         fits = given <= count and not odd
     if not fits:
         raise Undecodable(f"a tensor whose data does not fit its shape {list(shape)}")
 
 
-def to_array(tensor: Any) -> Array:
-    """Decode a tensor. Strings become bytes objects, and bfloat16 becomes float32."""
-    check(tensor)
+def to_array(tensor: Any, *, views: bool = False) -> Array:
+    """Decode a tensor. Strings become bytes objects, and bfloat16 becomes float32.
+
+    A large constant is refused unless ``views`` allows a read-only view of its one value.
+    """
+    check(tensor, MAX_FILLED_ELEMENTS if views else MAX_COPIED_ELEMENTS)
     shape = shape_of(tensor)
-    dtype, field = _DTYPES[tensor.dtype]
+    dtype = _DTYPES[tensor.dtype][0]
     if content := tensor.tensor_content:
         flat = np.frombuffer(content, dtype).copy()
     else:
-        flat = _from_list(getattr(tensor, field), tensor.dtype)
+        flat = _from_list(_list_of(tensor), tensor.dtype)
     if tensor.dtype == BFLOAT16:
         flat = (flat.astype(np.uint32) << 16).view(np.float32)
     missing = math.prod(shape) - len(flat)
     if missing:
         # TensorFlow repeats the last value given, and takes none at all as zero.
         last = flat[-1:] if len(flat) else np.full(1, b"" if dtype == "O" else 0, flat.dtype)
+        if missing > MAX_COPIED_ELEMENTS:
+            return np.broadcast_to(last, shape)
         flat = np.concatenate([flat, last.repeat(missing)])
     return flat.reshape(shape)
+
+
+def _list_of(tensor: Any) -> Any:
+    if values := getattr(tensor, _DTYPES[tensor.dtype][1]):
+        return values
+    if tensor.dtype == UINT8 and tensor.uint32_val:  # Where torch puts them.
+        return tensor.uint32_val
+    # No values at all mean zeros, so values in the wrong list must not pass for none.
+    if any(getattr(tensor, field) for _, field in _DTYPES.values()):
+        raise Undecodable("a tensor whose values are not of its dtype")
+    return values
 
 
 def _from_list(values: Any, code: int) -> Array:
@@ -97,7 +116,7 @@ def _from_list(values: Any, code: int) -> Array:
     if code in COMPLEX:
         return np.fromiter(values, f"<f{dtype.itemsize // 2}", len(values)).view(dtype)
     if _DTYPES[code][1] == "int_val":
-        return np.fromiter(values, np.int32, len(values)).astype(dtype)
+        return np.fromiter(values, np.int64, len(values)).astype(dtype)
     if code not in (HALF, BFLOAT16):
         return np.fromiter(values, dtype, len(values))
     bits = np.fromiter(values, np.int32, len(values)).view(np.uint32)

@@ -111,7 +111,7 @@ def _addresses(events: Columns) -> Iterator[Address]:
 
 def _tensor(value: Any, plugins: dict[str, str]) -> tuple[str, Array]:
     own = value.metadata.plugin_data.plugin_name.decode(errors="replace")
-    return own or plugins.get(value.tag or value.node_name, ""), to_array(value.tensor)
+    return own or plugins.get(value.tag or value.node_name, ""), to_array(value.tensor, views=True)
 
 
 def _media(kind: str, events: Columns, files: list[Manifest]) -> Expanded:
