@@ -10,12 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tbframe._events.classify import clips_in
-from tbframe._events.records import Address, RecordFetcher
-from tbframe._messages import printable, require
-from tbframe._scan.recovery import Damage
+from tbframe._events.records import Address, fetch_intact
+from tbframe._messages import require
 from tbframe._scan.rows import Array
 from tbframe._storage.files import StoredFile
-from tbframe.errors import LogChangedError
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -58,13 +56,7 @@ class _LazyValue:
         >>> image.read()[1:4]
         b'PNG'
         """
-        [(_, event)] = RecordFetcher(self._file, self._packed).fetch([self._address])
-        if isinstance(event, Damage):
-            raise LogChangedError(
-                f"{printable(self._file.location)} has changed since it was indexed, or is "
-                f"damaged: the record at byte {event.offset:,} cannot be loaded ({event.cause}). "
-                f"Read the logs again, or call Logs.verify() if this persists."
-            )
+        [(_, event)] = fetch_intact(self._file, self._packed, [self._address])
         return self._extract(event.summary.value[self._slot])
 
     @property

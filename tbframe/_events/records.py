@@ -5,16 +5,19 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from tbframe._events.schema import Undecodable, event_class, parse
+from tbframe._messages import printable
 from tbframe._scan.checksums import payload_of, stored_checksum
 from tbframe._scan.recovery import Damage
 from tbframe._storage.compressed import unpack
 from tbframe._storage.files import StoredFile, describe
+from tbframe.errors import LogChangedError
 
 
 class Address(NamedTuple):
     offset: int
     size: int
-    crc: int
+    #: The payload's stored checksum, if the index kept it.
+    crc: int | None
 
 
 class RecordFetcher:
@@ -53,6 +56,24 @@ class RecordFetcher:
         self.bytes_read += bytes_read
 
 
+def fetch_intact(
+    file: StoredFile, packed: bool, addresses: Iterable[Address]
+) -> Iterator[tuple[Address, Any]]:
+    """Like ``RecordFetcher.fetch``, for callers that cannot do without any of the records."""
+    for address, event in RecordFetcher(file, packed).fetch(addresses):
+        if isinstance(event, Damage):
+            raise log_changed(file, event.offset, event.cause)
+        yield address, event
+
+
+def log_changed(file: StoredFile, offset: int, cause: str) -> LogChangedError:
+    return LogChangedError(
+        f"{printable(file.location)} has changed since it was indexed, or is damaged: the record "
+        f"at byte {offset:,} cannot be loaded ({cause}). Read the logs again, or call "
+        f"Logs.verify() if this persists."
+    )
+
+
 def _neighbours(addresses: list[Address], gap: int, most: int) -> Iterator[list[Address]]:
     group: list[Address] = []
     for address in addresses:
@@ -69,7 +90,7 @@ def _neighbours(addresses: list[Address], gap: int, most: int) -> Iterator[list[
 
 def _decode(record: memoryview, address: Address) -> Any:
     payload = payload_of(record)
-    if payload is None or stored_checksum(record) != address.crc:
+    if payload is None or address.crc not in (None, stored_checksum(record)):
         cause = "a record that has changed since it was indexed, or fails its checksum"
         return Damage(address.offset, address.size, "bad_checksum", cause)
     try:

@@ -1,0 +1,47 @@
+"""TensorBoard's ``event_accumulator`` module, on tbframe's index. Change one import to use it."""
+
+from tbframe.compat._accumulator import EventAccumulator
+from tbframe.compat._results import (
+    AUDIO,
+    COMPRESSED_HISTOGRAMS,
+    DEFAULT_SIZE_GUIDANCE,
+    GRAPH,
+    HISTOGRAMS,
+    IMAGES,
+    META_GRAPH,
+    NORMAL_HISTOGRAM_BPS,
+    RUN_METADATA,
+    SCALARS,
+    STORE_EVERYTHING_SIZE_GUIDANCE,
+    TENSORS,
+    AudioEvent,
+    CompressedHistogramEvent,
+    HistogramEvent,
+    HistogramValue,
+    ImageEvent,
+    ScalarEvent,
+    TensorEvent,
+)
+
+__all__ = [
+    "AUDIO",
+    "COMPRESSED_HISTOGRAMS",
+    "DEFAULT_SIZE_GUIDANCE",
+    "GRAPH",
+    "HISTOGRAMS",
+    "IMAGES",
+    "META_GRAPH",
+    "NORMAL_HISTOGRAM_BPS",
+    "RUN_METADATA",
+    "SCALARS",
+    "STORE_EVERYTHING_SIZE_GUIDANCE",
+    "TENSORS",
+    "AudioEvent",
+    "CompressedHistogramEvent",
+    "EventAccumulator",
+    "HistogramEvent",
+    "HistogramValue",
+    "ImageEvent",
+    "ScalarEvent",
+    "TensorEvent",
+]
