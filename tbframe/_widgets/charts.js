@@ -18,7 +18,7 @@ function points({ x, y }) {
 
 // Plotly reads labels as HTML with templates in it, and does not wrap them.
 function literal(text) {
-  const lines = text.match(/.{1,48}/gu) ?? [];
+  const lines = text.match(/.{1,48}$|.{24,47}[/_, -]|.{48}/gu) ?? [];
   return lines.map((line) => line.replace(/[&<>%$]/g, (c) => `&#${c.charCodeAt(0)};`)).join("<br>");
 }
 
@@ -73,7 +73,7 @@ function layoutOf(drawing, plot) {
   const font = { color: style.color, family: style.fontFamily, size: 11 };
   const range = drawing.x_range ? { range: [...drawing.x_range] } : { autorange: true };
   const title = { text: drawing.x === "step" ? "step" : `${drawing.x} (s)`, standoff: 4 };
-  const scale = drawing.logy ? { type: "log", minorloglabels: "complete" } : { type: "linear" };
+  const scale = drawing.logy ? { type: "log", minorloglabels: "complete", nticks: 5 } : { type: "linear" };
   return {
     width: plot.clientWidth,
     height: plot.clientHeight,

@@ -1,5 +1,6 @@
 """The explorer's images: one tag, every selected run, and a slider for the step."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 
 import ipywidgets
@@ -79,9 +80,10 @@ def _card(run: str, images: pd.DataFrame, group: Group) -> str:
             parts.append(image._repr_html_())
         except (TbframeError, OSError) as error:
             parts.append(f'<div class="tbframe-failure">{escaped(error)}</div>')
+    name = re.sub("[,/_]", r"\g<0><wbr>", escaped(run))
     caption = f"step {images['step'].iloc[0]:,}"
     caption += f", {_MOST_SAMPLES} of {len(images):,} samples" * (len(images) > _MOST_SAMPLES)
     return (
         f'<figure style="border-color:{group.colour}"><div>{"".join(parts)}</div><figcaption>'
-        f"{escaped(run)}<br><span>{caption}</span></figcaption></figure>"
+        f"{name}<br><span>{caption}</span></figcaption></figure>"
     )

@@ -118,7 +118,7 @@ class _Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
     def _on_click(self, change: Any) -> None:
         with self._origin.lock:
             if not self._relisting:
-                hidden = set(self.value).difference(self._matches[:_MOST_LISTED])
+                hidden = set(self.value).difference(self._matches)
                 self.value = hidden.union(change["new"]).intersection(self._labels)
 
     def _catch_up(self, choose: Callable[[list[str]], Sequence[str]]) -> None:
