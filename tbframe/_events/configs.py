@@ -130,6 +130,7 @@ class _Yaml:
         import yaml
 
         self._yaml = yaml
+        self._text = text
         self._events = yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         #: Each anchor's value and expanded size.
         self._anchors: dict[str, tuple[Any, int]] = {}
@@ -145,6 +146,8 @@ class _Yaml:
         except self._yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
+            if mark and re.match(r" *\t", "".join(self._text.splitlines()[mark.line :][:1])):
+                cause = "indented with a tab, where YAML allows only spaces"
             where = f", at line {mark.line + 1}" if mark else ""
             raise BadConfig(f"it is not valid YAML ({cause}{where})") from None
         documents = [each for each in documents if each is not None]

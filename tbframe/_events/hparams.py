@@ -23,6 +23,8 @@ _PLUGIN: Schema = {
     "List": "1 values Value[]",
 }
 
+#: PyYAML takes 1e-3 for text, so that is how training scripts come to log it.
+_MISREAD_NUMBER = re.compile(r"[0-9]+(\.[0-9]*)?[eE]-[0-9]{1,2}")
 _TABLE_RULE = re.compile(r"\|[ :]*-+[ :]*\|[ :]*-+[ :]*\|")
 
 _RAY_TRIAL = re.compile(r"^[^=]*_[0-9a-f]{5}_[0-9]{5}_[0-9]+_|^[^=]*_[0-9a-f]{8}_[0-9]+_")
@@ -30,9 +32,10 @@ _TIMESTAMP = re.compile(r"(?<=[^=])[_-]20\d\d(-\d\d-\d\d|\d{4}[-_T]\d{4})[^=]*$"
 _PAIR_BREAK = re.compile(r"[,; ]+(?=[^,; =]+=)|__(?=[^=]+=)")
 _WORD_BREAK = re.compile(r"(?<=[^_-])[_-](?=[^\W\d_])")
 _KEY = re.compile(r"[^\W\d][\w.-]*|\d[\w.-]*_[^\W\d][\w.]*")
-#: An experiment's name before the first key, such as an algorithm or a date.
+#: An experiment's name before the first key, such as an algorithm, a date or a number.
 _TITLE = re.compile(
-    r"(?:[A-Z][A-Za-z0-9-]{2,}|[0-9][0-9.-]*)_(?:.*[A-Z0-9][^_]*_)?(?=[a-z][^A-Z]*$)"
+    r"(?:[A-Z][A-Za-z0-9-]{2,}|(?:run|exp|trial|version|v)?[_-]?[0-9][0-9.-]*)_"
+    r"(?:.*[A-Z0-9][^_]*_)?(?=[a-z][^A-Z]*$)"
 )
 _USUAL_KEYS = {"lr", "learning_rate", "seed", "batch_size", "gamma"}
 
@@ -75,7 +78,8 @@ def _value(value: Any) -> Any:
             whole = value.number.is_integer() and abs(value.number) <= 2**53
             return int(value.number) if whole else value.number
         case "text":
-            return value.text.decode(errors="backslashreplace")
+            text = value.text.decode(errors="backslashreplace")
+            return float(text) if _MISREAD_NUMBER.fullmatch(text) else text
         case "flag":
             return value.flag
         case "struct":

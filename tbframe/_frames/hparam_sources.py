@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tbframe._events.configs import CONFIG_NAMES, MAX_BYTES, BadConfig, Values, parse_config
+from tbframe._events.configs import CONFIG_NAMES, MAX_BYTES, BadConfig, Values, number, parse_config
 from tbframe._events.hparams import PLUGIN_SERIES, TEXT_SERIES, from_path, from_summary
 from tbframe._frames.catalog import Catalog, take
 from tbframe._frames.gather import gather, in_threads
@@ -192,7 +192,8 @@ def _decode(value: Any, plugins: dict[str, str]) -> Values | str:
 
 def _is_same(logged: Any, original: Any) -> bool:
     return bool(logged == original) or (
-        isinstance(logged, str) and logged.translate(_AS_LIST) == str(original)
+        isinstance(logged, str)
+        and (number(logged) == original or logged.translate(_AS_LIST) == str(original))
     )
 
 

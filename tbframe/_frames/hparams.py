@@ -1,6 +1,6 @@
 """Hyperparameters as a table of runs, and as columns of a long frame."""
 
-import copy
+import marshal
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -110,7 +110,8 @@ def _column(values: list[Any]) -> Any:
         return np.array(values, np.float64)
     if types == {str}:
         return pd.Series(strings([value or "" for value in values])).mask(pd.isna(objects(values)))
-    return pd.Series(objects(copy.deepcopy(values)), dtype=object)
+    # Lists are the caller's to modify. This copies plain data far faster than deepcopy.
+    return pd.Series(objects(marshal.loads(marshal.dumps(values))), dtype=object)
 
 
 def _compact(column: pd.Series) -> Any:

@@ -95,7 +95,7 @@ LAUGHS = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for 
 CHAIN = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(99))
 BROKEN = {
     "syntax": ("config.yaml", "a: 1\nb: [2\nc: 3", "not valid YAML .*line 3"),
-    "tabs": ("config.yaml", "a:\n\tb: 1", "not valid YAML .*line 2"),
+    "tabs": ("config.yaml", "a:\n\tb: 1", "indented with a tab.*line 2"),
     "alias": ("config.yaml", "a: *b", "has no anchor"),
     "documents": ("config.yaml", "a: 1\n---\na: 2", "2 YAML documents"),
     "list": ("config.yaml", "- 1", "does not hold a mapping"),

@@ -83,6 +83,15 @@ def test_the_trainers_args_and_cleanrls_table(tmp_path):
     }
 
 
+def test_numbers_that_a_script_logged_as_text(tmp_path):
+    logged_as_text = plugin(lr="1e-3", steps="1e6", version="1.10", **{"data/shape": "(1, 2)"})
+    config = "steps: 1e6\ndata:\n  shape: !!python/tuple [1, 2]"
+    make_run(tmp_path / "a", logged_as_text, files={"hparams.yaml": config})
+    assert values_by_run(tmp_path) == {
+        "a": {"lr": 0.001, "steps": 1e6, "version": "1.10", "data.shape": [1, 2]}
+    }
+
+
 def test_a_runs_latest_values_win(tmp_path):
     make_run(tmp_path / "a", plugin(lr=1, seed=1), plugin(lr=2))
     assert values_by_run(tmp_path) == {"a": {"lr": 2, "seed": 1}}
@@ -97,6 +106,7 @@ def test_a_runs_latest_values_win(tmp_path):
         ("net=resnet_50-wd=1e-4-shift=-1", {"net": "resnet_50", "wd": 1e-4, "shift": -1}),
         ("act=leaky_relu__amp=True", {"act": "leaky_relu", "amp": True}),
         ("sizes=1,2, T_max=5", {"sizes": "1,2", "T_max": 5}),
+        ("run_3_wd=1,run_id=7", {"wd": 1, "run_id": 7}),
         ("PPO_x_lr=0.0001", {"lr": 0.0001}),
         ("fit_a1b2c_00000_0_n_units=8,lr=0.0100_2023-05-06_15-57-11", {"n_units": 8, "lr": 0.01}),
         ("+model.depth=3,day=2024-01-01", {"model.depth": 3, "day": "2024-01-01"}),
