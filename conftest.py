@@ -1,5 +1,7 @@
 """Fixtures shared by the tests and by the examples in docstrings."""
 
+import os
+import re
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
@@ -65,3 +67,22 @@ def _docstring_examples(request, doctest_namespace):
     if isinstance(request.node, pytest.DoctestItem):
         doctest_namespace.update(pd=pd, tbframe=tbframe)
         request.getfixturevalue("example_files")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _unless_strict((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _unless_strict((yield))
+
+
+def _unless_strict(report):
+    """In CI a skip is a failure, unless it is for something that CI does not install."""
+    if report.skipped and os.environ.get("TBFRAME_TEST_STRICT"):
+        reason = str(report.longrepr[-1])
+        if not re.search(r"\b(torch|tensorflow|corpus|perf)\b", reason):
+            report.outcome, report.longrepr = "failed", f"This must run in CI. {reason}"
+    return report

@@ -44,7 +44,7 @@ def run_demo(folder: str | os.PathLike[str] | None = None) -> None:
         root = Path(scratch, "logs") if folder is None else Path(folder).expanduser()
         if root.exists() and (not root.is_dir() or any(root.iterdir())):
             raise FileExistsError(
-                f"{str(root)!r} is not an empty folder. The demo overwrites nothing: name a new one."
+                f"{str(root)!r} is in use, and the demo overwrites nothing. Name a new folder."
             )
         paths = write_sweep(root)
         size = sum(path.stat().st_size for path in paths)
@@ -97,7 +97,7 @@ def _train(
 
 def _sample(noise: float, rng: np.random.Generator) -> Array:
     """Coloured rings that emerge from noise."""
-    y, x = np.mgrid[-1 : 1 : _IMAGE_SIDE * 1j, -1 : 1 : _IMAGE_SIDE * 1j]  # type: ignore[misc]
+    y, x = np.mgrid[-1 : 1 : _IMAGE_SIDE * 1j, -1 : 1 : _IMAGE_SIDE * 1j]
     rings = 0.5 + 0.5 * np.cos(9 * np.hypot(x, y)[..., None] + [0, 2, 4])
     pixels: Array = 255 * ((1 - noise) * rings + noise * rng.random(rings.shape))
     return pixels.astype(np.uint8)

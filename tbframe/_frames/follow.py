@@ -99,7 +99,7 @@ class Follower:
             if not len(added) and not len(rewound) and same_hparams:
                 return None
             decorate = self._decorator()
-            return Update(decorate(added.copy()), before(rewound.copy()), list(added), decorate)
+            return Update(decorate(added.copy()), before(rewound.copy()), list(added.columns), decorate)
 
     def close(self) -> None:
         """End the iteration, at once if it is asleep. Any thread may call this.

@@ -76,7 +76,7 @@ def drop_superseded(catalog: Catalog) -> tuple[Catalog, dict[str, int]]:
     survives = ~is_cut | (cut > LOWEST)
     kept = catalog[survives].between(LOWEST, (cut - is_cut)[survives])
     lost = catalog.rows_per_run() - kept.rows_per_run()
-    return kept, {catalog.runs[at].name: int(lost[at]) for at in lost.nonzero()[0]}
+    return kept, {catalog.runs[at].name: int(lost[at]) for at in lost.nonzero()[0].tolist()}
 
 
 def runs_going_backward(catalog: Catalog) -> list[str]:

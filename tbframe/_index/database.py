@@ -17,6 +17,9 @@ _OWN_FILE = re.compile(rf"{_VALUE_FILE.pattern}|{re.escape(DBNAME)}(-journal|-wa
 # process still leaves the database whole; a power cut may not, and then it is rebuilt.
 _PRAGMAS = "journal_mode = TRUNCATE", "synchronous = OFF"
 
+#: A large value, as buffers that are not worth joining.
+Parts = list[Any]
+
 
 class ValueFile(NamedTuple):
     """A large value that is already on disk."""
@@ -107,16 +110,16 @@ class Database(diskcache.Cache):  # type: ignore[misc]
         self._connection.close()
 
 
-def write_value(folder: str, value: bytes) -> ValueFile:
-    """Write a value for ``Database.set`` in one call, where diskcache would go line by line."""
+def write_value(folder: str, parts: Parts) -> ValueFile:
+    """Write a value for ``Database.set`` part by part, where diskcache would go line by line."""
     name = f"{os.urandom(16).hex()}.val"
     try:
         with open(os.path.join(folder, name), "xb") as file:
-            file.write(value)
+            file.writelines(parts)
     except BaseException:
         _BytesOnly(folder).remove(name)
         raise
-    return ValueFile(name, len(value))
+    return ValueFile(name, sum(map(len, parts)))
 
 
 def is_corruption(error: Exception) -> bool:

@@ -38,7 +38,7 @@ def size_limit() -> int:
     match = re.fullmatch(r"(\d+(?:\.\d+)?(?:e\d{1,2})?) *(?:([kmgt])(i?))?b?", text.lower())
     if not match:
         raise ValueError(
-            f"TBFRAME_CACHE_LIMIT={text!r} is not a size. Use bytes, or a unit as in 20GiB or 500MB."
+            f"TBFRAME_CACHE_LIMIT={text!r} is not a size. Use bytes, or a form like 20GiB or 500MB."
         )
     number, unit, binary = match.groups()
     return int(float(number) * (1024 if binary else 1000) ** " kmgt".index(unit or " "))

@@ -55,7 +55,7 @@ def cache_info(*, cache: Cache = True) -> CacheInfo:
     files = 0
     if own_files(index_folder(folder)):
         with Store(folder).session() as store:
-            files = sum(key.startswith(MANIFEST_PREFIX) for key in store.keys())  # noqa: SIM118
+            files = sum(key.startswith(MANIFEST_PREFIX) for key in store.all_keys())
     return CacheInfo(folder, files, size, size_limit(), FORMAT_VERSION)
 
 
@@ -104,10 +104,13 @@ def _forget(source: Source, store: Store) -> None:
     # Logs that have been deleted are no longer listed, but are still below their folder.
     folders = tuple(manifest_key(f"{folder}/") for folder in source.plain_folders())
     with store.session():
-        keys = [key for key in store.keys() if key in listed or key.startswith(folders)]  # noqa: SIM118
-        for key, stored in zip(keys, store.get_many(keys), strict=True):
-            for doomed in [key, *(blob_keys(stored) if stored else [])]:
-                store.delete(doomed)
+        for key in store.all_keys():
+            # What is derived from a trace or a data set has a label before its manifest key.
+            label, prefix, location = key.partition(MANIFEST_PREFIX)
+            if prefix + location in listed or (prefix + location).startswith(folders):
+                stored = None if label else store.get(key)
+                for doomed in [key, *(blob_keys(stored) if stored else [])]:
+                    store.delete(doomed)
 
 
 def _folder(cache: Cache) -> str:

@@ -1,11 +1,14 @@
 """Group rows by series and seal them into a segment."""
 
 import math
+from bisect import bisect_left
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from tbframe._events.collector import START, Collected, Mark, Series
+from tbframe._index.database import Parts
 from tbframe._index.segment import (
     NEVER,
     PIECE_COLUMNS,
@@ -29,10 +32,10 @@ SEGMENT_ROWS = 1 << 18
 
 #: Pieces share a page until it holds this many rows.
 _PAGE_ROWS = 4096
-_INT32 = np.iinfo(np.int32)
+_INT32_LIMIT = 1 << 31
 
 
-def seal(collected: Collected, start: int, span_sizes: Array) -> bytes:
+def seal(collected: Collected, start: int, span_sizes: Array) -> Parts:
     """Encode what was found in the spans that begin at byte ``start``."""
     rows, series, marks, plugins = collected
     end = start + int(span_sizes.sum())
@@ -41,12 +44,11 @@ def seal(collected: Collected, start: int, span_sizes: Array) -> bytes:
         start, end, len(rows["step"]), len(span_sizes), len(starts), *_times(rows, starts)
     )
     names, pieces, pages = _group(rows, series, starts, end) if extent.rows else _NO_ROWS
-    largest = int(span_sizes.max())
-    size_type = np.uint8 if largest < 1 << 8 else np.uint16 if largest < 1 << 16 else np.int64
-    return encode(extent, names, plugins, pieces, [*pages, [span_sizes.astype(size_type)]], marks)
+    sizes = span_sizes.astype(_narrowest(int(span_sizes.max())))
+    return encode(extent, names, plugins, pieces, [*pages, [sizes]], marks)
 
 
-def merge(segments: list[Segment], store: Store) -> bytes:
+def merge(segments: list[Segment], store: Store) -> Parts:
     """Seal consecutive segments into one."""
     rows, series = unseal(segments, store)
     marks = [mark for segment in segments for mark in segment.marks()]
@@ -81,6 +83,10 @@ def unseal(segments: list[Segment], store: Store) -> tuple[Columns, list[Series]
 _NO_ROWS: tuple[bytes, Array, list[list[Array]]] = encode_series([]), np.empty(0, np.int64), []
 
 
+def _narrowest(largest: int) -> type[np.integer[Any]]:
+    return np.uint8 if largest < 1 << 8 else np.uint16 if largest < 1 << 16 else np.int64
+
+
 def _times(rows: Columns, starts: list[Mark]) -> tuple[float, float]:
     times, offsets = rows["wall_time"], rows["offset"]
     last = float(times.max()) if len(times) else math.nan
@@ -109,8 +115,8 @@ def _group(
     used = np.bincount(rows["series"]).nonzero()[0]
     names, places, scalar_series = _arrange(tuple([series[number] for number in used.tolist()]))
     stretches = len(starts) + 1
-    # NumPy sorts 16-bit keys by radix, in linear time.
-    lookup = np.zeros(len(series), np.uint16 if len(used) * stretches < 1 << 16 else np.int64)
+    # NumPy sorts keys of up to 16 bits by radix, in linear time.
+    lookup = np.zeros(len(series), _narrowest(len(used) * stretches))
     lookup[used] = places
     keys = lookup.take(rows["series"])
     if starts:
@@ -119,33 +125,36 @@ def _group(
     order = keys.argsort(kind="stable")
     keys, steps = keys.take(order), rows["step"].take(order)
 
-    opens = np.ones(len(keys) + 1, bool)
-    np.not_equal(keys[1:], keys[:-1], out=opens[1:-1])
-    bounds = opens.nonzero()[0]
-    firsts = bounds[:-1]
-    table = np.zeros((len(firsts), len(PIECE_COLUMNS)), np.int64)
-    pieces = dict(zip(PIECE_COLUMNS, table.T, strict=True))
-    np.divmod(keys[firsts], stretches, out=(pieces["series"], pieces["stretch"]))
-    pieces["count"][:] = bounds[1:] - firsts
-    pieces["first_step"][:] = steps[firsts]
-    pieces["backward"][:] = NEVER
-    if len(descents := ((steps[1:] < steps[:-1]) > opens[1:-1]).nonzero()[0]):
-        for piece in np.unique(bounds.searchsorted(descents, "right") - 1):
+    # Pieces are few beside rows, and for a small file lists cost less than arrays do.
+    opens = keys[1:] != keys[:-1]
+    bounds = [0, *(opens.nonzero()[0] + 1).tolist(), len(keys)]
+    edges = np.array(bounds)
+    firsts, lasts = edges[:-1], edges[1:] - 1
+    first_steps = lowest = steps[firsts].tolist()
+    backward = [NEVER] * len(firsts)
+    if len(descents := ((steps[1:] < steps[:-1]) > opens).nonzero()[0]):
+        for piece in np.unique(firsts.searchsorted(descents, "right") - 1).tolist():
             span = slice(bounds[piece], bounds[piece + 1])
-            pieces["backward"][piece] = _sort_piece(steps[span], order[span])
-    pieces["min_step"][:] = steps[firsts]
-    pieces["max_step"][:] = steps[bounds[1:] - 1]
+            backward[piece] = _sort_piece(steps[span], order[span])
+        lowest = steps[firsts].tolist()
+    highest, piece_keys = steps[lasts].tolist(), keys[firsts].tolist()
 
-    if _INT32.min <= pieces["min_step"].min() and pieces["max_step"].max() <= _INT32.max:
+    narrowed = rows | {"form": rows["form"].astype(np.uint8)}
+    if min(lowest) >= -_INT32_LIMIT and max(highest) < _INT32_LIMIT:
         steps = steps.astype(np.int32)
-    scalar_pieces = int(pieces["series"].searchsorted(scalar_series))
+    if end < _INT32_LIMIT:
+        narrowed["offset"] = rows["offset"].astype(np.int32)
+    scalar_pieces = bisect_left(piece_keys, scalar_series * stretches)
+    table: list[int] = []
     pages: list[list[Array]] = []
     for low, high in _page_bounds(bounds, scalar_pieces):
-        pieces["page"][low:high] = len(pages)
-        pieces["start"][low:high] = firsts[low:high] - bounds[low]
+        for at in range(low, high):  # In the order of PIECE_COLUMNS.
+            table += divmod(piece_keys[at], stretches)
+            table += len(pages), bounds[at] - bounds[low], bounds[at + 1] - bounds[at]
+            table += lowest[at], highest[at], first_steps[at], backward[at]
         span = slice(bounds[low], bounds[high])
-        pages.append(_page(rows, order[span], steps[span], low < scalar_pieces, end))
-    return names, table, pages
+        pages.append(_page(narrowed, order[span], steps[span], low < scalar_pieces))
+    return names, np.array(table, np.int64), pages
 
 
 def _sort_piece(steps: Array, order: Array) -> int:
@@ -157,28 +166,20 @@ def _sort_piece(steps: Array, order: Array) -> int:
     return backward
 
 
-def _page_bounds(bounds: Array, scalar_pieces: int) -> list[tuple[int, int]]:
+def _page_bounds(bounds: list[int], scalar_pieces: int) -> list[tuple[int, int]]:
     """Divide the pieces among pages. Scalars, having fewer columns, share none with the rest."""
     pages, low, total = [], 0, len(bounds) - 1
     while low < total:
         stop = scalar_pieces if low < scalar_pieces else total
-        high = min(int(bounds.searchsorted(bounds[low] + _PAGE_ROWS)), stop)
+        high = min(bisect_left(bounds, bounds[low] + _PAGE_ROWS), stop)
         pages.append((low, high))
         low = high
     return pages
 
 
-def _page(rows: Columns, chosen: Array, steps: Array, scalars: bool, end: int) -> list[Array]:
-    """Gather a page's columns, each in the narrowest type that loses nothing."""
-    forms = rows["form"].take(chosen).astype(np.uint8)
-    values, offsets = rows["value"].take(chosen), rows["offset"].take(chosen)
-    columns = [
-        steps,
-        rows["wall_time"].take(chosen),
-        values.astype(np.float32) if scalars and forms.max() < FORM_WIDE_TENSOR else values,
-        offsets.astype(np.int32) if end <= _INT32.max else offsets,
-        forms,
-    ]
-    if scalars:
-        return columns
-    return columns + [rows[name].take(chosen) for name in OTHER_COLUMNS[len(SCALAR_COLUMNS) :]]
+def _page(rows: Columns, chosen: Array, steps: Array, scalars: bool) -> list[Array]:
+    names = SCALAR_COLUMNS if scalars else OTHER_COLUMNS
+    columns = {"step": steps} | {name: rows[name].take(chosen) for name in names[1:]}
+    if scalars and FORM_WIDE_TENSOR not in columns["form"].tobytes():
+        columns["value"] = columns["value"].astype(np.float32)
+    return list(columns.values())

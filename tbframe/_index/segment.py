@@ -1,8 +1,8 @@
 """The stored form of a stretch of a log: a header, then pages of rows.
 
-A page is an Arrow IPC record batch with a hash of its own, so reading one tag reads and verifies
-only its pages. The header lists the pages and the *pieces*: the rows of one series between two
-START markers, sorted by step. The header's hash is the segment's key.
+Each page has a hash of its own, so reading one tag reads and verifies only its pages. The header
+lists the pages and the *pieces*: the rows of one series between two START markers, sorted by step.
+The header's hash is the segment's key.
 """
 
 from __future__ import annotations
@@ -10,14 +10,15 @@ from __future__ import annotations
 import json
 import struct
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
 from tbframe._events.collector import START, Mark, Series
+from tbframe._index.database import Parts
+from tbframe._index.pages import decode_page, encode_page
 from tbframe._index.store import Store
 from tbframe._scan.rows import OTHER_COLUMNS, Array
 
@@ -37,12 +38,9 @@ PIECE_COLUMNS = (
 
 # Byte range of the log, rows, spans, START markers, first and last time, sizes of the five tables.
 _SUMMARY = struct.Struct("<qqqqqddIIIII")
-# Position after the header, length, hash, and a NumPy type code for each column.
-_PAGE = struct.Struct("<qqQ12s")
+# Position after the header, length, hash, rows, and a NumPy type code for each column.
+_PAGE = struct.Struct("<qqQq12s")
 _MARK = struct.Struct("<qqIBqd")
-_TYPE_CODES = {np.dtype(code): code for code in "BHiqfd"}
-_ARROW_TYPES = {ord(code): pa.from_numpy_dtype(dtype) for dtype, code in _TYPE_CODES.items()}
-_COLUMN_PLACES = {name: place for place, name in enumerate(OTHER_COLUMNS)}
 
 
 class SegmentLost(Exception):
@@ -68,8 +66,8 @@ class Segment:
                  "series")  # fmt: skip
 
     def __init__(self, held: bytes, key: str | None = None) -> None:
-        """Parse a segment from its header, or from all of its bytes."""
-        summary = _SUMMARY.unpack_from(held)
+        """Parse a segment from its header, or from all of its bytes if it is inline."""
+        summary: tuple[int, ...] = _SUMMARY.unpack_from(held)
         self.extent = Extent._make(summary[:7])
         plugins = _SUMMARY.size + summary[7]
         pieces = plugins + summary[8]
@@ -77,7 +75,7 @@ class Segment:
         marks = pages + summary[10]
         self.header_size = marks + summary[11]
         self.key = key or xxh3_128_hexdigest(held[: self.header_size])
-        self.held = held if len(held) <= INLINE_BYTES else held[: self.header_size]
+        self.held = held
         self.series = _parse_series(held[_SUMMARY.size : plugins])
         #: The table of pieces, row after row.
         self.pieces = memoryview(self.held)[pieces:pages]
@@ -112,24 +110,9 @@ class Segment:
 
     def read_page(self, store: Store, page: int, names: Iterable[str]) -> list[Array]:
         """Return columns of a page as read-only arrays, in the types they were stored in."""
-        batch = self._batch(store, page)
-        return [batch.column(_COLUMN_PLACES[name]).to_numpy() for name in names]
-
-    def read_span_sizes(self, store: Store) -> Array:
-        """Return the size of each record and damaged range. They tile the segment's extent."""
-        sizes: Array = self._batch(store, self.page_count - 1).column(0).to_numpy()
-        return sizes.astype(np.int64)
-
-    def is_intact(self, store: Store) -> bool:
-        try:
-            for page in range(self.page_count):
-                self._batch(store, page)
-        except SegmentLost:
-            return False
-        return True
-
-    def _batch(self, store: Store, page: int) -> pa.RecordBatch:
-        start, length, digest, types = _PAGE.unpack_from(self.held, self._pages + page * _PAGE.size)
+        start, length, digest, rows, types = _PAGE.unpack_from(
+            self.held, self._pages + page * _PAGE.size
+        )
         start += self.header_size
         data: bytes | None
         if self.is_inline:
@@ -138,7 +121,19 @@ class Segment:
             data = store.read_blob(self.key, start, length)
             if data is None or xxh3_64_intdigest(data) != digest:
                 raise SegmentLost
-        return pa.ipc.read_record_batch(pa.py_buffer(data), _schema(types))
+        return decode_page(data, types, rows, names)
+
+    def read_span_sizes(self, store: Store) -> Array:
+        """Return the size of each record and damaged range. They tile the segment's extent."""
+        return self.read_page(store, self.page_count - 1, OTHER_COLUMNS[:1])[0].astype(np.int64)
+
+    def is_intact(self, store: Store) -> bool:
+        try:
+            for page in range(self.page_count):
+                self.read_page(store, page, ())
+        except SegmentLost:
+            return False
+        return True
 
 
 def encode_series(series: Iterable[Series]) -> bytes:
@@ -152,19 +147,16 @@ def encode(
     pieces: Array,
     pages: list[list[Array]],
     marks: list[Mark],
-) -> bytes:
+) -> Parts:
     """Lay out a segment. Its last page holds the sizes of its spans."""
     bodies, entries, position = [], [], 0
     for columns in pages:
-        types = "".join([_TYPE_CODES[column.dtype] for column in columns]).encode()
-        arrays = [
-            pa.Array.from_buffers(_ARROW_TYPES[code], len(column), [None, pa.py_buffer(column)], 0)
-            for code, column in zip(types, columns, strict=True)
-        ]
-        body = pa.RecordBatch.from_arrays(arrays, schema=_schema(types)).serialize()
-        entries.append(_PAGE.pack(position, body.size, xxh3_64_intdigest(body), types))
+        body, types = encode_page(columns)
+        entries.append(
+            _PAGE.pack(position, len(body), xxh3_64_intdigest(body), len(columns[0]), types)
+        )
         bodies.append(body)
-        position += body.size
+        position += len(body)
     tables = [
         series,
         json.dumps(plugins).encode() if plugins else b"",
@@ -172,16 +164,12 @@ def encode(
         b"".join(entries),
         b"".join([_MARK.pack(*mark) for mark in marks]),
     ]
-    return b"".join([_SUMMARY.pack(*extent, *map(len, tables)), *tables, *bodies])
+    header = b"".join([_SUMMARY.pack(*extent, *map(len, tables)), *tables])
+    parts = [header, *bodies]
+    return parts if len(header) + position > INLINE_BYTES else [b"".join(parts)]
 
 
 @lru_cache(maxsize=64)
 def _parse_series(encoded: bytes) -> tuple[Series, ...]:
     """The runs of a sweep log the same tags, so they come to share one tuple."""
     return tuple((kind, tag) for kind, tag in json.loads(encoded))
-
-
-@cache
-def _schema(types: bytes) -> pa.Schema:
-    arrow_types = [_ARROW_TYPES[code] for code in types.rstrip(b"\0")]
-    return pa.schema(zip(OTHER_COLUMNS, arrow_types, strict=False))

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from xxhash import xxh3_64_digest
 
-from tbframe._index.database import Database, ValueFile, is_corruption, wipe, write_value
+from tbframe._index.database import Database, Parts, ValueFile, is_corruption, wipe, write_value
 from tbframe._index.location import Cache, cache_folder, index_folder, size_limit
 from tbframe._index.scratch import Scratch
 from tbframe._messages import printable, warn
@@ -81,24 +81,24 @@ class Store:
     def put(self, key: str, value: bytes) -> None:
         if self._admit(len(value)):
             sealed = _checksum(key, value) + value
-            self._enqueue(key, sealed if len(value) < 1 << 20 else self._write_file(sealed))
+            self._enqueue(key, sealed if len(value) < 1 << 20 else self._write_file([sealed]))
 
     def delete(self, key: str) -> None:
         if self._writable:
             self._enqueue(key, None)
 
-    def keys(self) -> list[str]:
+    def all_keys(self) -> list[str]:
         self._flush()
         return self._attempt(lambda database: [k for k in database if isinstance(k, str)]) or []
 
-    def put_blob(self, key: str, blob: bytes, *, pin: bool = False) -> None:
+    def put_blob(self, key: str, parts: Parts, *, pin: bool = False) -> None:
         """Store a blob. With ``pin``, also keep a copy that no other process can remove."""
-        file = self._write_file(blob) if self._admit(len(blob)) else None
+        file = self._write_file(parts) if self._admit(sum(map(len, parts))) else None
         if file:
             self._value_files[key] = file.name
             self._enqueue(key, file)
         if pin or not file:
-            self.scratch.put(key, blob)
+            self.scratch.put(key, b"".join(parts))
 
     def read_blob(self, key: str, start: int, length: int) -> bytes | None:
         if (held := self.scratch.read(key, start, length)) is not None:
@@ -127,10 +127,10 @@ class Store:
         except OSError:
             return None
 
-    def _write_file(self, value: bytes) -> ValueFile | None:
+    def _write_file(self, parts: Parts) -> ValueFile | None:
         folder = self._attempt(lambda database: str(database.directory))
         try:
-            return write_value(folder, value) if folder else None
+            return write_value(folder, parts) if folder else None
         except OSError as error:
             self._give_up(error, reading=False)
             return None

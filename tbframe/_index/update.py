@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tbframe._events.collector import Collector
+from tbframe._index.database import Parts
 from tbframe._index.manifest import (
     WINDOW_BYTES,
     Ends,
@@ -198,10 +199,10 @@ class Updater:
             False, tuple(segments), tuple(damage),
         )  # fmt: skip
 
-    def _keep(self, blob: bytes) -> Segment:
-        segment = Segment(blob)
+    def _keep(self, parts: Parts) -> Segment:
+        segment = Segment(parts[0])
         if not segment.is_inline:
-            self._store.put_blob(segment.key, blob, pin=self._pin)
+            self._store.put_blob(segment.key, parts, pin=self._pin)
         return segment
 
     def _compact(self, segments: list[Segment]) -> None:

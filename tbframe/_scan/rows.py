@@ -33,14 +33,18 @@ class RowBuffer:
 
     def __init__(self) -> None:
         # Not a power of two, so that the columns fall in different cache sets.
-        self.cells = np.empty((len(_NAMES), 5000), np.int64)
+        self._allocate(5000)
         self.count = 0
+
+    def _allocate(self, capacity: int) -> None:
+        self.cells = np.empty((len(_NAMES), capacity), np.int64)
+        self._columns = {name: self.cells[at].view(_ROW[name]) for at, name in enumerate(_NAMES)}
 
     def reserve(self, more: int) -> None:
         if self.count + more > self.cells.shape[1]:
-            grown = np.empty((len(_NAMES), 2 * (self.count + more)), np.int64)
-            grown[:, : self.count] = self.cells[:, : self.count]
-            self.cells = grown
+            held = self.cells[:, : self.count]
+            self._allocate(2 * (self.count + more))
+            self.cells[:, : self.count] = held
 
     def extend(self, rows: list[tuple[Any, ...]]) -> None:
         """Add rows of a series number followed by ``OTHER_COLUMNS``."""
@@ -51,8 +55,6 @@ class RowBuffer:
 
     def drain(self) -> Columns:
         """Empty the buffer and return its rows, as views that last until the next addition."""
-        columns = dict(zip(_NAMES, self.cells[:, : self.count], strict=True))
-        for name in _REAL:
-            columns[name] = columns[name].view(np.float64)
+        columns = {name: column[: self.count] for name, column in self._columns.items()}
         self.count = 0
         return columns

@@ -1,8 +1,5 @@
 import os
 import shutil
-import subprocess
-import sys
-from textwrap import dedent
 
 import pytest
 
@@ -15,19 +12,6 @@ def _on_both_scanners(scanner):
 @pytest.fixture
 def logs(tmp_path):
     return tmp_path / "logs"
-
-
-@pytest.fixture
-def python():
-    """Run a script in a new process that has imported tbframe."""
-
-    def run(script, *prefix):
-        command = [*prefix, sys.executable, "-c", f"import tbframe\n{dedent(script)}"]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
-        assert done.returncode == 0, done.stderr
-        return done
-
-    return run
 
 
 @pytest.fixture

@@ -29,7 +29,9 @@ def test_an_unchanged_file_costs_no_log_bytes_in_a_new_process(logs, python):
     assert 0 <= cold.bytes_read - path.stat().st_size <= 8 * KIB
     script = f"""
         import sys
-        sys.addaudithook(lambda name, args: name == "open" and "tfevents" in str(args[0]) and print(args))
+        def watch(event, args):
+            assert event != "open" or "tfevents" not in str(args[0])
+        sys.addaudithook(watch)
         logs = tbframe.Logs({str(logs)!r})
         print(len(logs.read()), logs.stats.bytes_read, logs.stats.files_reused)
     """
