@@ -6,6 +6,8 @@ import numpy as np
 
 from tbframe._storage.files import Reader
 
+_OPENING_BYTES = 1024
+
 
 class Window:
     """Serves a reader's bytes, fetching each only once while the caller moves forward."""
@@ -17,6 +19,8 @@ class Window:
         self._on_chunk = on_chunk
         self._buffer = np.empty(min(chunk_size, self.size), np.uint8).data
         self._start = self._end = 0
+        #: How the latest streamed range began. Fetching that again could cost many requests.
+        self._opening = 0, b""
 
     def view(self, offset: int, least: int) -> memoryview:
         """Return the bytes from ``offset`` on: at least ``least``, unless the file ends first.
@@ -34,6 +38,7 @@ class Window:
 
     def stream(self, offset: int, end: int) -> Iterator[memoryview]:
         """Move the window over a range, yielding it in pieces."""
+        self._opening = offset, bytes(self._held(offset, _OPENING_BYTES))
         while offset < end:
             piece = self.view(offset, 1)[: end - offset]
             yield piece
@@ -42,6 +47,9 @@ class Window:
     def peek(self, offset: int, length: int) -> bytes:
         """Copy a few bytes from anywhere, without moving the window."""
         length = min(length, self.size - offset)
+        start, opening = self._opening
+        if start <= offset and offset + length <= start + len(opening):
+            return opening[offset - start :][:length]
         held = bytes(self._held(offset, length))
         if len(held) >= length:
             return held
