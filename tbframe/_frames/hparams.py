@@ -14,6 +14,7 @@ from tbframe._frames.names import match_names, match_quietly, natural_key
 from tbframe._frames.snapshot import Snapshot
 from tbframe._frames.thinning import group_starts
 from tbframe._messages import plural, printable, warn
+from tbframe._scan.rows import Array
 from tbframe.errors import HparamsWarning
 
 #: Columns that the reader or the accessor may put in a frame of any kind.
@@ -66,7 +67,7 @@ def with_hparams(
     starts = group_starts(runs.codes)
     counts = np.diff(starts, append=len(frame))
     rows = pd.Index(table["run"].astype(str)).get_indexer(runs.categories)[runs.codes[starts]]
-    added = {labels[key]: _compact(table[key].iloc[rows]).repeat(counts) for key in keys}
+    added = {labels[key]: _compact(table[key], rows).repeat(counts) for key in keys}
     # Given as a Series, an object column is not searched for a better dtype.
     series = {n: pd.Series(c, frame.index, c.dtype, copy=False) for n, c in added.items()}
     return frame_of({name: frame[name] for name in frame.columns} | series)
@@ -114,13 +115,13 @@ def _column(values: list[Any]) -> Any:
     return pd.Series(objects(marshal.loads(marshal.dumps(values))), dtype=object)
 
 
-def _compact(column: pd.Series) -> Any:
+def _compact(column: pd.Series, rows: Array) -> Any:
     """The values to repeat. Text becomes categorical, at a byte a row."""
-    if not isinstance(column.dtype, np.dtype | pd.StringDtype):
-        return column.array
-    if column.dtype.kind == "O" and pd.api.types.infer_dtype(column) == "string":
-        return pd.Categorical(column, sorted(column.dropna().unique(), key=natural_key))
-    return column.to_numpy()
+    chosen = column.iloc[rows]
+    if pd.api.types.infer_dtype(column) == "string":
+        names = pd.Index(sorted(chosen.dropna().unique(), key=natural_key), dtype=str)
+        return pd.Categorical(chosen, names)
+    return chosen.to_numpy() if isinstance(column.dtype, np.dtype) else chosen.array
 
 
 def _warning(faults: list[str]) -> HparamsWarning:
