@@ -13,7 +13,8 @@ from plotly.offline import get_plotlyjs
 from tbframe._analysis import summary
 from tbframe._analysis.columns import ordered_codes
 from tbframe._messages import printable
-from tbframe._widgets.curves import MOST_CHARTS, Group
+from tbframe._widgets.colours import Group
+from tbframe._widgets.curves import MOST_CHARTS
 from tbframe._widgets.markup import asset, is_missing, shown
 from tbframe._widgets.sources import Survey
 from tbframe._widgets.view import View

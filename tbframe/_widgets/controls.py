@@ -33,7 +33,7 @@ class Toolbar:
         }  # fmt: skip
         for name, control in controls.items():
             styled(control, f"tbframe-{name}")
-            traitlets.link((explorer, name), (control, "value"))  # type: ignore[no-untyped-call]
+            traitlets.link((explorer, name), (control, "value"))
         self._band = controls["band"]
         reload = ipywidgets.Button(description="Reload", tooltip="Look at the logs once")
         reload.on_click(lambda _: explorer.refresh())

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tbframe._analysis import across_runs
-from tbframe._analysis.columns import Floats, Integers, floats
+from tbframe._analysis.columns import Floats, Integers, floats, positions
 from tbframe._analysis.series import lay_out, lay_out_series, series_columns
 from tbframe._frames.thinning import thin
 from tbframe._messages import plural, printable
+from tbframe._widgets.colours import Group
 from tbframe._widgets.view import View
 
 MOST_CHARTS = 24
@@ -22,13 +23,6 @@ _MOST_POINTS_OF_A_LINE = 1000
 #: With more lines than this in a chart, the unsmoothed ones would only be a haze.
 _MOST_FAINT = 20
 _MOST_CROSSES = 5
-
-
-class Group(NamedTuple):
-    """What a legend entry stands for: one run, or the runs that share a hyperparameter."""
-
-    label: str
-    colour: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +51,7 @@ def curves_of(
 
 
 def _series(frame: pd.DataFrame, x: str, groups: Mapping[str, Group]) -> list[tuple[str, Curve]]:
-    xs, keys = floats(frame, x), series_columns(frame)
+    xs, keys = positions(frame, x), series_columns(frame)
     layout = lay_out_series(frame) if x == "step" else lay_out(frame, keys, xs)
     names = ["value", "raw"] if "raw" in frame.columns else ["value"]
     columns = [layout.arrange(each) for each in (xs, *(floats(frame, name) for name in names))]

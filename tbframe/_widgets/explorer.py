@@ -15,17 +15,16 @@ import ipywidgets
 import pandas as pd
 import traitlets
 
-from tbframe._analysis.columns import ordered_codes
 from tbframe._frames.names import Selection, match_names, match_quietly, selectors
 from tbframe._frames.query import Kind
-from tbframe._messages import check_choice, printable, require, some, warn
-from tbframe._widgets.colours import Colours
+from tbframe._messages import check_choice, require, some, warn
+from tbframe._widgets.colours import Colours, Group
 from tbframe._widgets.controls import MOST_SMOOTHING, X_AXES, Toolbar
-from tbframe._widgets.curves import Curve, Group, curves_of, drawing
+from tbframe._widgets.curves import Curve, curves_of, drawing
 from tbframe._widgets.defaults import first_runs, first_tags
 from tbframe._widgets.images import Images
 from tbframe._widgets.live import Feed, Names, Ticker, when_cell_ends
-from tbframe._widgets.markup import Notices, close_parts, escaped, shown, styled
+from tbframe._widgets.markup import Notices, close_parts, escaped, styled
 from tbframe._widgets.pickers import RunPicker, TagPicker
 from tbframe._widgets.sources import FrameOrigin, LogsOrigin, Readable, origin_of
 from tbframe._widgets.view import View
@@ -121,7 +120,7 @@ class Explorer(ipywidgets.HBox):  # type: ignore[misc]
         super().__init__()
         self._origin, self._interval = origin, interval
         self._notices = Notices()
-        self._colours: dict[str | None, Colours] = {}
+        self._colours = Colours()
         self._rows: tuple[Names, pd.DataFrame] | None = None
         self._curves: tuple[View, dict[str, list[Curve]]] | None = None
         self._paused = False
@@ -274,7 +273,7 @@ class Explorer(ipywidgets.HBox):  # type: ignore[misc]
 
         self._paused = True
         try:
-            self._colours.setdefault(None, Colours()).reserve(survey.runs.index)
+            self._colours.reserve(None, survey.runs.index)
             self.runs._catch_up(partial(choose, self.runs, partial(first_runs, survey)))
             self.tags._kind = kind
             tags = partial(first_tags, survey, kind, self.runs.value)
@@ -375,16 +374,7 @@ class Explorer(ipywidgets.HBox):  # type: ignore[misc]
         return self._rows[1]
 
     def _groups(self, view: View) -> dict[str, Group]:
-        """The legend entry of each selected run, in the legend's order."""
-        colours = self._colours.setdefault(view.hue, Colours())
-        if view.hue is None:
-            return {run: Group(printable(run), colours[run]) for run in view.runs}
-        column = self._origin.survey.hparams[view.hue]
-        column = column.take(ordered_codes(column).argsort(kind="stable"))
-        labels = {str(run): printable(f"{view.hue}={shown(v)}") for run, v in column.items()}
-        colours.reserve(labels.values())
-        selected = set(view.runs)
-        return {run: Group(text, colours[text]) for run, text in labels.items() if run in selected}
+        return self._colours.groups(view.runs, view.hue, self._origin.survey.hparams)
 
     def _show_status(self) -> None:
         origin, text = self._origin, ""

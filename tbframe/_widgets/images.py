@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import ipywidgets
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from tbframe._analysis import select
 from tbframe._analysis.columns import positions
 from tbframe._messages import printable
-from tbframe._widgets.curves import Group
+from tbframe._widgets.colours import Group
 from tbframe._widgets.markup import escaped, styled
 from tbframe.errors import TbframeError
 
@@ -64,7 +65,7 @@ class Images:
         grid = f'<div class="tbframe-cards">{"".join(cards)}</div>'
         self._grid.value = f'{grid}<div class="tbframe-note">{note}</div>'
 
-    def _on_control(self, change: dict[str, object]) -> None:
+    def _on_control(self, change: Any) -> None:
         if self._filling:
             return
         if change["owner"] is self._slider:

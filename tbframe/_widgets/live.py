@@ -10,6 +10,7 @@ import pandas as pd
 from tbframe._frames.follow import Follower
 from tbframe._logs import Logs
 from tbframe._widgets.sources import Notify
+from tbframe.errors import CorruptLogError, CorruptLogWarning
 
 Names = tuple[tuple[str, ...], tuple[str, ...]]
 
@@ -21,16 +22,22 @@ class Feed:
         self._logs, self._notify = logs, notify
         self._names: Names | None = None
         self._follower: Follower | None = None
+        self._delivered = False
 
     def poll(self, names: Names) -> pd.DataFrame | None:
         """Look at the files. Return the scalars of these names, unless they are as last time."""
         if self._follower is None or names != self._names:
             self._follower = self._logs.follow(runs=names[0], tags=names[1])
             self._follower._notify = self._notify
-            self._follower.poll()
-            self._names = names
-        elif self._follower.poll() is None:
-            return None
+            self._names, self._delivered = names, False
+        try:
+            if self._follower.poll() is None and self._delivered:
+                return None
+        except CorruptLogError as error:
+            # A follower raises once for each problem, and a failure shows only while it recurs.
+            self._notify(CorruptLogWarning(str(error)))
+            raise
+        self._delivered = True
         return self._follower.frame
 
 
@@ -56,7 +63,7 @@ class Ticker:
 
 def when_cell_ends(callback: Callable[[], None]) -> Callable[[], None]:
     """Call back when the running cell is run again or found deleted. Return how to cancel that."""
-    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    shell: Any = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     if not hasattr(shell, "kernel"):
         return lambda: None
     own, _ = _cells(shell)

@@ -92,7 +92,7 @@ class _Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
 
     def _field(self, trait: str, placeholder: str) -> Any:
         field = styled(ipywidgets.Text(placeholder=placeholder), f"tbframe-{trait}")
-        traitlets.link((self, trait), (field, "value"))  # type: ignore[no-untyped-call]
+        traitlets.link((self, trait), (field, "value"))
         return field
 
     def _button(self, name: str) -> Any:

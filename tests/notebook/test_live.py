@@ -69,13 +69,28 @@ def test_a_pattern_takes_in_new_runs_and_a_pick_does_not(tmp_path, explore):
     eventually(lambda: len(listed(view.runs)) == 4 and steps(view) == {"b1": [0, 1]})
 
 
-def test_a_failure_is_shown_and_outlived(tmp_path, explore):
+def test_a_failure_is_shown_and_outlived(tmp_path, explore, monkeypatch):
+    path = write(tmp_path / "a", curve([0]))
+    view = explore(tmp_path, live=True, interval=INTERVAL)
+
+    def unreachable(*arguments, **options):
+        raise ConnectionError("the share is gone")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("tbframe._storage.source.Source.find", unreachable)
+        eventually(lambda: "ConnectionError: the share is gone" in text(view, "notices"))
+        append(path, curve([1]))
+    eventually(lambda: steps(view) == {"a": [0, 1]} and not text(view, "notices"))
+
+
+def test_damage_that_raises_stays_in_view(tmp_path, explore):
     path = write(tmp_path / "a", curve([0]))
     view = explore(tbframe.Logs(tmp_path, on_corrupt="raise"), live=True, interval=INTERVAL)
-    append(path, flipped(curve([1])[0], 20), curve([2]))
-    eventually(lambda: "CorruptLogError" in text(view, "notices"))
-    write(tmp_path / "a", curve([8]))
-    eventually(lambda: steps(view) == {"a": [8]} and not text(view, "notices"))
+    append(path, curve([1]))
+    eventually(lambda: steps(view) == {"a": [0, 1]})
+    append(path, flipped(curve([2])[0], 20), curve([3]))
+    eventually(lambda: listed(view.runs) == ["⚠ ● a · step 3"])
+    eventually(lambda: "bad_checksum" in text(view, "notices"))
 
 
 def test_no_thread_outlasts_the_switch_or_the_widget(tmp_path, explore):

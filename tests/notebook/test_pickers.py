@@ -63,7 +63,7 @@ def test_value_works_with_interact_and_link():
 
 
 def test_bad_arguments_say_what_is_wrong(tmp_path):
-    with pytest.raises(TraitError, match="No tag matches 'los'. Did you mean 'loss'"):
+    with pytest.raises(TraitError, match=r"No tag matches 'los'\. Did you mean 'loss'"):
         tbframe.TagPicker(FRAME, value="los")
     with pytest.raises(ValueError, match=r"RunPicker\(\) needs the column 'run'"):
         tbframe.RunPicker(FRAME.drop(columns="run"))
