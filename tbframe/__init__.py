@@ -17,7 +17,10 @@ from tbframe.errors import (
     CorruptLogWarning,
     HparamsWarning,
     LogChangedError,
+    ProfileError,
+    ProfileWarning,
     RestartWarning,
+    SamplingWarning,
     SelectionWarning,
     SlowScannerWarning,
     TbframeError,
@@ -41,8 +44,11 @@ __all__ = [
     "Image",
     "LogChangedError",
     "Logs",
+    "ProfileError",
+    "ProfileWarning",
     "RestartWarning",
     "RunPicker",
+    "SamplingWarning",
     "SelectionWarning",
     "SlowScannerWarning",
     "Stats",
@@ -59,17 +65,20 @@ __all__ = [
 
 _pd.read_tfevents = read_tfevents  # type: ignore[attr-defined]
 
-# Loaded when first asked for, since ipywidgets brings IPython with it.
+# Loaded when first asked for: ipywidgets, for one, brings IPython with it.
 _WIDGETS = {"explore": "explorer", "RunPicker": "pickers", "TagPicker": "pickers"}
+_MODULES = ("compat", "dask", "profiles", "tfrecord")
 
 if not _typing.TYPE_CHECKING:
 
     def __getattr__(name):
-        if name not in _WIDGETS:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
 
-        return getattr(import_module(f"tbframe._widgets.{_WIDGETS[name]}"), name)
+        if name in _MODULES:
+            return import_module(f"tbframe.{name}")
+        if name in _WIDGETS:
+            return getattr(import_module(f"tbframe._widgets.{_WIDGETS[name]}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__():
         return sorted({*globals(), *_WIDGETS})

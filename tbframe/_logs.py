@@ -225,7 +225,7 @@ class Logs:
         --------
         >>> tbframe.Logs("logs/*").tags().query("tag == 'val/loss'")
                 tag     kind  count  first_step  last_step  runs
-        6  val/loss  scalars    492           0       2000    12
+        5  val/loss  scalars    492           0       2000    12
         """
         return self._snapshot.use(lambda: tag_table(self._runs(), self._snapshot.store, by_run))
 

@@ -61,7 +61,13 @@ class _LazyValue:
 
     @property
     def mime_type(self) -> str:
-        """The media type, such as ``image/png``. Finding it out reads the record."""
+        """The media type. Finding it out reads the record.
+
+        Examples
+        --------
+        >>> tbframe.read_tfevents("logs/*", kind="images")["value"][0].mime_type
+        'image/png'
+        """
         return _mime_type(self.read())
 
     def _extract(self, value: Any) -> bytes:

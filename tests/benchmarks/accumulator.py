@@ -26,11 +26,7 @@ def timed(module: str, folder: Path, cache: str) -> tuple[float, ...]:
 
 
 def run(work: Path) -> None:
-    folder = work / "images" / "run0000"
-    if not folder.exists():
-        folder = work / "accumulator" / "run0000"
-        if not folder.exists():
-            workloads.write("images", folder.parent, runs=1)
+    folder = workloads.ensure("images", work, runs=1) / "run0000"
     peer, total = timed("tensorboard.backend.event_processing.event_accumulator", folder, "")
     rounds = []
     for _ in range(3):
