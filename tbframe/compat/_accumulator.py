@@ -98,7 +98,14 @@ class EventAccumulator:
         self.tensors = _Reservoir(self, results.TENSORS)
 
     def Reload(self) -> Self:
-        """Take in what was written since the last call, and return this object."""
+        """Take in what was written since the last call, and return this object.
+
+        Examples
+        --------
+        >>> events = EventAccumulator("logs/lr=0.01,optimizer=sgd,seed=0").Reload()
+        >>> events.Reload() is events
+        True
+        """
         snapshot = self._snapshot
 
         def read() -> None:
@@ -116,7 +123,14 @@ class EventAccumulator:
         return self
 
     def Tags(self) -> dict[str, Any]:
-        """Return the tags under each key, and whether there is a graph and a meta graph."""
+        """Return the tags under each key, and whether there is a graph and a meta graph.
+
+        Examples
+        --------
+        >>> events = EventAccumulator("logs/lr=0.01,optimizer=sgd,seed=0").Reload()
+        >>> events.Tags()["images"]
+        ['samples']
+        """
         marks = self._history.marks
         return {
             **{key: _Reservoir(self, key).Keys() for key in self._sizes},
@@ -126,19 +140,47 @@ class EventAccumulator:
         }
 
     def Scalars(self, tag: str) -> list[results.ScalarEvent]:
-        """Return a tag's scalars. Those that TensorFlow 2 wrote are under ``Tensors``."""
+        """Return a tag's scalars. Those that TensorFlow 2 wrote are under ``Tensors``.
+
+        Examples
+        --------
+        >>> events = EventAccumulator("logs/lr=0.01,optimizer=sgd,seed=0").Reload()
+        >>> events.Scalars("val/loss")[1].step
+        50
+        """
         return self.scalars.Items(tag)
 
     def Histograms(self, tag: str) -> list[results.HistogramEvent]:
-        """Return a tag's histograms."""
+        """Return a tag's histograms.
+
+        Examples
+        --------
+        >>> events = EventAccumulator("logs/lr=0.01,optimizer=sgd,seed=0", {"histograms": 0}).Reload()
+        >>> events.Histograms("weights")[0].histogram_value.num
+        2000.0
+        """
         return self.histograms.Items(tag)
 
     def CompressedHistograms(self, tag: str) -> list[results.CompressedHistogramEvent]:
-        """Return the quantiles of a tag's histograms."""
+        """Return the quantiles of a tag's histograms.
+
+        Examples
+        --------
+        >>> events = EventAccumulator("logs/lr=0.01,optimizer=sgd,seed=0").Reload()
+        >>> events.CompressedHistograms("weights")[1].step
+        100
+        """
         return self.compressed_histograms.Items(tag)
 
     def Images(self, tag: str) -> list[results.ImageEvent]:
-        """Return a tag's images."""
+        """Return a tag's images.
+
+        Examples
+        --------
+        >>> events = EventAccumulator("logs/lr=0.01,optimizer=sgd,seed=0", {"images": 0}).Reload()
+        >>> events.Images("samples")[0].width
+        48
+        """
         return self.images.Items(tag)
 
     def Audio(self, tag: str) -> list[results.AudioEvent]:
@@ -146,7 +188,14 @@ class EventAccumulator:
         return self.audios.Items(tag)
 
     def Tensors(self, tag: str) -> list[results.TensorEvent]:
-        """Return a tag's tensors, which are never purged. Needs tensorboard."""
+        """Return a tag's tensors, which are never purged. Needs tensorboard.
+
+        Examples
+        --------
+        >>> events = EventAccumulator("logs/lr=0.01,optimizer=sgd,seed=0").Reload()
+        >>> events.Tensors("notes")[0].step
+        0
+        """
         return self.tensors.Items(tag)
 
     def Graph(self) -> Any:
@@ -188,7 +237,14 @@ class EventAccumulator:
         return contents
 
     def FirstEventTimestamp(self) -> float:
-        """Return the wall time of the first event, or raise ``ValueError`` if there is none."""
+        """Return the wall time of the first event, or raise ``ValueError`` if there is none.
+
+        Examples
+        --------
+        >>> events = EventAccumulator("logs/lr=0.01,optimizer=sgd,seed=0").Reload()
+        >>> events.FirstEventTimestamp()
+        1767226140.0
+        """
         history = self._loaded()._history
         for _, event in history.events(history.record_positions()[:1]):
             return float(event.wall_time)
