@@ -49,13 +49,14 @@ def trace_table(source: Source, runs: Collection[str]) -> pd.DataFrame:
     run_at = {_folder(files[0]): name for name, files in found.items() if name in runs}
     rows = []
     for name, files in found.items():
-        folder = _folder(files[0])
-        while folder and folder not in run_at:
+        site, folder = _folder(files[0])
+        while folder and (site, folder) not in run_at:
             folder = folder.rpartition("/")[0]
+        run = run_at.get((site, folder), name)
         for file in files:
             match = _HANDLER_NAME.fullmatch(file.name) or _JSON_NAME.fullmatch(file.name)
             if match and not file.is_folder and is_trace(file):
-                rows.append((run_at.get(folder, name), match[1], file.location, file.stamp.size))
+                rows.append((run, match[1], file.location, file.stamp.size))
     rows.sort(key=lambda row: (natural_key(row[0]), natural_key(row[2])))
     frame = pd.DataFrame(rows, columns=["run", "worker", "file", "size_bytes"])
     return frame.astype(
@@ -68,5 +69,5 @@ def trace_table(source: Source, runs: Collection[str]) -> pd.DataFrame:
     )
 
 
-def _folder(file: StoredFile) -> str:
-    return file.storage.location(file.folder)
+def _folder(file: StoredFile) -> tuple[str, str]:
+    return file.storage.location(""), file.folder

@@ -65,7 +65,7 @@ class Request(NamedTuple):
 
 
 class Proxy(ThreadingHTTPServer):
-    """``fault(request)`` may return an HTTP status, "drop", "cut", "short", "whole" or "unsized"."""
+    """``fault(request)`` may give a status, "drop", "cut", "short", "whole" or "unsized"."""
 
     request_queue_size = 256
 

@@ -1,4 +1,3 @@
-import os
 import pickle
 import shutil
 import uuid
@@ -9,7 +8,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 from pandas.testing import assert_frame_equal
 
 import tbframe
-from tests.events import NAME, T0, append, curve, image, joined, read_every_way, scalar, write
+from tests.events import NAME, append, curve, image, joined, read_every_way, scalar, write
 from tests.remote import servers
 
 
@@ -41,6 +40,13 @@ def test_images_in_an_archive_load_after_a_pickle_and_a_change_of_folder(tmp_pat
     saved = pickle.dumps(read_every_way("zip://::sweep.zip", kind="images"))
     monkeypatch.chdir("logs")
     assert [each.read() for each in pickle.loads(saved)["value"]] == [b"at the top", b"below"]
+
+
+def test_a_trace_in_an_archive_belongs_to_the_run_above_it(tmp_path):
+    write(tmp_path / "logs/run", curve(range(3)))
+    write(tmp_path / "logs/run/profiler", b"{}", name="host.pt.trace.json")
+    archive = shutil.make_archive(tmp_path / "sweep", "zip", tmp_path / "logs")
+    assert tbframe.Logs(f"zip://::{archive}").traces()["run"].tolist() == ["run"]
 
 
 def test_a_missing_or_foreign_archive_is_named(tmp_path):
@@ -80,7 +86,7 @@ def test_a_folder_that_cannot_be_listed_is_reported(memory, monkeypatch):
         return ls(self, path, **options)
 
     with monkeypatch.context() as patch:
-        patch.delattr(MemoryFileSystem, "find", raising=False)  # As in SFTP and FTP.
+        patch.setattr(MemoryFileSystem, "find", fsspec.AbstractFileSystem.find)  # As in SFTP.
         patch.setattr(MemoryFileSystem, "ls", refuse)
         with pytest.warns(tbframe.CorruptLogWarning, match="locked: it cannot be read"):
             assert tbframe.read_tfevents(f"memory:/{root}")["run"].tolist() == ["open"]
@@ -98,12 +104,12 @@ def test_one_file_over_http_whether_or_not_the_server_does_its_part(web, fault):
 
 
 def test_a_signed_address_keeps_its_secrets_and_its_index(web, cache_dir):
-    os.utime(write(web.folder / "run", curve(range(900))), (T0, T0))
+    write(web.folder / "run", curve(range(900)))
     url = f"{web.url}/run/{NAME}?X-Amz-Signature=".replace("//", "//me:hunter2@")
     tbframe.Logs(url + "sesame1")
     assert all("sesame1" in request.path for request, _ in web.proxy.log)
     logs = tbframe.Logs(url + "sesame2")
-    assert logs.stats.bytes_read == 0
+    assert tbframe.cache_info().files == 1
     assert set(logs.records()["file"]) == {f"{web.url}/run/{NAME}"}
 
     web.proxy.fault = lambda request: 403

@@ -6,6 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import tbframe
+import tbframe.dask
 from tbframe._cli import main
 from tests.events import NAME, append, curve, flipped, image, joined, read_every_way, scalar, write
 
@@ -154,6 +155,15 @@ def test_a_caching_layer_cannot_hide_growth(bucket):
     logs = tbframe.Logs(f"simplecache::{bucket.url}", storage_options={"s3": bucket.options})
     append(path, scalar("loss", 3, 3))
     assert logs.refresh().read()["value"].tolist() == [0, 1, 2, 3]
+
+
+def test_dask_tasks_carry_what_they_need_and_do_not_list_again(bucket):
+    for name in "abc":
+        write(bucket.folder / name, curve(range(3)))
+    lazy = tbframe.dask.read_tfevents(bucket.url, storage_options=bucket.options, npartitions=2)
+    frame = pickle.loads(pickle.dumps(lazy)).compute(scheduler="synchronous")
+    assert_frame_equal(frame.reset_index(drop=True), tbframe.read_tfevents(bucket.folder))
+    assert [request.is_listing for request, _ in bucket.proxy.log] == [True, False, False, False]
 
 
 def test_the_command_takes_storage_options(bucket, capsys):
