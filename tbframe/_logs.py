@@ -9,7 +9,7 @@ import pandas as pd
 
 from tbframe._frames.follow import Follower
 from tbframe._frames.hparams import hparams_table, with_hparams
-from tbframe._frames.names import Selection, match_names, match_quietly
+from tbframe._frames.names import Selection, match_names
 from tbframe._frames.overview import run_table, tag_table
 from tbframe._frames.problems import (
     ON_CORRUPT,
@@ -358,13 +358,8 @@ class Logs:
     def _read_once(self, query: Query) -> pd.DataFrame:
         """Index only the runs that a query needs, and answer it."""
 
-        def narrow(names: list[str]) -> list[str]:
-            chosen, unmatched = match_quietly(names, query.runs, "run")
-            # Suggestions need every name, and hyperparameters can come from other runs.
-            return names if unmatched or query.hparams else chosen
-
         with self._snapshot.store.session():
-            self._snapshot.refresh(required=True, narrow=narrow)
+            self._snapshot.refresh(required=True, narrow=query.runs_to_index)
             return self._read(query)
 
     def _read(self, query: Query, notify: Callable[[Warning], None] = warn) -> pd.DataFrame:

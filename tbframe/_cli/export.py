@@ -18,7 +18,6 @@ from tbframe._cli.commands import unopened
 from tbframe._cli.formats import FORMATS, Writer
 from tbframe._frames.catalog import Catalog
 from tbframe._frames.hparams import hparams_table
-from tbframe._frames.names import match_quietly
 from tbframe._frames.parts import hparam_columns, with_run_columns
 from tbframe._frames.problems import problems_in, report
 from tbframe._frames.query import Answer, Query, answer
@@ -65,11 +64,7 @@ def _parts(logs: Logs, query: Query, is_wide: bool) -> Iterator[pd.DataFrame]:
     """Yield an empty frame, then the rows. All have the same columns, types and categories."""
     snapshot = logs._snapshot
 
-    def narrow(names: list[str]) -> list[str]:
-        chosen, unmatched = match_quietly(names, query.runs, "run")
-        return names if unmatched or query.hparams else chosen
-
-    snapshot.refresh(required=True, narrow=narrow)
+    snapshot.refresh(required=True, narrow=query.runs_to_index)
     names, tags = query.select(snapshot)
     problems = problems_in(logs._runs(names))
     if logs._on_corrupt == "raise":

@@ -65,6 +65,11 @@ class Query:
             _hparam_names(hparams), restarts, max_points,
         )  # fmt: skip
 
+    def runs_to_index(self, names: list[str]) -> list[str]:
+        chosen, unmatched = match_quietly(names, self.runs, "run")
+        # Suggestions need every name, and hyperparameters can come from other runs.
+        return names if unmatched or self.hparams else chosen
+
     def select(self, snapshot: Snapshot, *, quiet: bool = False) -> tuple[list[str], list[Series]]:
         """The runs and series asked for. Unless ``quiet``, warn of selectors that match none."""
         everything = list(snapshot.runs)
