@@ -26,6 +26,7 @@ class Entry(NamedTuple):
     form: int = FORM_LEGACY
     #: The scalar, or the sample rate of audio.
     value: float = 0.0
+    #: How many images or clips. For other kinds 1, but 0 for a tensor of no known plugin.
     samples: int = 1
     width: int = 0
     height: int = 0
@@ -77,7 +78,8 @@ def _classify_tensor(tensor: Any, plugin: str, outlined: bool) -> Entry:
         if len(strings) < 2 or not all(s.isdigit() and len(s) < 10 for s in strings[:2]):
             raise Undecodable("images without a width and a height")
         return Entry("images", FORM_TENSOR, 0.0, elements - 2, int(strings[0]), int(strings[1]))
-    return Entry(plugin if plugin in _LAID_OUT_BY_PLUGIN else "tensors", FORM_TENSOR)
+    kind = plugin if plugin in _LAID_OUT_BY_PLUGIN else "tensors"
+    return Entry(kind, FORM_TENSOR, samples=int(bool(plugin)))
 
 
 def clips_in(tensor: Any) -> tuple[int, int]:

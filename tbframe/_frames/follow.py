@@ -38,6 +38,7 @@ class Follower:
         self._timeout = math.inf if timeout is None else _seconds("timeout", timeout)
         self._snapshot, self._query, self._on_corrupt = snapshot, query, on_corrupt
         self._closed = threading.Event()
+        self._next_look = -math.inf
         self._notify: Callable[[Warning], None] = warn
         # The rows delivered so far are held, since a replaced file cannot tell what it had.
         self._held: dict[str, list[tuple[pd.DataFrame, slice]]] = {}
@@ -99,7 +100,9 @@ class Follower:
             if not len(added) and not len(rewound) and same_hparams:
                 return None
             decorate = self._decorator()
-            return Update(decorate(added.copy()), before(rewound.copy()), list(added.columns), decorate)
+            return Update(
+                decorate(added.copy()), before(rewound.copy()), list(added.columns), decorate
+            )
 
     def close(self) -> None:
         """End the iteration, at once if it is asleep. Any thread may call this.
@@ -119,12 +122,17 @@ class Follower:
     def __next__(self) -> Update:
         deadline = time.monotonic() + self._timeout
         try:
-            while not self._closed.is_set():
-                if update := self.poll():
+            while True:
+                pause = min(self._next_look, deadline) - time.monotonic()
+                if self._closed.wait(min(max(pause, 0), threading.TIMEOUT_MAX)):
+                    break
+                is_last_look = time.monotonic() >= deadline
+                update = self.poll()
+                self._next_look = time.monotonic() + self._interval
+                if update:
                     return update
-                if (left := deadline - time.monotonic()) <= 0:
+                if is_last_look:
                     self.close()
-                self._closed.wait(min(self._interval, max(left, 0), threading.TIMEOUT_MAX))
         except KeyboardInterrupt:
             self.close()
             raise

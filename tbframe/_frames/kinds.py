@@ -43,8 +43,8 @@ class Expanded(NamedTuple):
 
 def stored_columns(kind: str) -> tuple[str, ...]:
     """What ``expand`` needs from the index."""
-    media = {"images": ("samples", "width", "height"), "audio": ("samples", "value")}
-    return *ADDRESS_COLUMNS, *media.get(kind, ())
+    further = {"images": ("width", "height"), "audio": ("value",)}
+    return *ADDRESS_COLUMNS, "samples", *further.get(kind, ())
 
 
 def expand(kind: str, events: Columns, files: list[Manifest]) -> Expanded:
@@ -63,8 +63,10 @@ def expand(kind: str, events: Columns, files: list[Manifest]) -> Expanded:
     loaded = load(events, files, _tensor if kind == "tensors" else lambda v, _: values.text(v))
     decoded = [each for each in loaded.values if each is not None]
     if kind == "tensors":
-        plugins, arrays = [name for name, _ in decoded], [array for _, array in decoded]
-        columns = {"plugin": strings(plugins), "value": objects(arrays)}
+        # A plugin that the file names only later does not reach back.
+        named = zip(loaded.values, events["samples"].tolist(), strict=True)
+        plugins = [each[0] if is_named else "" for each, is_named in named if each is not None]
+        columns = {"plugin": strings(plugins), "value": objects([array for _, array in decoded])}
     else:
         columns = {"value": strings(decoded)}
     return Expanded(

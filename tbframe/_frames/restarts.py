@@ -58,25 +58,16 @@ def start_steps(log: Manifest) -> list[int]:
     return [step for segment in log.segments for step in segment.start_steps()]
 
 
-def with_cuts(catalog: Catalog) -> Catalog:
-    """Add ``cut``, the step from which a piece's rows are superseded, and ``is_cut``."""
-    cut, is_cut = np.full(len(catalog), HIGHEST), np.zeros(len(catalog), bool)
+def drop_superseded(catalog: Catalog) -> Catalog:
+    """Trim each piece below its cut, the step from which a restart supersedes it."""
+    highest, survives = np.full(len(catalog), HIGHEST), np.ones(len(catalog), bool)
     for run, spans in _restarted(catalog):
         for span, cuts in _cuts(run.logs, spans, catalog):
-            is_cut[span] = [step != math.inf for step in cuts]
-            cut[span] = [min(step, HIGHEST) for step in cuts]
-    return catalog.with_columns(cut=cut, is_cut=is_cut)
-
-
-def drop_superseded(catalog: Catalog) -> tuple[Catalog, dict[str, int]]:
-    """Apply the cuts, and count the rows that each run loses."""
-    cut, is_cut = catalog.pieces["cut"], catalog.pieces["is_cut"]
-    if not is_cut.any():
-        return catalog, {}
-    survives = ~is_cut | (cut > LOWEST)
-    kept = catalog[survives].between(LOWEST, (cut - is_cut)[survives])
-    lost = catalog.rows_per_run() - kept.rows_per_run()
-    return kept, {catalog.runs[at].name: int(lost[at]) for at in lost.nonzero()[0].tolist()}
+            survives[span] = [cut > LOWEST for cut in cuts]
+            highest[span] = [max(LOWEST, min(cut - 1, HIGHEST)) for cut in cuts]
+    if (highest == HIGHEST).all():
+        return catalog
+    return catalog[survives].between(LOWEST, highest[survives])
 
 
 def runs_going_backward(catalog: Catalog) -> list[str]:

@@ -13,7 +13,6 @@ from tbframe._frames.restarts import (
     drop_superseded,
     runs_going_backward,
     with_attempts,
-    with_cuts,
 )
 from tbframe._frames.steps import StepFilter
 from tbframe._frames.thinning import candidates, choose, group_starts, ranks_within, thin
@@ -34,14 +33,21 @@ def surviving(
     catalog: Catalog, restarts: str, steps: StepFilter | None
 ) -> tuple[Catalog, Restarts]:
     """Apply the restart rule and the bounds of ``steps``, and put the pieces in series order."""
-    catalog = with_attempts(catalog) if restarts == "keep" else with_cuts(catalog)
-    if steps and not steps.last:
-        catalog = catalog.between(steps.low, steps.high)
+
+    def bounded(pieces: Catalog) -> Catalog:
+        return pieces.between(steps.low, steps.high) if steps and not steps.last else pieces
+
     if restarts == "keep":
-        return in_series_order(catalog), Restarts({}, [])
-    catalog, dropped = drop_superseded(catalog)
-    catalog = in_series_order(catalog)
-    return catalog, Restarts(dropped, runs_going_backward(catalog))
+        return in_series_order(bounded(with_attempts(catalog))), Restarts({}, [])
+    left = in_series_order(drop_superseded(catalog))
+    # Judged before the bounds, which would make it depend on where segments happen to end.
+    backward = runs_going_backward(left)
+    wanted = bounded(left)
+    dropped = {}
+    if left.rows_per_run().sum() < catalog.rows_per_run().sum():
+        lost = bounded(catalog).rows_per_run() - wanted.rows_per_run()
+        dropped = {catalog.runs[at].name: int(lost[at]) for at in lost.nonzero()[0].tolist()}
+    return wanted if wanted is left else in_series_order(wanted), Restarts(dropped, backward)
 
 
 def in_series_order(catalog: Catalog) -> Catalog:

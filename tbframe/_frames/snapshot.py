@@ -115,7 +115,8 @@ class Snapshot:
         self.runs, self._built_from = runs, self._listed
 
     def _build_run(self, name: str, listed: list[Manifest]) -> Run | None:
-        files = logs = [manifest for manifest in listed if not is_litter(manifest)]
+        alone = len(self._listed) == len(listed) == 1
+        files = logs = [manifest for manifest in listed if not is_litter(manifest, alone)]
         if len(files) > 1:
             logs = sorted(without_copies(files, self.store), key=_restart_order)
             kept = set(map(id, logs))

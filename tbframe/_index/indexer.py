@@ -94,7 +94,7 @@ class Indexer:
         done.update(
             (manifest.file.location, manifest) for manifest in self.run(jobs, checksum=rescan)
         )
-        return [done[location] for location in locations]
+        return [_unless_known(done[location], known.get(location)) for location in locations]
 
     def run(self, jobs: list[Job], *, checksum: bool = False) -> list[Manifest]:
         """Run jobs on a pool of threads. Ctrl-C stops them at their next chunk."""
@@ -145,6 +145,12 @@ class Indexer:
             self.tally.update(outcome for _, outcome in results.values())
         mention_slow_path(bytes_read)
         return [results[at][0] for at in range(len(jobs))]
+
+
+def _unless_known(manifest: Manifest, held: Manifest | None) -> Manifest:
+    """Keep the old object for a file that is as unreadable as before, so it counts as unchanged."""
+    still_unreadable = held and not held.lineage and not manifest.lineage
+    return held if held and still_unreadable and held.damage == manifest.damage else manifest
 
 
 def _bytes_to_read(job: Job) -> int:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import math
 import struct
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec import json
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
 from tbframe._index.segment import Segment, SegmentLost
@@ -51,6 +51,7 @@ class Manifest:
     stamp: Stamp
     ends: Ends = Ends()  # noqa: RUF009 - immutable
     #: Drawn at each full scan and kept through appends: equal lineages share their first rows.
+    #: 0 for a file that could not be read.
     lineage: int = 0
     #: Whether payload checksums were tested.
     checked: bool = True
@@ -69,7 +70,7 @@ class Manifest:
 
     @property
     def rows(self) -> int:
-        return sum(segment.extent.rows for segment in self.segments)
+        return sum([segment.extent.rows for segment in self.segments])
 
     @property
     def first_time(self) -> float:
@@ -98,7 +99,7 @@ class Manifest:
         ]
         flags = self.checked, self.settled, self.packed
         fields = self.stamp, self.ends, self.lineage, flags, segments, self.damage
-        return b"".join([_to_json(fields).encode(), b"\n", *inline])
+        return b"".join([json.encode(fields), b"\n", *inline])
 
     @classmethod
     def decode(cls, stored: bytes | None, file: StoredFile, store: Store) -> Manifest | None:
@@ -106,7 +107,7 @@ class Manifest:
         if stored is None:
             return None
         at = stored.index(b"\n") + 1
-        (stamp, ends, lineage, flags, listed, damage), _ = _from_json(stored[:at].decode())
+        stamp, ends, lineage, flags, listed, damage = json.decode(stored[:at])
         segments = []
         try:
             for key, header_size, inline_size in listed:
@@ -125,14 +126,10 @@ class Manifest:
 
 def blob_keys(stored: bytes) -> list[str]:
     """The keys of the segments that a stored manifest refers to."""
-    listed = json.loads(stored[: stored.index(b"\n")])[4]
+    listed = json.decode(stored[: stored.index(b"\n")])[4]
     return [key for key, _, inline_size in listed if not inline_size]
 
 
 def manifest_key(location: str) -> str:
     # Escaped, since SQLite takes only valid UTF-8 and a path need not be.
     return MANIFEST_PREFIX + location.encode("unicode_escape").decode()
-
-
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-_from_json = json.JSONDecoder().raw_decode

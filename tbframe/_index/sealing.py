@@ -2,8 +2,9 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -109,21 +110,53 @@ def _arrange(series: tuple[Series, ...]) -> tuple[bytes, list[int], int]:
     return encode_series(ordered), [places[each] for each in series], scalars
 
 
+class _Plan(NamedTuple):
+    """How rows divide into pieces and pages. It depends only on their series and steps."""
+
+    names: bytes
+    pieces: Array
+    #: For each page: the rows that it takes, their steps, and whether they are scalars.
+    pages: list[tuple[Array, Array, bool]]
+
+
 def _group(
     rows: Columns, series: list[Series], starts: list[Mark], end: int
 ) -> tuple[bytes, Array, list[list[Array]]]:
-    used = np.bincount(rows["series"]).nonzero()[0]
+    numbers, steps = rows["series"], rows["step"]
+    if starts:
+        plan = _plan(
+            series, numbers, steps, np.searchsorted([m.offset for m in starts], rows["offset"])
+        )
+    elif len(steps) + len(series) <= _PAGE_ROWS:
+        plan = _remembered_plan(tuple(series), numbers.tobytes(), steps.tobytes())
+    else:
+        plan = _plan(series, numbers, steps)
+    narrowed = rows | {"form": rows["form"].astype(np.uint8)}
+    if end < _INT32_LIMIT:
+        narrowed["offset"] = rows["offset"].astype(np.int32)
+    return plan.names, plan.pieces, [_page(narrowed, *page) for page in plan.pages]
+
+
+@lru_cache(maxsize=8)
+def _remembered_plan(series: tuple[Series, ...], numbers: bytes, steps: bytes) -> _Plan:
+    """For a small file planning is most of the work, and the runs of a sweep log alike."""
+    return _plan(series, np.frombuffer(numbers, np.int64), np.frombuffer(steps, np.int64))
+
+
+def _plan(
+    series: Sequence[Series], numbers: Array, steps: Array, stretch: Array | None = None
+) -> _Plan:
+    used = np.bincount(numbers).nonzero()[0]
     names, places, scalar_series = _arrange(tuple([series[number] for number in used.tolist()]))
-    stretches = len(starts) + 1
+    stretches = 1 if stretch is None else int(stretch[-1]) + 1
     # NumPy sorts keys of up to 16 bits by radix, in linear time.
     lookup = np.zeros(len(series), _narrowest(len(used) * stretches))
     lookup[used] = places
-    keys = lookup.take(rows["series"])
-    if starts:
-        stretch = np.searchsorted([mark.offset for mark in starts], rows["offset"])
+    keys = lookup.take(numbers)
+    if stretch is not None:
         keys = (keys * stretches + stretch).astype(lookup.dtype)
     order = keys.argsort(kind="stable")
-    keys, steps = keys.take(order), rows["step"].take(order)
+    keys, steps = keys.take(order), steps.take(order)
 
     # Pieces are few beside rows, and for a small file lists cost less than arrays do.
     opens = keys[1:] != keys[:-1]
@@ -138,23 +171,20 @@ def _group(
             backward[piece] = _sort_piece(steps[span], order[span])
         lowest = steps[firsts].tolist()
     highest, piece_keys = steps[lasts].tolist(), keys[firsts].tolist()
-
-    narrowed = rows | {"form": rows["form"].astype(np.uint8)}
     if min(lowest) >= -_INT32_LIMIT and max(highest) < _INT32_LIMIT:
         steps = steps.astype(np.int32)
-    if end < _INT32_LIMIT:
-        narrowed["offset"] = rows["offset"].astype(np.int32)
+
     scalar_pieces = bisect_left(piece_keys, scalar_series * stretches)
     table: list[int] = []
-    pages: list[list[Array]] = []
+    pages: list[tuple[Array, Array, bool]] = []
     for low, high in _page_bounds(bounds, scalar_pieces):
         for at in range(low, high):  # In the order of PIECE_COLUMNS.
             table += divmod(piece_keys[at], stretches)
             table += len(pages), bounds[at] - bounds[low], bounds[at + 1] - bounds[at]
             table += lowest[at], highest[at], first_steps[at], backward[at]
         span = slice(bounds[low], bounds[high])
-        pages.append(_page(narrowed, order[span], steps[span], low < scalar_pieces))
-    return names, np.array(table, np.int64), pages
+        pages.append((order[span], steps[span], low < scalar_pieces))
+    return _Plan(names, np.array(table, np.int64), pages)
 
 
 def _sort_piece(steps: Array, order: Array) -> int:

@@ -11,7 +11,6 @@ from tbframe._events.collector import Collector
 from tbframe._index.database import Parts
 from tbframe._index.manifest import (
     WINDOW_BYTES,
-    Ends,
     Manifest,
     file_hash,
     manifest_key,
@@ -32,6 +31,8 @@ from tbframe._storage.files import MemoryReader, Reader, Stamp, StoredFile, desc
 # Up to this size, scanning a file costs no more than recognizing it.
 _SMALL_FILE_BYTES = 4 * WINDOW_BYTES
 _ALWAYS_MERGED_ROWS = 256
+# Marks a segment that copies of a file may rely on, so that only eviction removes it.
+_SHARED = "shared:"
 
 Outcome = Literal["reused", "extended", "scanned", "unreadable"]
 
@@ -85,12 +86,12 @@ class Updater:
         if is_small:
             reader = MemoryReader(reader.read(0, stamp.size))
         head = read_head(reader)
-        grew = previous is not None and _only_grew(previous, reader, head)
+        grew = previous is not None and _only_grew(previous, stamp, reader, head)
         if mode == "restore" and previous and (grew or previous.stamp == stamp):
             reader.size = previous.stamp.size
             blank = replace(previous, segments=(), damage=())
             restored = self._scan(blank, reader, head[: reader.size])
-            if not grew:
+            if previous.stamp == stamp:
                 self._save(restored)
             return restored, "scanned"
 
@@ -105,13 +106,18 @@ class Updater:
             manifest, outcome = self._scan(manifest, reader, head), "extended"
         else:
             manifest = self._scan(blank, reader, head)
+        if previous and grew:
+            self._retire(previous, manifest)
         self._save(manifest)
-        if previous and grew:  # An older snapshot can rebuild these from the file.
-            for key in _blob_keys(previous) - _blob_keys(manifest):
-                self._store.delete(key)
-            if is_findable(previous.stamp):
-                self._store.delete(_pointer_key(previous))
         return manifest, outcome
+
+    def _retire(self, previous: Manifest, manifest: Manifest) -> None:
+        """Delete what a grown file no longer needs. An older snapshot can rebuild it."""
+        for key in _blob_keys(previous) - _blob_keys(manifest):
+            if self._store.get(_SHARED + key) is None:
+                self._store.delete(key)
+        if is_findable(previous.stamp):
+            self._store.delete(_pointer_key(previous))
 
     def _find(self, blank: Manifest) -> Manifest | None:
         """Look for the same file under another path."""
@@ -121,6 +127,8 @@ class Updater:
             return None
         if not found.describes(found.stamp, self._checksum):
             return None
+        for shared in _blob_keys(found):
+            self._store.put(_SHARED + shared, b"")
         return replace(found, stamp=blank.stamp, lineage=blank.lineage, settled=blank.settled)
 
     def _save(self, manifest: Manifest) -> None:
@@ -226,12 +234,13 @@ class Updater:
 
 def unreadable(file: StoredFile, cause: str) -> Manifest:
     damage = Damage(0, file.stamp.size, "unreadable", cause)
-    return Manifest(file, file.stamp, Ends(), _new_lineage(), settled=False, damage=(damage,))
+    return Manifest(file, file.stamp, settled=False, damage=(damage,))
 
 
-def _only_grew(previous: Manifest, reader: Reader, head: bytes) -> bool:
+def _only_grew(previous: Manifest, stamp: Stamp, reader: Reader, head: bytes) -> bool:
+    """Whether the file grew and kept its ends. A stamp too fresh to trust may grow by nothing."""
     size = previous.stamp.size
-    if previous.packed or size >= reader.size:
+    if previous.packed or (size >= stamp.size and previous.stamp != stamp):
         return False
     return read_ends(reader, head, size) == previous.ends
 

@@ -61,9 +61,11 @@ class LocalStorage(Storage):
 
     def parse(self, path: str) -> Pattern:
         path = os.path.expanduser(path)
-        # abspath would cancel "link/.." without following the link.
-        path = (os.path.realpath if ".." in path.split(os.sep) else os.path.abspath)(path)
-        path = path.replace(os.sep, "/").rstrip("/")
+        levels = path.replace(os.sep, "/").split("/")
+        if ".." in levels:  # abspath would cancel "link/.." without following the link.
+            up = len(levels) - levels[::-1].index("..")
+            path = os.path.join(os.path.realpath("/".join(levels[:up])), *levels[up:])
+        path = os.path.abspath(path).replace(os.sep, "/").rstrip("/")
         if os.path.lexists(path) and not os.path.isdir(path):
             folder, _, name = path.rpartition("/")
             return Pattern(folder, (name,), is_file=True)

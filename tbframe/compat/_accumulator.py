@@ -155,7 +155,8 @@ class EventAccumulator:
 
         Examples
         --------
-        >>> events = EventAccumulator("logs/lr=0.01,optimizer=sgd,seed=0", {"histograms": 0}).Reload()
+        >>> run = "logs/lr=0.01,optimizer=sgd,seed=0"
+        >>> events = EventAccumulator(run, {"histograms": 0}).Reload()
         >>> events.Histograms("weights")[0].histogram_value.num
         2000.0
         """

@@ -157,7 +157,9 @@ def test_on_corrupt(logs):
     write(logs / "bad", BEFORE, flipped(MIDDLE, 20), AFTER)
     write(logs / "good", RECORDS)
     for _ in ("cold", "warm"):
-        with pytest.raises(tbframe.CorruptLogError, match=r'(?s)byte .*on_corrupt="warn"') as caught:
+        with pytest.raises(
+            tbframe.CorruptLogError, match=r'(?s)byte .*on_corrupt="warn"'
+        ) as caught:
             tbframe.read_tfevents(logs, on_corrupt="raise")
         assert caught.value.problems["offset"].tolist() == [AT]
     assert len(read_every_way(logs, on_corrupt="ignore")) == 199

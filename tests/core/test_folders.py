@@ -9,7 +9,18 @@ import tarfile
 import pytest
 
 import tbframe
-from tests.events import NAME, T0, curve, flipped, image, joined, read_every_way, version, write
+from tests.events import (
+    NAME,
+    T0,
+    curve,
+    flipped,
+    image,
+    joined,
+    read_every_way,
+    start,
+    version,
+    write,
+)
 
 RECORDS = [version(), *curve(range(500))]
 LOG = joined(RECORDS)
@@ -102,6 +113,38 @@ def test_a_copy_in_the_same_run_is_read_once(logs, copy):
 def test_a_damaged_copy_is_reported_and_adds_nothing(logs):
     write(logs / "good", flipped(LOG, len(version()) + 20), name=f"{NAME} copy")
     assert skipped(logs, "copy") == ["bad_checksum"]
+
+
+def test_a_stale_copy_beside_a_damaged_log_adds_no_duplicates(logs):
+    write(logs, RECORDS[:21], flipped(RECORDS[21], 20), RECORDS[22:])
+    write(logs, RECORDS[:51], name=f"{NAME}.bak")
+    with pytest.warns(tbframe.CorruptLogWarning):
+        assert read_every_way(logs)["step"].tolist() == [*range(20), *range(21, 500)]
+
+
+def test_a_stale_copy_does_not_undo_a_restart(logs):
+    write(logs, LOG, start(50, T0 + 999), RECORDS[1][:20])
+    write(logs, LOG, name="tfevents")
+    with pytest.warns(tbframe.RestartWarning):
+        assert len(read_every_way(logs)) == 50
+
+
+def test_a_transfer_with_holes_does_not_displace_the_log(logs):
+    write(logs, RECORDS[:301])
+    write(
+        logs,
+        RECORDS[:101],
+        bytes(len(joined(RECORDS[101:201]))),
+        RECORDS[201:],
+        name=f"{NAME}.part",
+    )
+    assert read_every_way(logs)["step"].tolist() == list(range(300))
+
+
+def test_a_set_aside_log_is_read_even_if_its_start_is_damaged(logs):
+    write(logs, flipped(LOG, 20), name=f"{NAME}.old")
+    with pytest.warns(tbframe.CorruptLogWarning):
+        assert len(read_every_way(logs)) == 500
 
 
 def test_files_that_differ_in_one_value_are_not_copies(logs):

@@ -119,6 +119,23 @@ def test_idle_polls_read_nothing_and_busy_ones_only_what_is_new(logs, monkeypatc
     assert sum(lengths) < 1024
 
 
+def test_an_unreadable_file_does_not_make_idle_polls_busy(logs, live):
+    append(live, tensor("note", 0, plugin="text", dtype=7, string_val=[b"hi"]))
+    (live.parent / "dangling.tfevents").symlink_to("gone")
+    opened = tbframe.Logs(logs)
+    assert opened.follow(kind="text").poll() is None
+    assert opened.stats.bytes_read == 0
+
+
+def test_it_sleeps_between_looks_even_while_rows_keep_coming(logs, live):
+    follower = tbframe.Logs(logs).follow(interval=3600)
+    append(live, curve([10]))
+    next(follower)
+    append(live, curve([11]))
+    threading.Timer(0.05, follower.close).start()
+    assert list(follower) == []
+
+
 def test_it_wakes_for_a_write_and_ends_after_a_quiet_timeout(logs, live):
     writer = threading.Timer(0.05, append, [live, curve([10])])
     follower = tbframe.Logs(logs).follow(interval=0.01, timeout=0.5)

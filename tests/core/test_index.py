@@ -3,6 +3,7 @@
 import os
 import shutil
 import struct
+import time
 
 import pandas as pd
 import pytest
@@ -93,6 +94,30 @@ def test_mending_a_copy_does_not_blame_its_original(logs, tmp_path):
     assert len(read_every_way(logs)) == 5000
 
 
+def test_a_copy_keeps_its_index_when_the_original_grows(logs, tmp_path):
+    path = write(logs, RECORDS)
+    tbframe.Logs(logs)
+    copy = tbframe.Logs(shutil.copytree(logs, tmp_path / "copy"))
+    append(path, curve(range(5000, 10_000)))
+    assert tbframe.Logs(logs).stats.files_extended == 1
+    assert len(copy.refresh().read()) == 5000
+    assert copy.stats.bytes_read == 0
+
+
+def test_whole_second_timestamps_cost_a_look_at_the_ends_and_miss_no_rewrite(logs, monkeypatch):
+    from tbframe._storage import local
+
+    exact, now = local._stamp, (time.time_ns() // 10**9 + 1) * 10**9
+    monkeypatch.setattr(local, "_stamp", lambda s: exact(s)._replace(mtime_ns=now, version=now))
+    monkeypatch.setattr(time, "time_ns", lambda: now)
+    opened = tbframe.Logs(write(logs, RECORDS))
+    assert opened.refresh().stats.bytes_read <= 16 * KIB
+    write(logs, curve(range(5000), plus=0.5))
+    assert opened.refresh().read()["value"][0] == 0.5
+    monkeypatch.setattr(time, "time_ns", lambda: now + 3 * 10**9)
+    assert opened.refresh().refresh().stats.bytes_read == 0
+
+
 def test_files_with_the_same_start_size_and_mtime_stay_apart(logs):
     for run, plus in (("train", 0), ("validation", 0.5)):
         path = write(logs / run, version(), RECORDS[:4000], curve([4000], plus=plus))
@@ -112,6 +137,7 @@ def test_a_tail_without_metadata_takes_it_from_before_the_resume_point(logs):
     assert tbframe.Logs(logs).stats.files_extended == 1
     assert read_every_way(logs)["value"].tolist() == [0, 1, 2, 3, 2, 3]
     assert read_every_way(logs, kind="tensors")["step"].tolist() == [0, 1]
+    assert read_every_way(logs, kind="tensors")["plugin"].tolist() == ["", ""]
 
 
 def test_a_real_log_that_grew(logs, corpus):

@@ -91,6 +91,18 @@ def test_links_to_folders_are_followed_and_loops_are_not(logs, tmp_path):
     assert runs(logs) == runs(logs / "*") == ["a", "linked"]
 
 
+def test_going_up_does_not_rename_a_linked_run(tree, tmp_path):
+    (tree / "linked").symlink_to(tree / "run10")
+    assert runs("logs/run2/../linked") == ["linked"]
+    assert runs("logs/linked/../run10") == ["run10"]
+
+
+def test_a_shells_expansion_may_hold_other_files(tree):
+    assert tbframe.Logs(sorted(tree.glob("[!.]*"))).problems().empty
+    with pytest.warns(tbframe.CorruptLogWarning, match="notes.txt"):
+        tbframe.read_tfevents(tree / "notes.txt")
+
+
 def test_logs_keep_their_place_after_a_change_of_folder(tree, monkeypatch):
     opened = tbframe.Logs("logs/run1*")
     monkeypatch.chdir("/")

@@ -115,6 +115,14 @@ def test_steps_that_go_backward_are_kept_with_a_warning(logs):
     assert len(read_every_way(logs, restarts="keep")) == 7
 
 
+def test_the_backward_warning_does_not_depend_on_when_the_index_was_made(logs):
+    path = write(logs, curve(range(2000)))
+    tbframe.Logs(logs)
+    append(path, curve(range(1900, 2100), time=LATER))
+    with pytest.warns(tbframe.RestartWarning, match="backward"):
+        assert len(read_every_way(logs, steps=slice(2050, None))) == 50
+
+
 def by_the_rule(files):
     """The restart rule, point by point. A file is a list of (time, tag or None, step)."""
     timed = sorted((events[0][0], number) for number, events in enumerate(files) if events)
