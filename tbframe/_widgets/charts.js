@@ -1,7 +1,8 @@
-// The explorer's charts. `Plotly` is defined by the text that charts.py puts before this.
+// The explorer's charts. plotly.js comes in a widget of its own, which may load later than this.
 
 const CONFIG = { displayModeBar: false, showTips: false, typesetMath: false, doubleClick: false };
 const MOST_IN_LEGEND = 24;
+const SETTLING_MS = 400;
 
 function child(parent, className) {
   return parent.appendChild(Object.assign(document.createElement("div"), { className }));
@@ -90,6 +91,23 @@ function layoutOf(drawing, plot) {
   };
 }
 
+// Live rewrites the pickers' lines, and a browser then scrolls a list back to its first selection.
+function holdScroll(list) {
+  let [top, length, rewritten] = [list.scrollTop, list.length, -Infinity];
+  const hold = () => {
+    if (performance.now() - rewritten < SETTLING_MS) list.scrollTop = top;
+    else top = list.scrollTop;
+  };
+  list.addEventListener("scroll", hold);
+  list.addEventListener("wheel", () => (rewritten = -Infinity), { passive: true });
+  new MutationObserver(() => {
+    if (list.length >= length) rewritten = performance.now();
+    length = list.length;
+    hold();
+  }).observe(list, { childList: true });
+  list.dataset.held = "";
+}
+
 function render({ model, el }) {
   const legend = child(el, "tbframe-legend");
   const grid = child(el, "tbframe-grid");
@@ -138,13 +156,15 @@ function render({ model, el }) {
     frame = null;
     // Redrawing would cancel the zoom box that the user is dragging.
     if (grid.querySelector(".zoombox")) return drawSoon();
+    const explorer = el.closest(".tbframe-explorer");
+    explorer?.querySelectorAll("[multiple]:not([data-held])").forEach(holdScroll);
     const drawing = model.get("drawing");
     const charts = drawing.charts ?? [];
     drawLegend(drawing.legend ?? []);
     note.textContent = (drawing.remarks ?? []).join(" ");
     for (const [tag, plot] of plots) {
       if (charts.some((chart) => chart.tag === tag)) continue;
-      Plotly.purge(plot);
+      window.tbframePlotly?.purge(plot);
       plot.parentNode.remove();
       plots.delete(tag);
     }
@@ -153,13 +173,13 @@ function render({ model, el }) {
       const card = plotFor(tag).parentNode;
       if (grid.children[index] !== card) grid.insertBefore(card, grid.children[index]);
     });
-    if (!grid.clientWidth) return;
+    if (!grid.clientWidth || !window.tbframePlotly) return;
     for (const { tag, lines } of charts) {
       const plot = plots.get(tag);
       const all = lines.map((line) => tracesOf(line, lines.length > 20 ? 1 : 1.6, drawing.x));
       const traces = [...all.flatMap((t) => t.behind), ...all.flatMap((t) => t.front)];
       const isNew = !plot.on;
-      Plotly.react(plot, traces, layoutOf(drawing, plot), CONFIG);
+      window.tbframePlotly.react(plot, traces, layoutOf(drawing, plot), CONFIG);
       if (isNew) listen(plot);
     }
   }
@@ -177,14 +197,16 @@ function render({ model, el }) {
   // Notebooks name their theme in an attribute of the body.
   const themes = new MutationObserver(drawSoon);
   themes.observe(document.body, { attributeFilter: ["data-jp-theme-name", "data-vscode-theme-id"] });
+  window.addEventListener("tbframe-plotly", drawSoon);
   model.on("change:drawing", drawSoon);
   drawSoon();
 
   return () => {
     cancelAnimationFrame(frame);
+    window.removeEventListener("tbframe-plotly", drawSoon);
     sizes.disconnect();
     themes.disconnect();
-    plots.forEach((plot) => Plotly.purge(plot));
+    plots.forEach((plot) => window.tbframePlotly?.purge(plot));
   };
 }
 

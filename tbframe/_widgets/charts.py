@@ -1,9 +1,8 @@
-"""The two parts of the explorer that run a script in the page: charts and the summary table."""
+"""The parts of the explorer that run a script in the page: charts and the summary table."""
 
 import math
 from collections.abc import Mapping
-from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
 import anywidget
 import pandas as pd
@@ -15,26 +14,48 @@ from tbframe._analysis.columns import ordered_codes
 from tbframe._messages import printable
 from tbframe._widgets.colours import Group
 from tbframe._widgets.curves import MOST_CHARTS
-from tbframe._widgets.markup import asset, is_missing, shown
+from tbframe._widgets.markup import asset, close_parts, is_missing, shown
 from tbframe._widgets.sources import Survey
 from tbframe._widgets.view import View
 
 _MOST_ROWS = 200
 _MOST_HPARAMS = 12
 
+_LIBRARY_START = "const module = { exports: {} };"
+_LIBRARY_END = """;
+window.tbframePlotly = module.exports;
+window.dispatchEvent(new Event("tbframe-plotly"));
+export default { render() {} };
+"""
 
-@cache
-def _charts_script() -> str:
-    # plotly.js comes from the installed package, so that the page needs no network.
-    library = f"const module = {{ exports: {{}} }};\n{get_plotlyjs()}\n;"
-    return f"{library}const Plotly = module.exports;\n{asset('charts.js')}"
+
+class Library(anywidget.AnyWidget):  # type: ignore[misc]
+    """Brings plotly.js from the installed package to the page, which so needs no network.
+
+    Each explorer sends a new one, in case the page has lost the last, and all explorers use it.
+    Were the old ones kept, a reloaded page would give up on fetching their megabytes.
+    """
+
+    _latest: ClassVar[Any] = None
+    is_shared = True
+
+    def __init__(self, box: Any) -> None:
+        self._esm = "\n".join([_LIBRARY_START, get_plotlyjs(), _LIBRARY_END])
+        super().__init__(layout={"display": "none"})
+        self._box = box
+        box.children += (self,)
+        old, Library._latest = Library._latest, self
+        if old is not None:
+            old._box.children = [child for child in old._box.children if child is not old]
+            close_parts(old)
+            old.close()
 
 
 class Charts(anywidget.AnyWidget):  # type: ignore[misc]
     """Plotly charts whose whole state is one trait.
 
-    Plotly's FigureWidget is sent edits instead. A page misses those made while it still loads,
-    or before it was reloaded, and then shows other curves than the kernel holds.
+    Plotly's FigureWidget is sent edits instead. Inside a box, a reloaded page goes back to the
+    curves it began with, which are no longer the kernel's.
     """
 
     drawing: Any = traitlets.Dict().tag(sync=True)
@@ -42,7 +63,7 @@ class Charts(anywidget.AnyWidget):  # type: ignore[misc]
     x_range: Any = traitlets.Any(None).tag(sync=True)
 
     def __init__(self) -> None:
-        self._esm = _charts_script()
+        self._esm = asset("charts.js")
         super().__init__()
 
 
@@ -63,9 +84,6 @@ class Table(anywidget.AnyWidget):  # type: ignore[misc]
     ) -> None:  # fmt: skip
         runs = pd.Index(view.runs, dtype=object)
         columns: dict[str, pd.Series] = {"run": pd.Series(range(len(runs)), runs)}
-        for name in survey.differing[:_MOST_HPARAMS]:
-            columns[f"hparam:{name}"] = survey.hparams[name].reindex(runs)
-        columns["step:last step"] = survey.runs["last_step"].reindex(runs)
         # Of several attempts, the last speaks for the run.
         series = summary(rows[[c for c in ("run", "tag", "attempt", "step", "value") if c in rows]])
         series = series.astype({"run": str, "tag": str}).drop_duplicates(
@@ -75,6 +93,9 @@ class Table(anywidget.AnyWidget):  # type: ignore[misc]
         for tag in view.tags[:MOST_CHARTS]:
             values = series[series["tag"] == tag].set_index("run")[statistic]
             columns[f"tag:{tag}"] = values.reindex(runs)
+        columns["step:last step"] = survey.runs["last_step"].reindex(runs)
+        for name in survey.differing[:_MOST_HPARAMS]:
+            columns[f"hparam:{name}"] = survey.hparams[name].reindex(runs)
 
         key, falling = self.order if self.order[0] in columns else ("run", False)
         ranks = pd.Series(ordered_codes(columns[key]), runs).where(columns[key].notna())

@@ -1,4 +1,4 @@
-"""A colour for each run and each value of a hyperparameter, kept for as long as the explorer lives."""
+"""A colour for each run and each value of a hyperparameter, kept while the explorer lives."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

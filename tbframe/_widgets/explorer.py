@@ -183,7 +183,7 @@ class Explorer(ipywidgets.HBox):  # type: ignore[misc]
         return "<tbframe explorer: display it in a running notebook>"
 
     def _assemble(self) -> None:
-        from tbframe._widgets.charts import Charts, Table
+        from tbframe._widgets.charts import Charts, Library, Table
 
         self._toolbar = Toolbar(self, has_files=isinstance(self._origin, LogsOrigin))
         self._charts, self._table, self._images = Charts(), Table(), Images(self._redraw)
@@ -196,7 +196,13 @@ class Explorer(ipywidgets.HBox):  # type: ignore[misc]
         pages = [self._charts, table, self._images.widget, self._source_text]
         self._tabs = ipywidgets.Tab(pages, titles=_TABS)
         self._tabs.selected_index = _TABS.index("Charts" if self._kind == "scalars" else "Images")
-        main = [self._toolbar.widget, self._notices.widget, self._status, self._tabs]
+        main = [
+            self._toolbar.widget,
+            self._notices.widget,
+            self._status,
+            self._tabs,
+            Library.shared(),
+        ]
         self.children = [
             styled(ipywidgets.VBox([self.runs, self.tags]), "tbframe-side"),
             styled(ipywidgets.VBox(main), "tbframe-main"),

@@ -48,8 +48,9 @@ def style_sheet() -> Any:
 def close_parts(widget: Any) -> None:
     """Close everything inside a widget: ipywidgets keeps whatever is not closed."""
     for child in getattr(widget, "children", ()):
-        close_parts(child)
-        child.close()
+        if not getattr(child, "is_shared", False):
+            close_parts(child)
+            child.close()
     for name in ("layout", "style"):
         if isinstance(part := widget._trait_values.get(name), ipywidgets.Widget):
             part.close()

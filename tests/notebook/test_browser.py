@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tbframe._demo import write_sweep
-from tests.events import curve, image, write
+from tests.events import append, curve, image, write
 from tests.notebook.lab import eventually, find_chromium, running_lab
 
 pytest.importorskip("jupyterlab")
@@ -61,7 +61,6 @@ def place_in_chart(lab, across, down):
 def test_filter_pick_smooth_and_sort(lab):
     write_sweep(lab.root / "logs")
     page, runs = lab.page, lab.page.locator(".tbframe-runs")
-    # What is set before the page has loaded the charts must reach it too.
     explore(lab, "'logs/*'", then="view.tags.value = 'val/loss'")
     eventually(lambda: len(drawn(lab, "val/loss")) == 12)
     expect(page.locator(".tbframe-title")).to_have_text(["val/loss"])
@@ -80,7 +79,7 @@ def test_filter_pick_smooth_and_sort(lab):
     last = lab.value("view.frame.tb.summary()['last'].tolist()")
     for falling in (False, True):
         page.locator(".tbframe-table").get_by_role("button", name="val/loss").click()
-        cells = page.locator(".tbframe-table td:last-child")
+        cells = page.locator(".tbframe-table td:nth-child(2)")
         expect(cells).to_have_text([f"{value:.5g}" for value in sorted(last, reverse=falling)])
     open_tab(lab, "Charts")
 
@@ -154,6 +153,20 @@ def test_live_follows_another_process_and_ends_when_its_cell_is_run_again(lab):
     assert lab.value(LIVE_THREADS) == 0
 
 
+def test_the_run_list_stays_scrolled_while_its_lines_are_rewritten(lab):
+    paths = [write(lab.root / "many" / f"run{n}", curve([0])) for n in range(30)]
+    explore(lab, "'many', runs='run0', live=True, interval=0.1")
+    eventually(lambda: drawn(lab, "loss") == ["run0"])
+    runs = lab.page.locator(".tbframe-runs select")
+    runs.evaluate("list => new Promise(done => { list.onscroll = done; list.scrollTop = 150 })")
+
+    append(paths[0], curve([1]))
+    expect(runs).to_contain_text("●")
+    eventually(lambda: drawn(lab, "loss", "x") == [[0, 1]])
+    lab.page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done, 100)))")
+    assert runs.evaluate("list => list.scrollTop") == pytest.approx(150, abs=20)
+
+
 def test_names_appear_as_text_everywhere(lab):
     name, tag = "<img src=x onerror=window.hit=1>", "<b>$x$ %{y} &amp;</b>"
     for run in (name, "$a$ <b>%{y}"):
@@ -189,3 +202,14 @@ def test_names_appear_as_text_everywhere(lab):
         open_tab(lab, title)
         shows(f".tbframe-{selector}", name)
     assert page.evaluate("window.hit") is None
+
+
+def test_a_reloaded_page_shows_what_the_kernel_holds(lab):
+    for run in "ab":
+        write(lab.root / "pair" / run, curve([0, 1]))
+    explore(lab, "'pair'", then="view.runs.value = 'b'")
+    eventually(lambda: drawn(lab, "loss") == ["b"])
+    lab.command("docmanager:save")
+    lab.page.reload()
+    lab.wait_for_kernel()
+    eventually(lambda: drawn(lab, "loss") == ["b"])

@@ -297,6 +297,7 @@ def test_a_frame_of_text_is_sent_elsewhere():
 
 def test_closing_frees_every_widget_and_leaves_the_frame(sweep):
     alive = ipywidgets.widgets.widget._instances
+    tbframe.explore("logs").close()  # The first leaves plotly.js for the others.
     before = set(alive)
     view = tbframe.explore("logs", tags="val/loss")
     view.close()
