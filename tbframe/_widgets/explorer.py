@@ -196,17 +196,12 @@ class Explorer(ipywidgets.HBox):  # type: ignore[misc]
         pages = [self._charts, table, self._images.widget, self._source_text]
         self._tabs = ipywidgets.Tab(pages, titles=_TABS)
         self._tabs.selected_index = _TABS.index("Charts" if self._kind == "scalars" else "Images")
-        main = [
-            self._toolbar.widget,
-            self._notices.widget,
-            self._status,
-            self._tabs,
-            Library.shared(),
-        ]
+        main = [self._toolbar.widget, self._notices.widget, self._status, self._tabs]
         self.children = [
             styled(ipywidgets.VBox([self.runs, self.tags]), "tbframe-side"),
             styled(ipywidgets.VBox(main), "tbframe-main"),
         ]
+        Library(self.children[-1])
         styled(self, "tbframe-explorer", "tex2jax_ignore", "mathjax_ignore")
 
         self._charts.x_range = self.x_range

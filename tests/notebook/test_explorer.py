@@ -297,9 +297,9 @@ def test_a_frame_of_text_is_sent_elsewhere():
 
 def test_closing_frees_every_widget_and_leaves_the_frame(sweep):
     alive = ipywidgets.widgets.widget._instances
-    tbframe.explore("logs").close()  # The first leaves plotly.js for the others.
-    before = set(alive)
+    tbframe.explore("logs").close()  # One copy of plotly.js stays, for the other explorers.
+    before = len(alive)
     view = tbframe.explore("logs", tags="val/loss")
     view.close()
-    assert set(alive) <= before
+    assert len(alive) == before
     assert len(view.frame) == 492
