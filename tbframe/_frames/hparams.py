@@ -49,7 +49,7 @@ def table_of(
         label: _column([values.get(key) for values in found])
         for key, label in zip(keys, _labels(keys, _RESERVED), strict=True)
     }
-    return frame_of({"run": categorical(names, np.arange(len(names))), **columns})
+    return frame_of({"run": categorical(names, np.arange(len(names))), **columns}).copy()
 
 
 def with_hparams(
@@ -67,10 +67,13 @@ def with_hparams(
     starts = group_starts(runs.codes)
     counts = np.diff(starts, append=len(frame))
     rows = pd.Index(table["run"].astype(str)).get_indexer(runs.categories)[runs.codes[starts]]
-    added = {labels[key]: _compact(table[key], rows).repeat(counts) for key in keys}
+    added = {labels[key]: _compact(table[key], rows) for key in keys}
     # Given as a Series, an object column is not searched for a better dtype.
-    series = {n: pd.Series(c, frame.index, c.dtype, copy=False) for n, c in added.items()}
-    return frame_of({name: frame[name] for name in frame.columns} | series)
+    by_stretch = frame_of({name: pd.Series(c, dtype=c.dtype) for name, c in added.items()})
+    # Copying joins columns of one dtype; with over 100 apart, pandas warns at each new column.
+    by_row = by_stretch.copy().take(np.arange(len(rows)).repeat(counts))
+    by_row.index = frame.index
+    return pd.concat([frame, by_row], axis=1)
 
 
 def _chosen(labels: dict[str, str], wanted: list[str], quiet: bool) -> list[str]:

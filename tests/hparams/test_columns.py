@@ -91,3 +91,12 @@ def test_a_frame_is_the_callers_and_an_empty_one_has_the_columns(sweep):
     empty = logs.read(hparams=True, steps=10**6)
     assert empty.empty
     assert empty.dtypes.astype(str).to_dict() == frame.dtypes.astype(str).to_dict()
+
+
+@pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")
+def test_many_hyperparameters_do_not_fragment_the_frame(tmp_path):
+    config = {f"option{number}": number / 2 for number in range(150)}
+    make_run(tmp_path, events.curve(range(3)), files={"config.json": json.dumps(config)})
+    frame = tbframe.read_tfevents(tmp_path, hparams=True).tb.smooth().tb.with_time()
+    frame["mine"] = 1
+    assert frame.loc[2, list(config)].to_dict() == config
