@@ -62,7 +62,8 @@ def test_on_mutated_payloads_with_valid_checksums(tmp_path, monkeypatch, records
 def test_on_every_flipped_bit_of_every_payload(tmp_path, monkeypatch):
     payloads = [seed[12:-4] for seed in SEEDS]
     flips = [
-        record(flipped(payload, bit // 8, 1 << bit % 8))
+        # After two whole ones, the kernel expects a third and compares instead of parsing.
+        record(payload) * 2 + record(flipped(payload, bit // 8, 1 << bit % 8))
         for payload in payloads
         for bit in range(8 * len(payload))
     ]

@@ -86,7 +86,7 @@ class Collector:
             return bytes(data[start - offset : start - offset + length])
 
         while at < len(data):
-            if self._kernel:
+            if self._kernel and offset + at:  # A file opens with its version, not a summary.
                 self._flush()
                 rows.count, taken = self._kernel.read_events(
                     self._lessons, data[at:], offset + at, rows.cells, rows.count

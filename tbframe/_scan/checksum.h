@@ -14,12 +14,14 @@
 #include <nmmintrin.h>
 #define CRC_TARGET __attribute__((target("sse4.2")))
 #define CRC_WORD _mm_crc32_u64
+#define CRC_HALF _mm_crc32_u32
 #define CRC_BYTE _mm_crc32_u8
 #define CPU_HAS_CRC() __builtin_cpu_supports("sse4.2")
 #elif defined(__ARM_FEATURE_CRC32)
 #include <arm_acle.h>
 #define CRC_TARGET
 #define CRC_WORD __crc32cd
+#define CRC_HALF __crc32cw
 #define CRC_BYTE __crc32cb
 #define CPU_HAS_CRC() 1
 #elif defined(__aarch64__) && defined(__linux__) && defined(__GNUC__) && !defined(__clang__)
@@ -27,6 +29,7 @@
 #include <sys/auxv.h>
 #define CRC_TARGET __attribute__((target("+crc")))
 #define CRC_WORD __crc32cd
+#define CRC_HALF __crc32cw
 #define CRC_BYTE __crc32cb
 #define CPU_HAS_CRC() (getauxval(AT_HWCAP) & HWCAP_CRC32)
 #endif
@@ -66,12 +69,21 @@ CRC_TARGET static uint32_t crc_by_cpu(uint32_t start, const uint8_t *p, size_t n
         crc = skip_lane(skip_lane(crc) ^ second) ^ third;
     }
     for (; n >= 8; p += 8, n -= 8) crc = CRC_WORD(crc, load64(p));
+    if (n >= 4) crc = CRC_HALF((uint32_t)crc, load32(p)), p += 4, n -= 4;
     while (n--) crc = CRC_BYTE((uint32_t)crc, *p++);
     return (uint32_t)crc;
 }
 #endif
 
 static uint32_t (*crc_update)(uint32_t, const uint8_t *, size_t) = crc_by_table;
+
+static uint32_t short_length_checksums[256];
+
+static inline uint32_t masked_crc(const uint8_t *p, size_t n)
+{
+    uint32_t crc = ~crc_update(~0u, p, n);
+    return (crc >> 15 | crc << 17) + 0xA282EAD8u;
+}
 
 static void checksum_init(void)
 {
@@ -90,14 +102,12 @@ static void checksum_init(void)
 #ifdef CRC_WORD
     if (CPU_HAS_CRC()) crc_update = crc_by_cpu;
 #endif
+    for (uint64_t length = 0; length < 256; length++)
+        short_length_checksums[length] = masked_crc((const uint8_t *)&length, 8);
 }
 
 /* Whether the n bytes at p are followed by their masked checksum. */
-static inline int checksum_holds(const uint8_t *p, size_t n)
-{
-    uint32_t crc = ~crc_update(~0u, p, n);
-    return (uint32_t)((crc >> 15 | crc << 17) + 0xA282EAD8u) == load32(p + n);
-}
+static inline int checksum_holds(const uint8_t *p, size_t n) { return masked_crc(p, n) == load32(p + n); }
 
 /* Store the size, framing included, of each leading whole record; return how many there are. */
 static size_t frame_records(const uint8_t *p, size_t left, int check, int64_t *sizes, size_t room,
@@ -106,7 +116,8 @@ static size_t frame_records(const uint8_t *p, size_t left, int check, int64_t *s
     size_t count = 0, total = left;
     while (count < room && left >= FRAMING) {
         uint64_t length = load64(p);
-        if (length > left - FRAMING || !checksum_holds(p, 8)) break;
+        if (length > left - FRAMING) break;
+        if (load32(p + 8) != (length < 256 ? short_length_checksums[length] : masked_crc(p, 8))) break;
         if (check && !checksum_holds(p + HEADER, length)) break;
         sizes[count++] = (int64_t)(length + FRAMING);
         p += length + FRAMING;

@@ -71,7 +71,7 @@ static PyObject *py_read_events(PyObject *module, PyObject *args)
     Py_ssize_t count;
     if (!PyArg_ParseTuple(args, "Oy*Lw*n", &capsule, &data, &offset, &cells, &count)) return NULL;
     Lessons *lessons = PyCapsule_GetPointer(capsule, "lessons");
-    Rows rows = {cells.buf, cells.len / (COLUMNS * sizeof(Cell)), count};
+    Rows rows = {cells.buf, cells.len / (COLUMNS * sizeof(Cell)), count, NULL};
     if (lessons && rows.count > rows.capacity) {
         PyErr_SetString(PyExc_ValueError, "the row count exceeds the buffer");
     } else if (lessons) {

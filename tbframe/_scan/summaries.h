@@ -17,7 +17,11 @@ enum { DT_FLOAT = 1, DT_DOUBLE = 2, DT_STRING = 7 };
 
 typedef struct { const uint8_t *at; uint64_t size; } Span; /* a varint's value is in size */
 typedef union { int64_t whole; double real; } Cell;
-typedef struct { Cell *cells; size_t capacity, count; } Rows; /* column after column */
+typedef struct {
+    Cell *cells; /* column after column */
+    size_t capacity, count;
+    const uint8_t *last_float; /* where the latest float32 scalar was read from */
+} Rows;
 
 #define CELL(rows, column) (rows)->cells[(column) * (rows)->capacity + (rows)->count]
 #define HAS(fields, number) ((fields) >> (number) & 1)
@@ -182,6 +186,7 @@ static inline int read_tensor(Span tensor, int mode, Rows *rows)
     if (elements != 1) return 0;
     CELL(rows, VALUE).real = wide ? load_double(fields[number].at) : load_float(fields[number].at);
     CELL(rows, FORM).whole = FORM_TENSOR + wide;
+    if (!wide) rows->last_float = fields[number].at;
     return 1;
 }
 
@@ -237,7 +242,9 @@ static inline int read_value(const Lessons *lessons, Span value, Span record, in
         CELL(rows, VALUE).whole = CELL(rows, WIDTH).whole = CELL(rows, HEIGHT).whole = 0;
     }
     switch (field) {
-    case SIMPLE_VALUE: CELL(rows, VALUE).real = load_float(fields[field].at); return 1;
+    case SIMPLE_VALUE:
+        CELL(rows, VALUE).real = load_float(rows->last_float = fields[field].at);
+        return 1;
     case TENSOR: return read_tensor(fields[field], lesson->mode, rows);
     case IMAGE: return read_image(fields[field], rows);
     default: return read_histogram(fields[field]);
@@ -260,19 +267,71 @@ static inline int read_event(const Lessons *lessons, Span record, int64_t offset
     return 1;
 }
 
+/* Training loops log the same tags in the same order, so most summaries equal an earlier one but
+ * for four bytes, and the series before tells which. Comparing is three times faster than parsing. */
+typedef struct { Span summary; size_t value_at; int64_t series, form; uint8_t next; } Precedent;
+
+/* Split a payload that is a time, maybe a step, and then a summary. */
+static inline int split_plain(Span payload, uint64_t *step, Span *summary)
+{
+    if (payload.size < 12 || payload.at[0] != (1 << 3 | 1)) return 0;
+    *summary = (Span){payload.at + 9, payload.size - 9};
+    *step = 0;
+    if (*summary->at == 2 << 3) {
+        *summary = (Span){summary->at + 1, summary->size - 1};
+        if (!read_varint(summary, 10, step)) return 0;
+    }
+    /* Short enough for a one-byte length, which must reach exactly to the end. */
+    return summary->size > 2 && summary->size < 130 && summary->at[0] == (5 << 3 | 2) &&
+           summary->at[1] == summary->size - 2;
+}
+
+static inline int repeats(const Precedent *precedent, Span summary)
+{
+    size_t after = precedent->value_at + 4;
+    return summary.size == precedent->summary.size &&
+           !memcmp(summary.at, precedent->summary.at, precedent->value_at) &&
+           (after == summary.size ||
+            !memcmp(summary.at + after, precedent->summary.at + after, summary.size - after));
+}
+
 /* Add the rows of framed records, up to the first that is declined or does not fit.
  * Returns the bytes taken. `offset` is where `data` lies in its file. */
 static size_t read_events(const Lessons *lessons, Span data, int64_t offset, Rows *out)
 {
-    Rows rows = *out;
-    size_t at = 0;
-    while (lessons->count && data.size - at >= FRAMING) {
-        uint64_t length = load64(data.at + at);
+    Precedent precedents[256] = {0}, *latest = precedents;
+    Rows copy = *out, *rows = &copy;
+    size_t at = 0, count = rows->count;
+    while (lessons->count && data.size - at >= FRAMING && count < rows->capacity) {
+        uint64_t length = load64(data.at + at), step;
         if (length > data.size - at - FRAMING) break;
-        if (!read_event(lessons, (Span){data.at + at, length + FRAMING}, offset + at, &rows)) break;
-        out->count = rows.count;
+        Span payload = {data.at + at + HEADER, length}, summary;
+        int plain = split_plain(payload, &step, &summary);
+        Precedent *expected = &precedents[latest->next];
+        if (plain && repeats(expected, summary)) {
+            CELL(rows, SERIES).whole = expected->series;
+            CELL(rows, STEP).whole = (int64_t)step;
+            CELL(rows, WALL_TIME).real = load_double(payload.at + 1);
+            CELL(rows, VALUE).real = load_float(summary.at + expected->value_at);
+            CELL(rows, OFFSET).whole = offset + at;
+            CELL(rows, FORM).whole = expected->form;
+            rows->count++;
+            latest = expected;
+        } else {
+            Cell *series = &CELL(rows, SERIES), *form = &CELL(rows, FORM);
+            rows->last_float = NULL;
+            if (!read_event(lessons, (Span){data.at + at, length + FRAMING}, offset + at, rows)) break;
+            if (plain && rows->last_float && rows->count == count + 1) {
+                latest->next = (uint8_t)series->whole;
+                latest = &precedents[latest->next];
+                *latest = (Precedent){summary, rows->last_float - summary.at, series->whole,
+                                      form->whole, latest->next};
+            }
+        }
+        count = rows->count;
         at += length + FRAMING;
     }
+    out->count = count;
     return at;
 }
 

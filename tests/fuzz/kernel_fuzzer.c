@@ -7,7 +7,7 @@ static Span text(const char *s) { return (Span){(const uint8_t *)s, strlen(s)}; 
 
 static void decode(const Lessons *lessons, Span records, size_t capacity)
 {
-    Rows rows = {malloc(COLUMNS * capacity * sizeof(Cell)), capacity, 0};
+    Rows rows = {malloc(COLUMNS * capacity * sizeof(Cell)), capacity, 0, NULL};
     assert(read_events(lessons, records, 0, &rows) <= records.size);
     assert(rows.count <= capacity);
     free(rows.cells);
@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     frame_records(data, size, size & 1, sizes, 4, &consumed);
     assert(consumed <= size);
     assert(find_header(data, size) + HEADER <= (ptrdiff_t)(size < HEADER ? HEADER : size));
-    decode(&lessons, (Span){data, size}, 3);
+    decode(&lessons, (Span){data, size}, size % 2 ? 3 : 300);
 
     /* The input as a payload, which gets it past the checksums. */
     uint8_t *record = calloc(1, size + FRAMING);

@@ -28,3 +28,4 @@ if __name__ == "__main__":
     for number, seed in enumerate(SEEDS):
         Path(sys.argv[1], f"payload{number}").write_bytes(seed[12:-4])
     Path(sys.argv[1], "file").write_bytes(b"".join(SEEDS) * 5)
+    Path(sys.argv[1], "scalars").write_bytes(b"".join(seed * 3 for seed in SEEDS[2:8]))
