@@ -3,6 +3,7 @@
 import os
 import re
 import sqlite3
+import time
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -106,16 +107,40 @@ class Database(diskcache.Cache):  # type: ignore[misc]
         finally:
             self._connection.rollback()
 
+    def put_many(self, entries: dict[str, bytes | ValueFile | None]) -> None:
+        """Set values, and delete those given as None, in one transaction."""
+        small = {key: value for key, value in entries.items() if isinstance(value, bytes)}
+        with self.transact():
+            # Keys that are all new, as on a first read, go in at a third of the cost of set().
+            now = time.time()
+            added = self._connection.executemany(
+                "INSERT OR IGNORE INTO Cache(key, raw, store_time, mode, value) VALUES (?,1,?,?,?)",
+                [(key, now, MODE_RAW, value) for key, value in small.items()],
+            ).rowcount
+            for key, value in entries.items():
+                if value is None:
+                    self.delete(key)
+                elif isinstance(value, bytes):
+                    if added < len(small):
+                        self.set(key, value)
+                elif self.get(key) != ValueFile(value.name, 0):  # set() would remove that file.
+                    self.set(key, value)
+
     def disconnect(self) -> None:
         self._connection.close()
 
 
-def write_value(folder: str, parts: Parts) -> ValueFile:
-    """Write a value for ``Database.set`` part by part, where diskcache would go line by line."""
+def write_value(folder: str, parts: Parts, key: str | None = None) -> ValueFile:
+    """Write a value for ``Database.put_many`` in parts, where diskcache would go line by line.
+
+    A value with a ``key``, which is its hash, is named after it. It appears whole or not at all.
+    """
     name = f"{os.urandom(16).hex()}.val"
     try:
         with open(os.path.join(folder, name), "xb") as file:
             file.writelines(parts)
+        if key:
+            os.replace(file.name, os.path.join(folder, name := f"{key}.val"))
     except BaseException:
         _BytesOnly(folder).remove(name)
         raise

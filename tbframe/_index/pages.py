@@ -1,53 +1,38 @@
-"""A page of rows as bytes: an Arrow IPC record batch, or just its buffers if it is short."""
+"""A page of rows as bytes: the body of an Arrow record batch, whose schema is in the header.
+
+The columns have fixed widths and no nulls, so each is one buffer, padded to 8 bytes. Arrow's IPC
+metadata is left out, since making and parsing it took longer than copying the rows.
+"""
 
 from collections.abc import Iterable
-from functools import cache
-from itertools import accumulate
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from tbframe._scan.rows import OTHER_COLUMNS, Array
 
-# Below this, a batch's metadata takes longer to make and parse than its rows do to copy.
-_BATCH_ROWS = 1024
 _TYPE_CODES = {np.dtype(code): ord(code) for code in "BHiqfd"}
 
 
-def encode_page(columns: list[Array]) -> tuple[Any, bytes]:
-    """Return a buffer of the leading ``OTHER_COLUMNS``, and a NumPy type code for each."""
-    types, rows = bytes([_TYPE_CODES[column.dtype] for column in columns]), len(columns[0])
-    if rows < _BATCH_ROWS:
-        return b"".join([column.tobytes() for column in columns]), types
-    schema = _schema(types)
-    arrays = [
-        pa.Array.from_buffers(kind, rows, [None, pa.py_buffer(column)], 0)
-        for kind, column in zip(schema.types, columns, strict=True)
-    ]
-    return pa.RecordBatch.from_arrays(arrays, schema=schema).serialize(), types
+def encode_page(columns: list[Array]) -> tuple[bytes, bytes]:
+    """Return the bytes of the leading ``OTHER_COLUMNS``, and a NumPy type code for each."""
+    parts: list[Any] = []
+    for column in columns:
+        parts += column, bytes(-column.nbytes % 8)
+    return b"".join(parts), bytes([_TYPE_CODES[column.dtype] for column in columns])
 
 
 def decode_page(data: bytes, types: bytes, rows: int, names: Iterable[str]) -> list[Array]:
-    if rows < _BATCH_ROWS:
-        layout = _layout(types)
-        return [
-            np.frombuffer(data, layout[name][0], rows, rows * layout[name][1]) for name in names
-        ]
-    batch = pa.ipc.read_record_batch(pa.py_buffer(data), _schema(types))
-    return [batch.column(name).to_numpy() for name in names]
+    layout = _layout(types, rows)
+    return [np.frombuffer(data, *layout[name]) for name in names]
 
 
-@cache
-def _layout(types: bytes) -> dict[str, tuple[np.dtype[Any], int]]:
-    """Each column's type, and the bytes that a row takes in the columns before it."""
-    dtypes = [np.dtype(code) for code in types.rstrip(b"\0").decode()]
-    widths = accumulate((dtype.itemsize for dtype in dtypes), initial=0)
-    return dict(zip(OTHER_COLUMNS, zip(dtypes, widths, strict=False), strict=False))
-
-
-@cache
-def _schema(types: bytes) -> pa.Schema:
-    return pa.schema(
-        (name, pa.from_numpy_dtype(kind)) for name, (kind, _) in _layout(types).items()
-    )
+@lru_cache(maxsize=256)
+def _layout(types: bytes, rows: int) -> dict[str, tuple[np.dtype[Any], int, int]]:
+    """The type, length and position of each column."""
+    layout, position = {}, 0
+    for name, code in zip(OTHER_COLUMNS, types.rstrip(b"\0").decode(), strict=False):
+        layout[name] = np.dtype(code), rows, position
+        position += (rows * layout[name][0].itemsize + 7) // 8 * 8
+    return layout

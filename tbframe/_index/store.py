@@ -47,7 +47,6 @@ class Store:
         self._wiped = False
         self._fault: str | None = None
         self._bytes_written = 0
-        self._value_files: dict[str, str] = {}
         #: None marks a deletion.
         self._batch: dict[str, bytes | ValueFile | None] = {}
         self._batch_started = 0.0
@@ -92,10 +91,9 @@ class Store:
         return self._attempt(lambda database: [k for k in database if isinstance(k, str)]) or []
 
     def put_blob(self, key: str, parts: Parts, *, pin: bool = False) -> None:
-        """Store a blob. With ``pin``, also keep a copy that no other process can remove."""
-        file = self._write_file(parts) if self._admit(sum(map(len, parts))) else None
+        """Store a blob under its hash. With ``pin``, keep a copy out of other processes' reach."""
+        file = self._write_file(parts, key) if self._admit(sum(map(len, parts))) else None
         if file:
-            self._value_files[key] = file.name
             self._enqueue(key, file)
         if pin or not file:
             self.scratch.put(key, b"".join(parts))
@@ -103,12 +101,7 @@ class Store:
     def read_blob(self, key: str, start: int, length: int) -> bytes | None:
         if (held := self.scratch.read(key, start, length)) is not None:
             return held
-        if key not in self._value_files:
-            found = self._attempt(lambda database: database.get(key))
-            if not isinstance(found, ValueFile):
-                return None
-            self._value_files[key] = found.name
-        return self._read_file(self._value_files[key], start, length)
+        return self._read_file(f"{key}.val", start, length) if self.folder else None
 
     def _verified(self, key: str, stored: bytes | ValueFile | None) -> bytes | None:
         stored = self._batch.get(key, stored)
@@ -120,17 +113,24 @@ class Store:
         return value if stored[:8] == _checksum(key, value) else None
 
     def _read_file(self, name: str, start: int, length: int) -> bytes | None:
+        path = f"{self.folder}{os.sep}{name}"
         try:
-            with open(f"{self.folder}{os.sep}{name}", "rb", buffering=0) as file:
-                file.seek(start)
-                return file.read(length)
+            if length < 0 or not hasattr(os, "pread"):
+                with open(path, "rb") as file:
+                    file.seek(start)
+                    return file.read(length)
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                return os.pread(descriptor, length, start)
+            finally:
+                os.close(descriptor)
         except OSError:
             return None
 
-    def _write_file(self, parts: Parts) -> ValueFile | None:
+    def _write_file(self, parts: Parts, key: str | None = None) -> ValueFile | None:
         folder = self._attempt(lambda database: str(database.directory))
         try:
-            return write_value(folder, parts) if folder else None
+            return write_value(folder, parts, key) if folder else None
         except OSError as error:
             self._give_up(error, reading=False)
             return None
@@ -161,9 +161,7 @@ class Store:
 
     def _flush(self) -> None:
         def write(database: Database) -> bool:
-            with database.transact():
-                for key, value in self._batch.items():
-                    database.delete(key) if value is None else database.set(key, value)
+            database.put_many(self._batch)
             return True
 
         with self._lock:
