@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import tbframe
 from tbframe._storage.files import Reader
-from tests.events import curve, flipped, header, image, joined, record, write
+from tests.events import curve, flipped, header, image, joined, record, scalar, write
 from tests.fuzz.seeds import SEEDS
 
 pytestmark = [
@@ -100,3 +100,13 @@ def test_the_kernels_checksum_equals_crc32c_at_every_lane_boundary(tmp_path, mon
     path = write(tmp_path, [image("i", size, noise[:size]) for size in sizes])
     records, *_ = everything(path, monkeypatch, twin=False)
     assert records["status"].tolist() == ["ok"] * len(sizes)
+
+
+@quick
+@given(st.lists(st.floats() | st.floats(1e9, 2e9) | st.sampled_from([0.5e-6, 1.5e-6]), min_size=1))
+def test_times_round_to_the_nearest_microsecond(tmp_path, monkeypatch, times):
+    path = write(tmp_path, [scalar("ab"[at % 2], at, 0, time) for at, time in enumerate(times)])
+    expected = [round(time * 1e6) if abs(time) < 9e12 else pd.NaT.value for time in times]
+    for twin in (False, True):
+        frame = everything(path, monkeypatch, twin=twin)[2].sort_values("step")
+        assert frame["wall_time"].array.asi8.tolist() == expected

@@ -6,13 +6,12 @@ import pandas as pd
 from tbframe._events.classify import KINDS
 from tbframe._frames.catalog import Catalog, series_in
 from tbframe._frames.columns import categorical, frame_of, strings, timestamps
-from tbframe._frames.gather import to_microseconds
 from tbframe._frames.names import natural_key
 from tbframe._frames.rows import surviving
 from tbframe._frames.snapshot import Run
 from tbframe._frames.thinning import group_starts
 from tbframe._index.store import Store
-from tbframe._scan.rows import Array, Columns
+from tbframe._scan.rows import Array, Columns, to_microseconds
 
 
 def run_table(runs: list[Run], store: Store) -> pd.DataFrame:

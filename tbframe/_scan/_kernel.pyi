@@ -1,6 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from tbframe._scan.rows import Array
+
 def frame(data: memoryview, check: bool, sizes: NDArray[np.int64], /) -> tuple[int, int]:
     """Store the sizes of the leading whole records; return their number and their bytes."""
 
@@ -21,4 +23,10 @@ def read_events(
     """Add rows after the first ``count``, up to the first record that it declines.
 
     Returns the new row count and the bytes taken.
+    """
+
+def copy_pieces(sources: list[Array], targets: list[Array], pieces: NDArray[np.int64], /) -> None:
+    """Copy rows between columns. A piece is a row of three: its start, length and target row.
+
+    A float column that goes to an integer one is turned from seconds into microseconds.
     """

@@ -22,8 +22,8 @@ def kernel() -> ModuleType | None:
     return _kernel if os.environ.get("TBFRAME_PURE_PYTHON", "0") in ("", "0") else None
 
 
-def framer() -> ModuleType:
-    """Return the module whose ``frame`` and ``find_header`` are in use."""
+def kernel_or_twin() -> ModuleType:
+    """Return the module whose ``frame``, ``find_header`` and ``copy_pieces`` are in use."""
     return kernel() or twin
 
 

@@ -3,6 +3,7 @@
 #define Py_LIMITED_API 0x030B0000
 #include <Python.h>
 
+#include "pieces.h"
 #include "summaries.h"
 
 static PyObject *py_frame(PyObject *module, PyObject *args)
@@ -86,12 +87,48 @@ static PyObject *py_read_events(PyObject *module, PyObject *args)
     return result;
 }
 
+#define MOST_COLUMNS 16
+
+static Column as_column(const Py_buffer *view)
+{
+    int is_real = strpbrk(view->format, "fd") != NULL;
+    return (Column){view->buf, view->len / view->itemsize, view->itemsize, is_real};
+}
+
+static PyObject *py_copy_pieces(PyObject *module, PyObject *args)
+{
+    PyObject *lists[2];
+    Py_buffer table, views[2 * MOST_COLUMNS]; /* a source, its target, the next source... */
+    if (!PyArg_ParseTuple(args, "O!O!y*", &PyList_Type, &lists[0], &PyList_Type, &lists[1], &table))
+        return NULL;
+    Py_ssize_t held = 0, wanted = 2 * PyList_Size(lists[0]);
+    for (; held < wanted && held < 2 * MOST_COLUMNS; held++) {
+        PyObject *array = PyList_GetItem(lists[held % 2], held / 2);
+        int flags = PyBUF_FORMAT | PyBUF_C_CONTIGUOUS | (held % 2 ? PyBUF_WRITABLE : 0);
+        if (!array || PyObject_GetBuffer(array, &views[held], flags)) break;
+    }
+    int fits = held == wanted;
+    Py_BEGIN_ALLOW_THREADS
+    for (Py_ssize_t at = 0; fits && at < held; at += 2) {
+        Column source = as_column(&views[at]), target = as_column(&views[at + 1]);
+        for (size_t piece = 0; fits && piece < table.len / sizeof(Piece); piece++)
+            fits = copy_piece(source, target, ((const Piece *)table.buf)[piece]);
+    }
+    Py_END_ALLOW_THREADS
+    while (held--) PyBuffer_Release(&views[held]);
+    PyBuffer_Release(&table);
+    if (fits) Py_RETURN_NONE;
+    if (!PyErr_Occurred()) PyErr_SetString(PyExc_ValueError, "the pieces do not fit the columns");
+    return NULL;
+}
+
 static PyMethodDef methods[] = {
     {"frame", py_frame, METH_VARARGS, NULL},
     {"find_header", py_find_header, METH_VARARGS, NULL},
     {"new_lessons", py_new_lessons, METH_NOARGS, NULL},
     {"teach", py_teach, METH_VARARGS, NULL},
     {"read_events", py_read_events, METH_VARARGS, NULL},
+    {"copy_pieces", py_copy_pieces, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

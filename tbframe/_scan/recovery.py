@@ -14,7 +14,7 @@ from tbframe._scan.checksums import (
     mask,
     stored_checksum,
 )
-from tbframe._scan.engine import framer
+from tbframe._scan.engine import kernel_or_twin
 from tbframe._scan.window import Window
 
 _BLOCK = 4096
@@ -34,7 +34,7 @@ class Inspector:
 
     def __init__(self, window: Window) -> None:
         self._window = window
-        self._find_header = framer().find_header
+        self._find_header = kernel_or_twin().find_header
         self._wasted_bytes = 0
         #: CRCs of the file's first 0, 1, 2... blocks, filled in only once false headers abound.
         self._prefix_crcs = [0]

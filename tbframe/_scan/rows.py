@@ -28,6 +28,13 @@ def column_type(name: str) -> np.dtype[Any]:
     return _ROW[name]
 
 
+def to_microseconds(seconds: Array) -> Array:
+    """Round times to whole microseconds. Those that no timestamp can hold get NaT's code."""
+    valid = np.abs(seconds) < 9e12
+    rounded = np.rint(np.where(valid, seconds, 0) * 1e6).astype(np.int64)
+    return np.where(valid, rounded, np.iinfo(np.int64).min)
+
+
 class RowBuffer:
     """Rows in file order, stored by column and reused from file to file."""
 

@@ -286,13 +286,21 @@ static inline int split_plain(Span payload, uint64_t *step, Span *summary)
            summary->at[1] == summary->size - 2;
 }
 
+/* For a few words, this is quicker than a call to memcmp. */
+static inline int same_bytes(const uint8_t *a, const uint8_t *b, size_t n)
+{
+    if (n < 8) return !n || !memcmp(a, b, n);
+    uint64_t difference = load64(a + n - 8) ^ load64(b + n - 8);
+    for (size_t at = 0; at < n - 8 && !difference; at += 8) difference = load64(a + at) ^ load64(b + at);
+    return !difference;
+}
+
 static inline int repeats(const Precedent *precedent, Span summary)
 {
     size_t after = precedent->value_at + 4;
     return summary.size == precedent->summary.size &&
-           !memcmp(summary.at, precedent->summary.at, precedent->value_at) &&
-           (after == summary.size ||
-            !memcmp(summary.at + after, precedent->summary.at + after, summary.size - after));
+           same_bytes(summary.at, precedent->summary.at, precedent->value_at) &&
+           same_bytes(summary.at + after, precedent->summary.at + after, summary.size - after);
 }
 
 /* Add the rows of framed records, up to the first that is declined or does not fit.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tbframe._scan.checksums import FRAMING, HEADER, MAX_RECORD_BYTES, declared_length
-from tbframe._scan.engine import framer
+from tbframe._scan.engine import kernel_or_twin
 from tbframe._scan.recovery import Damage, Inspector
 from tbframe._scan.window import Window
 
@@ -34,7 +34,7 @@ def walk(window: Window, offset: int, check: bool) -> Iterator[Batch | LargeReco
 
     With ``check`` false, only the checksums of headers are tested.
     """
-    frame = framer().frame
+    frame = kernel_or_twin().frame
     inspector: Inspector | None = None
     sizes = np.empty(min(window.chunk_size, window.size - offset) // FRAMING, np.int64)
     needed = HEADER

@@ -13,7 +13,7 @@ from tbframe._frames.names import natural_key
 from tbframe._messages import printable
 from tbframe._scan import foreign
 from tbframe._scan.checksums import FRAMING, HEADER, MAX_RECORD_BYTES, declared_length
-from tbframe._scan.engine import framer
+from tbframe._scan.engine import kernel_or_twin
 from tbframe._scan.recovery import Damage
 from tbframe._scan.walk import Batch, LargeRecord, walk
 from tbframe._scan.window import Window
@@ -119,7 +119,7 @@ def _scan_plain(reader: Reader, head: bytes, start: int) -> Iterator[Batch | Dam
 
 
 def _scan_compressed(reader: Reader) -> Iterator[Batch | Damage]:
-    frame = framer().frame
+    frame = kernel_or_twin().frame
     offset, needed = 0, HEADER
     pending = bytearray()
     try:

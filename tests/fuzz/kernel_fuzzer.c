@@ -1,6 +1,7 @@
 /* libFuzzer target for the kernel; tests/fuzz/run builds it with AddressSanitizer and UBSan. */
 #include <assert.h>
 
+#include "../../tbframe/_scan/pieces.h"
 #include "../../tbframe/_scan/summaries.h"
 
 static Span text(const char *s) { return (Span){(const uint8_t *)s, strlen(s)}; }
@@ -42,6 +43,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(record + HEADER, data, size);
     decode(&lessons, (Span){record, size + FRAMING}, 1 + size % 3);
     free(record);
+
+    /* The input as a piece, and as the column that it is copied from. */
+    if (size > sizeof(Piece)) {
+        int64_t copied[8];
+        size_t width = 1 << data[sizeof(Piece)] % 4;
+        Column source = {(void *)data, size / width, width, size & 1}, target = {copied, 8, 8, size >> 1 & 1};
+        copy_piece(source, target, (Piece){load64(data), load64(data + 8), load64(data + 16)});
+        copy_piece(source, target, (Piece){data[0], data[1] % 16, data[2] % 16});
+    }
 
     /* The input as tags, to grow the table. */
     Lessons grown = {0};
