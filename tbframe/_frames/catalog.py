@@ -51,6 +51,7 @@ class Catalog:
         lookup: list[int] = []
         lookup_starts: dict[int, int] = {}
         facts: list[int] = []
+        tables = bytearray()
         for run_number, run in enumerate(runs):
             for log in run.logs:
                 stretch = 0
@@ -58,15 +59,15 @@ class Catalog:
                     start = lookup_starts.setdefault(id(segment.series), len(lookup))
                     if start == len(lookup):
                         lookup += [numbers.get(series, -1) for series in segment.series]
-                    facts += run_number, len(files), stretch, start, len(segment.pieces)
+                    tables += segment.pieces
+                    facts += run_number, len(files), stretch, start, len(tables)
                     segments.append(segment)
                     stretch += segment.extent.start_markers
                 files.append(log)
 
-        run_of, file_of, stretch_of, start_of, sizes = np.array(facts, np.int64).reshape(-1, 5).T
-        stored = np.frombuffer(b"".join([segment.pieces for segment in segments]), np.int64)
-        stored = stored.reshape(-1, len(PIECE_COLUMNS))
-        owner = np.arange(len(segments)).repeat(sizes // _PIECE_BYTES)
+        run_of, file_of, stretch_of, start_of, ends = np.array(facts, np.int64).reshape(-1, 5).T
+        stored = np.frombuffer(tables, np.int64).reshape(-1, len(PIECE_COLUMNS))
+        owner = np.arange(len(segments)).repeat(np.diff(ends, prepend=0) // _PIECE_BYTES)
         tag = np.array(lookup, np.int64)[start_of[owner] + stored[:, 0]]
         wanted = (tag >= 0).nonzero()[0]
         owner = owner[wanted]

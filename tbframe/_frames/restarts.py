@@ -121,9 +121,9 @@ def _restarted(catalog: Catalog) -> Iterator[tuple[Run, list[slice]]]:
     bounds = catalog.pieces["file"].searchsorted(np.arange(len(catalog.files) + 1)).tolist()
     first = 0
     for run in catalog.runs:
-        files = range(first, first := first + len(run.logs))
-        if len(files) > 1 or any(segment.extent.start_markers for segment in run.logs[0].segments):
-            yield run, [slice(bounds[file], bounds[file + 1]) for file in files]
+        start, first = first, first + len(run.logs)
+        if len(run.logs) > 1 or start_steps(run.logs[0]):
+            yield run, [slice(bounds[file], bounds[file + 1]) for file in range(start, first)]
 
 
 def _cuts(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import math
 import struct
 from dataclasses import dataclass
@@ -118,8 +119,9 @@ class Manifest:
         except SegmentLost:
             return None
         checked, settled, packed = flags
+        stamp = file.stamp if file.stamp == tuple(stamp) else Stamp._make(stamp)
         return cls(
-            file, Stamp._make(stamp), Ends._make(ends), lineage, checked, settled, packed,
+            file, stamp, Ends._make(ends), lineage, checked, settled, packed,
             tuple(segments), tuple(map(Damage._make, damage)),
         )  # fmt: skip
 
@@ -132,4 +134,4 @@ def blob_keys(stored: bytes) -> list[str]:
 
 def manifest_key(location: str) -> str:
     # Escaped, since SQLite takes only valid UTF-8 and a path need not be.
-    return MANIFEST_PREFIX + location.encode("unicode_escape").decode()
+    return MANIFEST_PREFIX + codecs.unicode_escape_encode(location)[0].decode()

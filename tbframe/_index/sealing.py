@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,8 +116,12 @@ class _Plan(NamedTuple):
 
     names: bytes
     pieces: Array
-    #: For each page: the rows that it takes, their steps, and whether they are scalars.
-    pages: list[tuple[Array, Array, bool]]
+    #: The rows' places in file order, and their steps, as they are stored: scalars first.
+    order: Array
+    steps: Array
+    scalar_rows: int
+    #: The row at which each page ends.
+    page_ends: list[int]
 
 
 def _group(
@@ -131,10 +136,7 @@ def _group(
         plan = _remembered_plan(tuple(series), numbers.tobytes(), steps.tobytes())
     else:
         plan = _plan(series, numbers, steps)
-    narrowed = rows | {"form": rows["form"].astype(np.uint8)}
-    if end < _INT32_LIMIT:
-        narrowed["offset"] = rows["offset"].astype(np.int32)
-    return plan.names, plan.pieces, [_page(narrowed, *page) for page in plan.pages]
+    return plan.names, plan.pieces, _pages(rows, plan, end)
 
 
 @lru_cache(maxsize=8)
@@ -176,15 +178,14 @@ def _plan(
 
     scalar_pieces = bisect_left(piece_keys, scalar_series * stretches)
     table: list[int] = []
-    pages: list[tuple[Array, Array, bool]] = []
+    page_ends: list[int] = []
     for low, high in _page_bounds(bounds, scalar_pieces):
         for at in range(low, high):  # In the order of PIECE_COLUMNS.
             table += divmod(piece_keys[at], stretches)
-            table += len(pages), bounds[at] - bounds[low], bounds[at + 1] - bounds[at]
+            table += len(page_ends), bounds[at] - bounds[low], bounds[at + 1] - bounds[at]
             table += lowest[at], highest[at], first_steps[at], backward[at]
-        span = slice(bounds[low], bounds[high])
-        pages.append((order[span], steps[span], low < scalar_pieces))
-    return _Plan(names, np.array(table, np.int64), pages)
+        page_ends.append(bounds[high])
+    return _Plan(names, np.array(table, np.int64), order, steps, bounds[scalar_pieces], page_ends)
 
 
 def _sort_piece(steps: Array, order: Array) -> int:
@@ -207,9 +208,18 @@ def _page_bounds(bounds: list[int], scalar_pieces: int) -> list[tuple[int, int]]
     return pages
 
 
-def _page(rows: Columns, chosen: Array, steps: Array, scalars: bool) -> list[Array]:
-    names = SCALAR_COLUMNS if scalars else OTHER_COLUMNS
-    columns = {"step": steps} | {name: rows[name].take(chosen) for name in names[1:]}
-    if scalars and FORM_WIDE_TENSOR not in columns["form"].tobytes():
-        columns["value"] = columns["value"].astype(np.float32)
-    return list(columns.values())
+def _pages(rows: Columns, plan: _Plan, end: int) -> list[list[Array]]:
+    """Reorder whole columns, which stay in the CPU's cache meanwhile, and cut them into pages."""
+    forms = rows["form"].astype(np.uint8).take(plan.order)
+    offsets = rows["offset"].astype(np.int32 if end < _INT32_LIMIT else np.int64).take(plan.order)
+    times, values = rows["wall_time"].take(plan.order), rows["value"].take(plan.order)
+    pages = []
+    for low, high in pairwise([0, *plan.page_ends]):
+        value, form = values[low:high], forms[low:high]
+        if low < plan.scalar_rows and FORM_WIDE_TENSOR not in form.tobytes():
+            value = value.astype(np.float32)
+        page = [plan.steps[low:high], times[low:high], value, offsets[low:high], form]
+        if low >= plan.scalar_rows:
+            page += [rows[name].take(plan.order[low:high]) for name in OTHER_COLUMNS[len(page) :]]
+        pages.append(page)
+    return pages

@@ -62,24 +62,22 @@ class Extent(NamedTuple):
 class Segment:
     """An immutable segment: its header, and its pages too if it is small."""
 
-    __slots__ = ("_marks", "_pages", "_plugins", "extent", "header_size", "held", "key", "pieces",
+    __slots__ = ("_marks", "_pages", "_pieces", "_plugins", "extent", "header_size", "held", "key",
                  "series")  # fmt: skip
 
     def __init__(self, held: bytes, key: str | None = None) -> None:
         """Parse a segment from its header, or from all of its bytes if it is inline."""
         summary: tuple[int, ...] = _SUMMARY.unpack_from(held)
         self.extent = Extent._make(summary[:7])
-        plugins = _SUMMARY.size + summary[7]
-        pieces = plugins + summary[8]
-        pages = pieces + summary[9]
-        marks = pages + summary[10]
-        self.header_size = marks + summary[11]
+        # Where each table begins. Views would be thousands more objects for the garbage collector.
+        self._plugins = _SUMMARY.size + summary[7]
+        self._pieces = self._plugins + summary[8]
+        self._pages = self._pieces + summary[9]
+        self._marks = self._pages + summary[10]
+        self.header_size = self._marks + summary[11]
         self.key = key or xxh3_128_hexdigest(held[: self.header_size])
         self.held = held
-        self.series = _parse_series(held[_SUMMARY.size : plugins])
-        #: The table of pieces, row after row.
-        self.pieces = memoryview(self.held)[pieces:pages]
-        self._plugins, self._pages, self._marks = slice(plugins, pieces), pages, marks
+        self.series = _parse_series(held[_SUMMARY.size : self._plugins])
 
     @classmethod
     def load(cls, store: Store, key: str, header_size: int) -> Segment:
@@ -93,11 +91,16 @@ class Segment:
         return len(self.held) > self.header_size
 
     @property
+    def pieces(self) -> bytes:
+        """The table of pieces, row after row."""
+        return self.held[self._pieces : self._pages]
+
+    @property
     def page_count(self) -> int:
         return (self._marks - self._pages) // _PAGE.size
 
     def plugins(self) -> dict[str, str]:
-        named: dict[str, str] = json.loads(self.held[self._plugins] or b"{}")
+        named: dict[str, str] = json.loads(self.held[self._plugins : self._pieces] or b"{}")
         return named
 
     def marks(self) -> list[Mark]:

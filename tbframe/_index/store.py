@@ -67,15 +67,14 @@ class Store:
             warn(CacheWarning(fault))
 
     def get(self, key: str) -> bytes | None:
-        return self.get_many([key])[0]
+        return next(self.get_many([key]))
 
-    def get_many(self, keys: list[str]) -> list[bytes | None]:
-        values: list[bytes | None] = []
+    def get_many(self, keys: list[str]) -> Iterator[bytes | None]:
+        """Yield each key's value, holding only a batch of them at a time."""
         for start in range(0, len(keys), _BATCH_ENTRIES):
             some = keys[start : start + _BATCH_ENTRIES]
             found = self._attempt(lambda database: database.get_many(some))  # noqa: B023
-            values += map(self._verified, some, found or [None] * len(some))
-        return values
+            yield from map(self._verified, some, found or [None] * len(some))
 
     def put(self, key: str, value: bytes) -> None:
         if self._admit(len(value)):

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from tbframe._storage.files import NameFilter, Pattern, Storage, StoredFile
@@ -84,26 +85,32 @@ class Source:
 
         ``required`` describes the files; if given, finding none is an error.
         """
-        folders: dict[tuple[str | None, str], tuple[_Place, dict[str, StoredFile]]] = {}
         listings = _for_each(
             lambda storage, pattern: list(storage.find(pattern, wanted)),
             [(place.storage, place.pattern) for place in self._places],
         )
+        # By label and location. One file can be listed by several places.
+        folders: dict[tuple[str | None, str], list[StoredFile]] = {}
+        places: dict[tuple[str | None, str], _Place] = {}
         for place, files in zip(self._places, listings, strict=True):
             if required and not files and not self._is_optional(place):
                 raise nothing_found(str(place), required, _exists(place))
             for file in files:
                 key = place.label, place.storage.location(file.folder)
-                folders.setdefault(key, (place, {}))[1][file.path] = file
+                folders.setdefault(key, []).append(file)
+                places.setdefault(key, place)
         if required and not folders:
             raise nothing_found(str(self), required, exists=True)
 
         runs: dict[str, list[StoredFile]] = {}
+        keys = sorted(folders, key=itemgetter(1))
         # Roots go last: if a run below has the root's name, it keeps it.
-        for (_, location), (place, by_path) in sorted(folders.items(), key=_naming_order):
-            files = [by_path[path] for path in sorted(by_path)]
-            names = (*_names(place, files[0].folder), location)
-            runs[next((name for name in map(as_text, names) if name not in runs), location)] = files
+        keys.sort(key=lambda key: key[1] == places[key].storage.location(places[key].base))
+        for key in keys:
+            files = folders[key]
+            if len(files) > 1:
+                files = [file for _, file in sorted({file.path: file for file in files}.items())]
+            runs[_free_name(runs, *_names(places[key], files[0].folder), key[1])] = files
         return runs
 
     def roots(self) -> list[tuple[Storage, str]]:
@@ -181,9 +188,11 @@ def _entries(path: Paths) -> list[tuple[str | None, str]]:
     return [(label, os.fsdecode(each)) for label, each in entries]
 
 
-def _naming_order(item: tuple[tuple[str | None, str], tuple[_Place, Any]]) -> tuple[bool, str]:
-    (_, location), (place, _) = item
-    return location == place.storage.location(place.base), location
+def _free_name(taken: Container[str], *names: str) -> str:
+    for name in map(as_text, names):
+        if name not in taken:
+            break
+    return name
 
 
 def _names(place: _Place, folder: str) -> tuple[str, ...]:
