@@ -39,14 +39,22 @@ def numbers_from(script: str, *arguments: object) -> list[float]:
     return [float(word) for word in output.split()]
 
 
-def read(root: Path, cache: Path, *, cold: bool = False, **options: object) -> Read:
-    """The median of each figure. A cold read starts with no index, and leaves one."""
-    results = []
+def repeated_reads(root: Path, cache: Path, *, cold: bool = False, **options: object) -> list[Read]:
+    """A cold read starts with no index, and leaves one."""
+    reads, arguments = [], json.dumps({"cache": str(cache), **options})
     for _ in range(REPEATS):
         if cold:
             shutil.rmtree(cache, ignore_errors=True)
-        results.append(numbers_from(_READ, root, json.dumps({"cache": str(cache), **options})))
-    return Read(*map(statistics.median, zip(*results, strict=True)))
+        reads.append(Read(*numbers_from(_READ, root, arguments)))
+    return reads
+
+
+def median_of(reads: list[Read]) -> Read:
+    return Read(*map(statistics.median, zip(*reads, strict=True)))
+
+
+def read(root: Path, cache: Path, **options: object) -> Read:
+    return median_of(repeated_reads(root, cache, **options))
 
 
 def size_of(folder: Path) -> int:
@@ -65,3 +73,7 @@ def duration(seconds: float) -> str:
 
 def megabytes(size: float) -> str:
     return f"{size / 1e6:,.0f} MB"
+
+
+def ratio(value: float) -> str:
+    return f"{value:,.0f}x" if value >= 100 else f"{value:.3g}x"

@@ -14,11 +14,15 @@ from tensorboard_data_server import server_binary
 from tests.benchmarks import workloads
 from tests.benchmarks.measure import (
     REPEATS,
+    Read,
     duration,
+    median_of,
     megabytes,
     numbers_from,
     print_table,
+    ratio,
     read,
+    repeated_reads,
     size_of,
 )
 
@@ -83,31 +87,32 @@ def floor(root: Path) -> float:
     return time.perf_counter() - start
 
 
+def speed_row(pick, rust: list[float], ours: list[list[Read]]) -> list[str]:
+    """The Rust loader's time, then each of ours with its speed-up, all chosen by one statistic."""
+    theirs, times = pick(rust), [pick([each.seconds for each in reads]) for reads in ours]
+    return [duration(theirs), *(f"{duration(time)}, **{ratio(theirs / time)}**" for time in times)]
+
+
 def run(work: Path) -> None:
-    speed, peers, space = [], [], []
+    typical, fastest, peers, space = [], [], [], []
     for name, runs, targets in CASES:
         root = workloads.ensure(name, work, runs)
         label = f"`{name}`" + (f", {runs or 100} runs" if name == "images" else "")
         least = min(floor(root) for _ in range(REPEATS))  # This also fills the page cache.
-        rust = rust_loader(root, "--checksum")
-        unchecked = [
-            rust_loader(root, "--no-checksum") for _ in range(REPEATS if name == "images" else 1)
-        ]
+        rust, unchecked, ours = [], [], [[], [], []]
         with tempfile.TemporaryDirectory(dir=work) as folder:
             cache = Path(folder, "cache")
-            reads = [
-                read(root, cache, cold=True),
-                read(root, cache),
-                read(root, cache, tags=ONE_TAG),
-            ]
+            for _ in range(REPEATS):  # Taking turns evens out a machine whose speed drifts.
+                rust.append(rust_loader(root, "--checksum"))
+                unchecked.append(rust_loader(root, "--no-checksum"))
+                ours[0] += repeated_reads(root, cache, cold=True)
+                ours[1] += repeated_reads(root, cache)
+                ours[2] += repeated_reads(root, cache, tags=ONE_TAG)
             index = size_of(cache)
-        cells = [
-            f"{duration(each.seconds)}, **{rust / each.seconds:.3g}x**"
-            + (f" ({aim}x)" if aim else "")
-            for each, aim in zip(reads, targets or [None] * 3, strict=True)
-        ]
-        cold = reads[0]
-        speed.append([label, duration(rust), *cells])
+        aims = ", ".join(f"{aim}x" for aim in targets or ())
+        typical.append([label, *speed_row(statistics.median, rust, ours), aims])
+        fastest.append([label, *speed_row(min, rust, ours)])
+        cold = median_of(ours[0])
         peers.append(
             [
                 label,
@@ -127,7 +132,9 @@ def run(work: Path) -> None:
                 megabytes(cold.peak_bytes),
             ]
         )
-    print_table(["workload", "Rust, `--checksum`", "cold (target)", "warm", "one tag, warm"], speed)
+    columns = ["Rust, `--checksum`", "cold", "warm", "one tag, warm"]
+    print_table(["median", *columns, "targets"], typical)
+    print_table(["fastest", *columns], fastest)
     print_table(
         ["workload", "Rust, `--no-checksum`", "cold speed-up", "floor", "cold / floor"], peers
     )
