@@ -372,7 +372,7 @@ class Logs:
                 lambda: answer(snapshot, query, self._runs(names), tags)
             )
             report(problems_in(self._runs(names)) + problems, self._on_corrupt, notify)
-            if warning := restarts.warning():
+            for warning in filter(None, [restarts.warning(), snapshot.stray_warning(names)]):
                 notify(warning)
             if query.hparams:
                 return with_hparams(frame, hparams_table(snapshot, names), query.hparams)

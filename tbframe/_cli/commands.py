@@ -7,7 +7,7 @@ import pandas as pd
 
 from tbframe._cli.terminal import Table, complain
 from tbframe._demo import run_demo
-from tbframe._frames.names import match_names, match_quietly
+from tbframe._frames.names import match_names
 from tbframe._frames.overview import run_table, tag_table
 from tbframe._frames.problems import problems_in, report
 from tbframe._frames.snapshot import EVENT_FILES
@@ -53,8 +53,6 @@ def tail(arguments: Namespace) -> None:
         if not source.exists():
             source.find(required=EVENT_FILES)
         print(f"Waiting for logs in {printable(source)}", file=sys.stderr)
-    names = match_quietly(list(logs._snapshot.runs), arguments.runs, "run")[0]
-    report(problems_in(logs._runs(names)), arguments.on_corrupt)
     filters = {n: getattr(arguments, n) for n in ("kind", "runs", "tags", "steps", "restarts")}
     table = Table()
 

@@ -49,6 +49,12 @@ class Follower:
             )
             self._seen = {run.name: run for run in self._current(names)}
             self._hparams = self._read_hparams(names)
+            vanished = [problem for problem in problems if problem.damage.status != "undecodable"]
+            # The caller may hold rows of these runs that can no longer be had from anywhere.
+            self._unknown = snapshot.strayed & self._seen.keys() | {each.run for each in vanished}
+            if warning := snapshot.stray_warning(names):
+                warn(warning)
+        report(vanished, on_corrupt)
         self._tags = set(tags)
         self._nothing = combined([frame.iloc[:0]])
         self._hold(frame)
@@ -59,13 +65,16 @@ class Follower:
     def frame(self) -> pd.DataFrame:
         """The rows as of the latest update: what a fresh read would have given then.
 
+        Like a read, it reports damage.
+
         Examples
         --------
         >>> len(tbframe.Logs("logs/*").follow(tags="val/loss").frame)
         492
         """
         with self._snapshot.lock:
-            return self._decorator()(self._rows_of(self._held))
+            report(problems_in(self._seen.values()), self._on_corrupt, self._notify)
+            return self._all_rows()
 
     def poll(self) -> Update | None:
         """Look at the files once, without sleeping. Return None if the rows are unchanged.
@@ -86,8 +95,10 @@ class Follower:
             hparams = self._read_hparams(names)
 
             added = rewound = self._nothing
+            unknown, self._unknown = self._unknown, set()
             if redone:
-                added, rewound = difference(self._rows_of(redone), fresh.frame)
+                added, rewound = difference(self._rows_of(redone - unknown), fresh.frame)
+                rewound = combined([rewound, self._rows_of(unknown)])
                 self._held = {n: rows for n, rows in self._held.items() if n not in redone}
                 self._hold(fresh.frame)
             if len(gained.frame):
@@ -97,12 +108,11 @@ class Follower:
             before, same_hparams = self._decorator(), _equal(hparams, self._hparams)
             self._hparams = hparams
             self._mention(fresh.restarts, gained.restarts.backward, rewound)
-            if not len(added) and not len(rewound) and same_hparams:
+            if not len(added) and not len(rewound) and not unknown and same_hparams:
                 return None
             decorate = self._decorator()
-            return Update(
-                decorate(added.copy()), before(rewound.copy()), list(added.columns), decorate
-            )
+            frames = decorate(added.copy()), before(rewound.copy())
+            return Update(*frames, list(added.columns), decorate, sorted(unknown))
 
     def close(self) -> None:
         """End the iteration, at once if it is asleep. Any thread may call this.
@@ -163,6 +173,7 @@ class Follower:
             if (
                 reselected
                 or not old
+                or run.name in self._unknown
                 or (old is not run and not only_gained_rows(old, run, self._query))
             ):
                 again.append(run)
@@ -183,6 +194,10 @@ class Follower:
             runs.categories, starts, [*starts[1:], len(frame)], strict=False
         ):
             self._held.setdefault(name, []).append((frame, slice(start, stop)))
+
+    def _all_rows(self) -> pd.DataFrame:
+        with self._snapshot.lock:
+            return self._decorator()(self._rows_of(self._held))
 
     def _rows_of(self, names: Iterable[str]) -> pd.DataFrame:
         parts = [frame.iloc[rows] for name in names for frame, rows in self._held.get(name, ())]

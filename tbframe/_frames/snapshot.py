@@ -13,7 +13,9 @@ from tbframe._index.indexer import Indexer
 from tbframe._index.manifest import Manifest
 from tbframe._index.segment import SegmentLost
 from tbframe._index.update import Job
+from tbframe._messages import some
 from tbframe._storage.source import Source, is_sidecar_name, nothing_found
+from tbframe.errors import CacheWarning
 
 T = TypeVar("T")
 
@@ -42,6 +44,8 @@ class Snapshot:
         self.lock = threading.RLock()
         #: What readers have worked out and want to stay put. Emptied by each refresh.
         self.memo: dict[object, Any] = {}
+        #: Runs whose rows were lost from the store and then from the log. Emptied by each refresh.
+        self.strayed: set[str] = set()
         self._listed: dict[str, list[Manifest]] = {}
         self._built_from: dict[str, list[Manifest]] = {}
 
@@ -66,6 +70,7 @@ class Snapshot:
             self._listed = {name: [next(manifests) for _ in found[name]] for name in names}
             self.memo.clear()
             self.use(lambda: None)
+            self.strayed.clear()
             if len(self.store.scratch):
                 listed = self._listed.values()
                 self.store.scratch.keep_only(
@@ -87,6 +92,15 @@ class Snapshot:
             self._build_runs()
             return action()
 
+    def stray_warning(self, names: Iterable[str]) -> CacheWarning | None:
+        if not (strayed := sorted(self.strayed.intersection(names))):
+            return None
+        return CacheWarning(
+            f"Logs of {some(strayed)} were replaced or moved after they were opened, and the index "
+            f"no longer holds them as they were, so they were read as they are now. Call refresh() "
+            f"to bring every run up to date."
+        )
+
     def _restore(self, everything: bool) -> None:
         lost = {
             id(manifest): Job(manifest.file, manifest, "restore")
@@ -98,6 +112,10 @@ class Snapshot:
             )
         }
         restored = dict(zip(lost, self.indexer.run(list(lost.values())), strict=True))
+        for name, run in self._listed.items():
+            if any(restored.get(id(each), each).lineage != each.lineage for each in run):
+                self.strayed.add(name)
+                self.memo.clear()
         self._listed = {
             name: [restored.get(id(manifest), manifest) for manifest in run]
             for name, run in self._listed.items()

@@ -31,6 +31,8 @@ class Update:
     #: The columns that come from the logs, and the function that adds the hyperparameters.
     _columns: list[str] = field(repr=False)
     _decorate: Callable[[pd.DataFrame], pd.DataFrame] = field(repr=False)
+    #: Runs that ``added`` holds whole, since not all of their earlier rows are known.
+    _renewed: list[str] = field(repr=False)
 
     def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return what a fresh read would now give, from what it gave before this update.
@@ -48,6 +50,8 @@ class Update:
                 f"arguments given to follow()."
             )
         kept = frame[self._columns]
+        if self._renewed:
+            kept = kept[~kept["run"].isin(self._renewed)]
         if len(self.rewound):
             kept = kept[~np.isin(_point_hashes(kept), _point_hashes(self.rewound[self._columns]))]
         return self._decorate(combined([kept, self.added[self._columns]]))

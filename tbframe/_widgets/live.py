@@ -38,7 +38,7 @@ class Feed:
             self._notify(CorruptLogWarning(str(error)))
             raise
         self._delivered = True
-        return self._follower.frame
+        return self._follower._all_rows()
 
 
 class Ticker:

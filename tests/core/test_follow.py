@@ -160,3 +160,42 @@ def test_closing_and_ctrl_c_end_it(logs, live):
 def test_a_wrong_interval_is_named(logs, live):
     with pytest.raises(ValueError, match=r"interval=-1 .* seconds"):
         tbframe.Logs(logs).follow(interval=-1)
+
+
+def test_text_that_was_replaced_before_following_began_is_taken_back(logs):
+    def note(step, content):
+        return tensor("note", step, plugin="text", dtype="DT_STRING", string_val=[content])
+
+    write(logs, version(), note(0, b"old"))
+    opened = tbframe.Logs(logs)
+    frame = opened.read(kind="text")
+    write(logs, version(), note(5, b"newer"))
+    with pytest.warns(tbframe.errors.CorruptLogWarning):
+        follower = opened.follow(kind="text")
+    assert follower.poll().apply(frame)["value"].tolist() == ["newer"]
+    assert follower.poll() is None
+
+
+@pytest.mark.parametrize("read_again", [False, True])
+def test_a_snapshot_that_cannot_be_kept_says_so_and_is_still_followed(logs, read_again):
+    path = write(logs, curve(range(2000)))
+    opened = tbframe.Logs(logs)
+    frame = opened.read()
+    append(path, curve(range(2000, 4000)))
+    tbframe.read_tfevents(logs)  # Merges away the segment that the snapshot relies on.
+    write(logs, curve(range(3), plus=0.5))
+    if read_again:
+        with pytest.warns(tbframe.errors.CacheWarning, match="replaced or moved"):
+            assert len(opened.read()) == 3
+    with pytest.warns(tbframe.errors.CacheWarning, match="replaced or moved"):
+        follower = opened.follow()
+    assert follower.poll().apply(frame)["value"].tolist() == [0.5, 1.5, 2.5]
+    assert len(opened.read()) == 3
+
+
+def test_a_followers_frame_reports_damage_as_a_read_does(logs, live):
+    append(live, flipped(curve([10])[0], 20), curve([11]))
+    with pytest.raises(tbframe.errors.CorruptLogError):
+        len(tbframe.Logs(logs, on_corrupt="raise").follow().frame)
+    with pytest.warns(tbframe.errors.CorruptLogWarning):
+        assert len(tbframe.Logs(logs).follow().frame) == 11
