@@ -30,6 +30,7 @@ _MOST_KEYS_FLATTENED = 500
 #: Values by their flattened names.
 Values = dict[str, Any]
 
+_COMMIT_HASH = re.compile(r"(?=.{7})[0-9]+e[0-9]+")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 _WORDS = {
@@ -76,8 +77,11 @@ def number(text: str) -> int | float | str:
     """The number that some text spells, or else the text."""
     if _INTEGER.fullmatch(text):
         return int(text)
-    # A commit hash such as 1234e567 only looks like one.
-    if _FLOAT.fullmatch(text) and math.isfinite(value := float(text)):
+    if (
+        _FLOAT.fullmatch(text)
+        and not _COMMIT_HASH.fullmatch(text)
+        and math.isfinite(value := float(text))
+    ):
         return value
     return text
 

@@ -1,7 +1,7 @@
 """Hyperparameters in summaries, and in the names of folders."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cache
 from typing import Any
 
@@ -28,7 +28,11 @@ _MISREAD_NUMBER = re.compile(r"[0-9]+(\.[0-9]*)?[eE]-[0-9]{1,2}")
 _TABLE_RULE = re.compile(r"\|[ :]*-+[ :]*\|[ :]*-+[ :]*\|")
 
 _RAY_TRIAL = re.compile(r"^[^=]*_[0-9a-f]{5}_[0-9]{5}_[0-9]+_|^[^=]*_[0-9a-f]{8}_[0-9]+_")
-_TIMESTAMP = re.compile(r"(?<=[^=])[_-]20\d\d(-\d\d-\d\d|\d{4}[-_T]\d{4})[^=]*$")
+#: A date with a time of day, or any date after a number. After a word, a date is part of the value.
+_TIMESTAMP = re.compile(
+    r"(?<=[^=])[_-]20\d\d(-\d\d-\d\d[-_T ]\d\d|\d{4}[-_T]\d{4})[^=]*$"
+    r"|(?P<number>=[-+.e\d]*\d)[_-]20\d\d-\d\d-\d\d[^=]*$"
+)
 _PAIR_BREAK = re.compile(r"[,; ]+(?=[^,; =]+=)|__(?=[^=]+=)")
 _WORD_BREAK = re.compile(r"(?<=[^_-])[_-](?=[^\W\d_])")
 _KEY = re.compile(r"[^\W\d][\w.-]*|\d[\w.-]*_[^\W\d][\w.]*")
@@ -54,12 +58,19 @@ def from_summary(value: Any) -> Values:
 def from_path(path: str, known: Collection[str] = ()) -> Values:
     """Find the ``key=value`` parts of a path. ``known`` names settle where a key begins."""
     found: Values = {}
-    for folder in path.split("/"):
-        if "=" in folder:
-            bare = _TIMESTAMP.sub("", _RAY_TRIAL.sub("", folder))
-            for part in _PAIR_BREAK.split(bare):
-                found |= _pairs(part, known)
-    return found
+    shortened: dict[str, str] = {}
+    for folder in filter(lambda folder: "=" in folder, path.split("/")):
+        bare = _TIMESTAMP.sub(r"\g<number>", _RAY_TRIAL.sub("", folder))
+        pairs = [pair for part in _PAIR_BREAK.split(bare) for pair in _pairs(part, known)]
+        found.update(pairs)
+        # If later keys begin likewise, as in Actor_lr and Critic_lr, the first has no title.
+        if pairs and not any(_TITLE.match(key) for key, _ in pairs[1:]):
+            shortened[pairs[0][0]] = _without_title(pairs[0][0], known)
+    names = [shortened.get(key, key) for key in found]
+    return {
+        name if names.count(name) == 1 else key: value
+        for name, (key, value) in zip(names, found.items(), strict=True)
+    }
 
 
 @cache
@@ -97,18 +108,16 @@ def _table(text: str) -> Values:
     return flatten({key.strip(): typed(cell.strip()) for key, bar, cell in rows if bar})
 
 
-def _pairs(part: str, known: Collection[str]) -> Values:
+def _pairs(part: str, known: Collection[str]) -> Iterator[tuple[str, Any]]:
     """Split ``a=1_b_c=x_d=2``, in which what lies between two signs is a value and then a key."""
     key, *chunks = part.split("=")
-    key = _without_title(key.lstrip("+-"), known)
-    found = {}
+    key = key.lstrip("+-")
     for at, chunk in enumerate(chunks):
         breaks = [m.start() for m in _WORD_BREAK.finditer(chunk)] if at + 1 < len(chunks) else []
         end = next((b for b in breaks if chunk[b + 1 :] in known), (*breaks, len(chunk))[0])
-        if end and _KEY.fullmatch(key):
-            found[key] = typed(chunk[:end])
+        if end and _KEY.fullmatch(_without_title(key, known)):
+            yield key, typed(chunk[:end])
         key = chunk[end + 1 :]
-    return found
 
 
 def _without_title(key: str, known: Collection[str]) -> str:

@@ -1,6 +1,7 @@
 """Find each run's hyperparameters: in its summaries, beside them, in its relatives and its path."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -13,13 +14,14 @@ from tbframe._frames.catalog import Catalog, take
 from tbframe._frames.gather import gather, in_threads
 from tbframe._frames.kinds import ADDRESS_COLUMNS, load
 from tbframe._frames.snapshot import Run, Snapshot
-from tbframe._index.manifest import manifest_key
+from tbframe._index.manifest import Manifest, manifest_key
 from tbframe._storage.files import Storage, StoredFile, describe
 from tbframe._storage.source import as_text
 
 #: Starts the keys of decoded values in the store. A change to the decoders needs a new number.
 _LABEL = "hparams1"
 _SERIES = [PLUGIN_SERIES, *TEXT_SERIES]
+_DIGITS = re.compile(r"[0-9]+")
 _AS_LIST = str.maketrans("()", "[]")
 
 
@@ -41,6 +43,10 @@ class _Holdings:
     configs: Values | None = None
     texts: list[Values] = field(default_factory=lambda: [{} for _ in TEXT_SERIES])
     faults: list[str] = field(default_factory=list)
+    #: Said of its logs that are damaged, if others' values are taken in place of its own.
+    doubts: list[str] = field(default_factory=list)
+    #: The same, of subfolders that ``add_hparams`` may have made.
+    lost: list[str] = field(default_factory=list)
 
     def values(self) -> Values:
         others = _earlier_winning([self.configs or {}, *self.texts])
@@ -63,11 +69,19 @@ class Finder:
         self._holdings = {folder: _Holdings() for folder in self._folders.values()}
         self._read_summaries(snapshot)
         #: For each run's folder, the subfolders that ``add_hparams`` made in it.
-        self._added: dict[Folder, set[Folder]] = {folder: set() for folder in self._holdings}
+        self._added: dict[Folder, list[Folder]] = {folder: [] for folder in self._holdings}
         for name, folder in self._folders.items():
-            is_added = self._holdings[folder].plugin and _logs_each_tag_once(snapshot.runs[name])
-            if is_added and folder.parent in self._added:
-                self._added[folder.parent].add(folder)
+            run, holdings = snapshot.runs[name], self._holdings[folder]
+            holdings.doubts = [
+                f"{log.file.location}: it is damaged, and may have held some"
+                for log in run.files
+                if any(damage.status != "incomplete" for damage in log.damage)
+            ]
+            if folder.parent in self._added and _logs_each_tag_once(run):
+                if holdings.plugin:
+                    self._added[folder.parent].append(folder)
+                else:
+                    self._holdings[folder.parent].lost += holdings.doubts
 
     def find(self, names: list[str]) -> tuple[list[Values], list[str]]:
         """Return the values of each run, and the faults in the sources that were consulted."""
@@ -79,18 +93,31 @@ class Finder:
 
     def _resolve(self, name: str, line: list[Folder], faults: list[str]) -> Values:
         values: Values = {}
+        doubts: list[str] = []
         for giver in line:
-            faults += self._holdings[giver].faults
-            values = self._holdings[giver].values()
-            if not values and len(added := self._added.get(giver, ())) == 1:
-                values = self._holdings[next(iter(added))].plugin
+            holdings = self._holdings[giver]
+            faults += holdings.faults
+            if not (values := holdings.values()):
+                faults += holdings.lost
+                values = self._added_values(giver, line[0])
             if values:
+                faults += doubts
                 break
+            doubts += holdings.doubts
         path = line[0].path
         # What a path says below an ancestor is about this run alone, so it outranks the ancestor.
         below = from_path(as_text(path[len(giver.path) :]), values)
         searched = from_path(as_text(path[len(line[-1].parent.path) :]), values)
         return _earlier_winning([values | below, searched, from_path(name, values)])
+
+    def _added_values(self, folder: Folder, taker: Folder) -> Values:
+        """What a folder's ``add_hparams`` subfolders say, if they all say the same."""
+        added = self._added.get(folder, [])
+        # Beside trial1, trial2 is another trial and not a part of the same run.
+        if not added or _DIGITS.sub("", added[0].path) == _DIGITS.sub("", taker.path):
+            return {}
+        values = self._holdings[added[0]].plugin
+        return values if all(self._holdings[each].plugin == values for each in added) else {}
 
     def _ancestry(self, folder: Folder) -> Iterator[Folder]:
         """A folder and those above it, as far as the one that the user named."""
@@ -123,10 +150,16 @@ class Finder:
                 self._store.put(keys[at], json.dumps(decoded).encode())
 
         owners = zip(events["run"].tolist(), events["tag"].tolist(), logs, found, strict=True)
+        latest: dict[tuple[int, int], Manifest] = {}
         for run, tag, log, each in owners:
             holdings = self._holdings[self._folders[catalog.runs[run].name]]
             if isinstance(each, dict):
-                [holdings.plugin, *holdings.texts][tag].update(each)
+                held = [holdings.plugin, *holdings.texts][tag]
+                # A rerun states its values afresh. Merged, they could be a config that never ran.
+                if latest.get((run, tag)) is not log and held.keys() & each.keys():
+                    held.clear()
+                held.update(each)
+                latest[run, tag] = log
             else:
                 holdings.faults.append(f"{log.file.location}, tag {_SERIES[tag][1]!r}: {each}")
 

@@ -111,6 +111,13 @@ def test_a_runs_latest_values_win(tmp_path):
         ("fit_a1b2c_00000_0_n_units=8,lr=0.0100_2023-05-06_15-57-11", {"n_units": 8, "lr": 0.01}),
         ("+model.depth=3,day=2024-01-01", {"model.depth": 3, "day": "2024-01-01"}),
         ("commit=1234e567,norm=none", {"commit": "1234e567", "norm": "none"}),
+        ("commit=1234e56,steps=25e3", {"commit": "1234e56", "steps": 25e3}),
+        ("Actor_lr=0.1,Critic_lr=0.5", {"Actor_lr": 0.1, "Critic_lr": 0.5}),
+        ("Actor_lr=0.1/Critic_lr=0.5", {"Actor_lr": 0.1, "Critic_lr": 0.5}),
+        ("lr=1,LoRA_rank=8", {"lr": 1, "LoRA_rank": 8}),
+        ("data=dump_2023-01-01", {"data": "dump_2023-01-01"}),
+        ("lr=1e-3_2023-01-01", {"lr": 0.001}),
+        ("opt=adam_2023-01-01_12-00-00", {"opt": "adam"}),
         ("YWJjZA==", {}),
         ("=3", {}),
     ],
@@ -195,3 +202,39 @@ def test_a_broken_summary_is_a_warning_cold_and_warm(tmp_path):
     make_run(tmp_path / "lr=1", broken, text("args", '{"cut": '))
     with pytest.warns(tbframe.HparamsWarning, match="(?s)not valid protobuf.*'args'.*valid JSON"):
         assert events.read_every_way(tmp_path, hparams=True)["lr"].tolist() == [1]
+
+
+def test_a_rerun_does_not_inherit_values_from_the_attempt_before(tmp_path):
+    make_run(tmp_path / "rerun", plugin(optimizer="sgd", momentum=0.9))
+    make_run(tmp_path / "amended", plugin(optimizer="sgd"))
+    for run, values in [("rerun", {"optimizer": "adam"}), ("amended", {"seed": 1})]:
+        later = events.scalar("loss", 0, 1, events.T0 + 100)
+        events.write(tmp_path / run, later, plugin(**values), name=f"{events.NAME}.2")
+    assert values_by_run(tmp_path) == {
+        "amended": {"optimizer": "sgd", "seed": 1},
+        "rerun": {"optimizer": "adam"},
+    }
+
+
+def test_add_hparams_called_again_with_the_same_values(tmp_path):
+    make_run(tmp_path / "a")
+    for call in ("17.1", "17.2"):
+        make_run(tmp_path / "a" / call, plugin(lr=2))
+    (tmp_path / "config.yaml").write_text("lr: 9")
+    assert values_by_run(tmp_path)["a"] == {"lr": 2}
+
+
+def test_a_trial_does_not_take_the_values_of_the_only_one_finished(tmp_path):
+    make_run(tmp_path)
+    make_run(tmp_path / "trial1", plugin(lr=1))
+    make_run(tmp_path / "trial2")
+    assert values_by_run(tmp_path)["trial2"] == {}
+
+
+@pytest.mark.parametrize("holder", ["a", "a/17.1"])
+def test_values_taken_in_place_of_damaged_ones_come_with_a_warning(tmp_path, holder):
+    make_run(tmp_path / "a")
+    make_run(tmp_path / holder, events.flipped(plugin(lr=2), 30), events.scalar("score", 0, 1))
+    (tmp_path / "config.yaml").write_text("lr: 9")
+    with pytest.warns(tbframe.errors.HparamsWarning, match=f"{holder}/events.*is damaged"):
+        tbframe.read_tfevents(tmp_path, runs="a", hparams=True, on_corrupt="ignore")
