@@ -1,5 +1,6 @@
 """Tell a run's logs from the copies and litter beside them."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache, partial
 from operator import attrgetter
@@ -12,6 +13,8 @@ from tbframe._index.segment import Segment
 from tbframe._index.store import Store
 from tbframe._scan.rows import Array
 from tbframe._storage.source import is_event_name, is_sidecar_name
+
+_MOST_COMPARED = 16
 
 #: Gives the offset and the fingerprint of each of a segment's rows, in file order.
 Fingerprints = Callable[[Segment], tuple[Array, Array]]
@@ -42,11 +45,16 @@ def without_copies(manifests: list[Manifest], store: Store) -> list[Manifest]:
     copies: set[int] = set()
     ranked = sorted((manifest for manifest in manifests if manifest.rows), key=_fullest_first)
     # Only files that begin or end at the same instant are compared. By repr, NaN equals NaN.
-    for instant in (attrgetter("first_time"), attrgetter("last_time")):
-        originals: dict[str, list[Manifest]] = {}
+    for end, instant in ((0, attrgetter("first_time")), (-1, attrgetter("last_time"))):
+        originals: dict[tuple[str, int], list[Manifest]] = {}
+        crowds = Counter(repr(instant(manifest)) for manifest in ranked)
         for manifest in ranked:
             if id(manifest) not in copies:
-                peers = originals.setdefault(repr(instant(manifest)), [])
+                time, row = repr(instant(manifest)), 0
+                if crowds[time] > _MOST_COMPARED:  # Converted logs may have one time throughout.
+                    filled = [segment for segment in manifest.segments if segment.extent.rows]
+                    row = int(remembered(filled[end])[1][end])
+                peers = originals.setdefault((time, row), [])
                 if any(_is_copy(manifest, original, remembered) for original in peers):
                     copies.add(id(manifest))
                 else:

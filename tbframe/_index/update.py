@@ -99,7 +99,12 @@ class Updater:
         blank = Manifest(file, stamp, ends, _new_lineage(), self._checksum, settled)
         outcome: Outcome = "scanned"
         # At a known location any change but growth means a rescan, whatever the hash says.
-        if mode == "update" and not previous and not is_small and (moved := self._find(blank)):
+        if (
+            mode == "update"
+            and not previous
+            and not is_small
+            and (moved := self._find(blank, reader))
+        ):
             manifest, outcome = moved, "reused"
         elif mode == "update" and previous and grew and self._can_extend(previous, reader, stamp):
             manifest = replace(previous, file=file, stamp=stamp, ends=ends, settled=settled)
@@ -119,7 +124,7 @@ class Updater:
         if is_findable(previous.stamp):
             self._store.delete(_pointer_key(previous))
 
-    def _find(self, blank: Manifest) -> Manifest | None:
+    def _find(self, blank: Manifest, reader: Reader) -> Manifest | None:
         """Look for the same file under another path."""
         key = self._store.get(_pointer_key(blank)) if is_findable(blank.stamp) else None
         found = Manifest.decode(key and self._store.get(key.decode()), blank.file, self._store)
@@ -127,6 +132,8 @@ class Updater:
             return None
         if not found.describes(found.stamp, self._checksum):
             return None
+        if not found.packed and not self._has_same_damage(found, reader):
+            return None  # A sound copy of a file that has since rotted.
         for shared in _blob_keys(found):
             self._store.put(_SHARED + shared, b"")
         return replace(found, stamp=blank.stamp, lineage=blank.lineage, settled=blank.settled)
@@ -141,6 +148,9 @@ class Updater:
     def _can_extend(self, previous: Manifest, reader: Reader, stamp: Stamp) -> bool:
         if previous.stamp.inode != stamp.inode or (self._checksum and not previous.checked):
             return False
+        return self._has_same_damage(previous, reader)
+
+    def _has_same_damage(self, previous: Manifest, reader: Reader) -> bool:
         damaged = [each for each in previous.damage if each.offset < previous.resume_offset]
         if not damaged:
             return True

@@ -214,3 +214,11 @@ def test_a_file_that_changes_between_listing_and_reading(logs, monkeypatch, faul
     assert len(opened.read()) == (510 if fault == "shrinks" else 500)
     assert opened.problems()["status"].tolist() == ([] if fault == "shrinks" else ["unreadable"])
     assert len(opened.refresh().read()) == {"vanishes": 500, "shrinks": 510, "fails": 1000}[fault]
+
+
+def test_copies_are_found_among_many_files_with_one_wall_time(logs):
+    for number in range(300):
+        write(logs, curve([0], f"tag{number}"), name=f"{NAME}.{number}")
+    write(logs, curve([0], "tag7"), name=f"{NAME}.7.copy")
+    frame = read_every_way(logs)
+    assert len(frame) == frame["tag"].nunique() == 300

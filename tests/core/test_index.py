@@ -9,7 +9,18 @@ import pandas as pd
 import pytest
 
 import tbframe
-from tests.events import T0, append, curve, image, joined, read_every_way, tensor, version, write
+from tests.events import (
+    T0,
+    append,
+    curve,
+    flipped,
+    image,
+    joined,
+    read_every_way,
+    tensor,
+    version,
+    write,
+)
 
 RECORDS = curve(range(5000))
 KIB = 1024
@@ -213,3 +224,10 @@ def test_a_limit_that_is_no_size_is_named(logs, monkeypatch):
     monkeypatch.setenv("TBFRAME_CACHE_LIMIT", "lots")
     with pytest.raises(ValueError, match=r"TBFRAME_CACHE_LIMIT='lots'.*20GiB"):
         tbframe.read_tfevents(write(logs, RECORDS))
+
+
+def test_a_sound_copy_does_not_take_on_the_damage_of_a_rotten_one(logs):
+    for run, contents in [("rotten", flipped(joined(RECORDS), 60_000)), ("sound", RECORDS)]:
+        os.utime(write(logs / run, contents), (T0, T0))
+    assert len(tbframe.Logs(logs / "rotten").problems()) == 1
+    assert len(tbframe.read_tfevents(logs / "sound")) == len(RECORDS)
