@@ -72,6 +72,13 @@ def look_up(connection: Connection, path: str) -> Details | None:
         return None
 
 
+def archive_version(connection: Connection) -> str:
+    """Stands for the members of a tar, which have no checksum and often a fixed time."""
+    if connection.site.protocol != "tar":
+        return ""
+    return str(tuple(stamp_of(connection.call(lambda tar: tar.of.fs.info(tar.of.path)))))
+
+
 def lists_recursively(connection: Connection) -> bool:
     """fsspec's own ``find`` takes a folder that fails to list for an empty one, so is not used."""
     return _find_method(connection).__module__ not in ("fsspec.spec", "fsspec.asyn")

@@ -64,7 +64,9 @@ class LocalStorage(Storage):
         levels = path.replace(os.sep, "/").split("/")
         if ".." in levels:  # abspath would cancel "link/.." without following the link.
             up = len(levels) - levels[::-1].index("..")
-            path = os.path.join(os.path.realpath("/".join(levels[:up])), *levels[up:])
+            if globs.split_pattern(above := "/".join(levels[:up]), os.path.lexists).parts:
+                raise ValueError(f"path={path!r} has '..' after a wildcard. Leave that part out.")
+            path = os.path.join(os.path.realpath(above), *levels[up:])
         path = os.path.abspath(path).replace(os.sep, "/").rstrip("/")
         if os.path.lexists(path) and not os.path.isdir(path):
             folder, _, name = path.rpartition("/")

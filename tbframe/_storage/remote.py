@@ -20,6 +20,7 @@ from tbframe._storage.files import (
 )
 from tbframe._storage.listing import (
     Listing,
+    archive_version,
     list_folder,
     list_recursively,
     lists_recursively,
@@ -46,12 +47,16 @@ class RemoteStorage(Storage):
         self._listing_beside: dict[str, threading.Lock] = {}
         #: Files that turned out to have changed since the latest listings.
         self._newer: dict[str, Stamp] = {}
+        self._archive_version = ""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RemoteStorage, (self._site, self._options)
 
     def parse(self, path: str) -> Pattern:
         path = split_url(path)[1]
+        if self._site.protocol == "tar" and not f"{path}/".startswith("/./"):
+            with self._explaining(path):  # "tar -C logs ." puts everything in a folder named ".".
+                path = f"/.{path}" if list(list_folder(self._connection, "")) == ["/."] else path
         folder, _, name = path.rpartition("/")
         as_file = Pattern(folder, (name,), is_file=True)
         if self._site.is_web:
@@ -83,6 +88,8 @@ class RemoteStorage(Storage):
             with self._explaining("/".join([root, *parts])):
                 self._connection.forget()
                 listing = self._list(pattern)
+        with self._explaining(root):
+            self._archive_version = archive_version(self._connection)
         self._latest[pattern], self._beside, self._newer = listing, Listing(), {}
         for path, stamp in listing.files.items():
             if is_file:
@@ -90,7 +97,7 @@ class RemoteStorage(Storage):
             else:
                 is_wanted = wanted(path.rpartition("/")[2]) and _matches(pattern, path)
             if is_wanted:
-                yield StoredFile(self, path, stamp)
+                yield self._stored(path, stamp)
         for folder, cause in listing.errors.items():
             yield StoredFile(self, folder, error=cause, is_folder=True)
 
@@ -109,7 +116,7 @@ class RemoteStorage(Storage):
                 listing = self._list_beside(path.rpartition("/")[0])
             except OSError as error:
                 return StoredFile(self, path, error=describe(error))
-        return StoredFile(self, path, listing.files[path]) if path in listing.files else None
+        return self._stored(path, listing.files[path]) if path in listing.files else None
 
     def open(self, file: StoredFile) -> Reader:
         stamp = self._newer.get(file.path, file.stamp)
@@ -129,6 +136,11 @@ class RemoteStorage(Storage):
 
     def is_worth_reopening(self, error: OSError) -> bool:
         return isinstance(error, Changed)
+
+    def _stored(self, path: str, stamp: Stamp) -> StoredFile:
+        if self._archive_version and not stamp.version:
+            stamp = Stamp(stamp.size, version=self._archive_version)
+        return StoredFile(self, path, stamp)
 
     def _search(self, path: str) -> tuple[Pattern, Listing]:
         """Split a path and list it. In an object store one request does both."""

@@ -132,3 +132,8 @@ def test_nothing_is_written_beside_the_logs(tree):
     before = state()
     tbframe.Logs(tree).verify()
     assert state() == before
+
+
+def test_going_up_from_a_wildcard_is_refused(tree):
+    with pytest.raises(ValueError, match="after a wildcard"):
+        tbframe.read_tfevents("logs/*/eval/..")

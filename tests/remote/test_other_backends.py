@@ -1,3 +1,4 @@
+import os
 import pickle
 import shutil
 import uuid
@@ -142,3 +143,14 @@ def test_a_server_with_one_socket_is_read_in_turn_and_seen_to_grow(tmp_path):
         append(paths[1], scalar("loss", 900, 0))
         assert_frame_equal(logs.refresh().read(), tbframe.read_tfevents(tmp_path))
         assert logs.records()["file"][0] == f"ftp://127.0.0.1:{port}/run0/{NAME}"
+
+
+def test_a_tar_of_a_folders_contents_that_is_replaced_with_the_same_times(tmp_path):
+    for plus in (0, 5):
+        os.utime(write(tmp_path / "logs/run", curve(range(3), plus=plus)), (10**9, 10**9))
+        archive = shutil.make_archive(tmp_path / "sweep", "tar", tmp_path / "logs")
+        os.utime(archive, (10**9 + plus, 10**9 + plus))
+        for inside in ("", "run", "r*"):
+            frame = tbframe.read_tfevents(f"tar://{inside}::{archive}")
+            assert set(frame["run"]) == {"run"}
+            assert frame["value"].tolist() == [plus, plus + 1, plus + 2]
