@@ -122,12 +122,14 @@ def read_tfevents(
 
     plan = _Plan(query, how, on_corrupt, len(shares))
     meta = with_run_columns(empty, columns)
+    # Parquet's schema comes from this. With fewer names, it would allow a partition only 128.
+    unknown = pd.CategoricalDtype([dataframe.utils.UNKNOWN_CATEGORIES, *map(str, range(128))])
     # Dask would turn images and tensors into their reprs.
     with dask.config.set({"dataframe.convert-string": False}):
         return dataframe.from_map(
             _Partition.read,
             [_Partition(plan, number, share, columns) for number, share in enumerate(shares)],
-            meta=dataframe.utils.clear_known_categories(meta, cols=["run", "tag"]),
+            meta=meta.astype({"run": unknown, "tag": unknown}),
             label="read-tfevents",
             enforce_metadata=False,
         )

@@ -19,7 +19,7 @@ from tbframe._analysis.columns import (
     take_rows,
     without_clashes,
 )
-from tbframe._analysis.series import changes, ends, lay_out, series_columns
+from tbframe._analysis.series import changes, ends, lay_out, lay_out_points, series_columns
 from tbframe._analysis.statistics import STATISTICS, describe
 from tbframe._messages import check_choice
 
@@ -74,7 +74,7 @@ def _curves_by_group(frame: pd.DataFrame, keys: list[str], x: str) -> list[list[
     xs, values = positions(frame, x), floats(frame, "value")
     within = [xs] if x == "step" else [xs, positions(frame, "step")]
     # Sorting by run first suits the reader's order, which then needs no sort at all.
-    layout = lay_out(frame, list(dict.fromkeys([*series_columns(frame), *keys])), *within)
+    layout = lay_out_points(frame, list(dict.fromkeys([*series_columns(frame), *keys])), *within)
     heads = frame.take(layout.rows(layout.starts))
     groups = lay_out(heads, keys)
     curves: list[list[_Curve]] = [[] for _ in range(len(groups))]

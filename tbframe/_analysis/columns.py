@@ -95,7 +95,11 @@ def floats(frame: pd.DataFrame, name: str) -> Floats:
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
     if not _holds_numbers(column):
-        raise TypeError(f"The column {name!r} must hold numbers, but its dtype is {column.dtype}.")
+        convert = "to_datetime" if name == "wall_time" else "to_numeric"
+        raise TypeError(
+            f"The column {name!r} must hold numbers, but its dtype is {column.dtype}. "
+            f"If it is text, as from a CSV file, convert it with pd.{convert}."
+        )
     return column.to_numpy(dtype=np.float64, na_value=np.nan)
 
 

@@ -26,6 +26,8 @@ from tbframe._events.writer import EventWriter
 #: What would change the meaning of a path, or cannot be in one.
 _UNSAFE = re.compile(r'[\x00-\x1f\\/<>:"|?*]|[. ]$' if os.name == "nt" else r"[\x00\\/]")
 
+_LONGEST_NAME_BYTES = 255
+
 #: A run to write: the parts of its path, its rows, and the column of values.
 _Run = tuple[list[str], Integers, Floats]
 
@@ -99,7 +101,12 @@ def _targets(root: Path, runs: list[list[str]]) -> list[Path]:
     targets: dict[Path, str] = {}
     for parts in runs:
         name = "/".join(parts)
-        target = root.joinpath(*map(_folder_name, parts)).resolve()
+        folders = list(map(_folder_name, parts))
+        if max(len(os.fsencode(folder)) for folder in folders) > _LONGEST_NAME_BYTES:
+            raise ValueError(
+                f"Run {name!r} is too long to name a folder. Nothing was written. Rename it."
+            )
+        target = root.joinpath(*folders).resolve()
         if not target.is_relative_to(root.resolve()):
             raise ValueError(
                 f"Run {name!r} would be written outside {str(root)!r}, through a link to "

@@ -24,6 +24,7 @@ from tbframe._analysis.series import (
     Layout,
     attempts_of,
     lay_out,
+    lay_out_points,
     lay_out_series,
     run_constants,
     series_columns,
@@ -67,7 +68,7 @@ def best(
     need_columns(frame, [*SCALAR_COLUMNS, *keys], "best")
     tag_rows = np.flatnonzero(rows_of_tag(frame, tag))
     points = frame.take(tag_rows)
-    runs = lay_out(points, ["run"], attempts_of(points), positions(points, "step"))
+    runs = lay_out_points(points, ["run"], attempts_of(points), positions(points, "step"))
     values = runs.arrange(floats(points, "value"))
     places, scores = _extremes(values, runs, mode)
     rows = tag_rows[runs.rows(places)]
@@ -123,6 +124,8 @@ def _runs_at(frame: pd.DataFrame, rows: Integers, scores: Floats, tag: str) -> p
     names = frame["tag"].take(tags.rows(tags.starts)).tolist()
     for name, found in zip(names, tags.groups(), strict=True):
         if name != tag:
+            if (np.bincount(lines[found[matches[found]]]) > 1).any():
+                found = lay_out_series(frame.take(found)).arrange(found)
             found = found[matches[found]]
             label = free_name(name, "tag", [*table, *names]) if name in table.columns else name
             others[label] = np.full(len(table), np.nan)

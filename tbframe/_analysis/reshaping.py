@@ -22,6 +22,8 @@ from tbframe._analysis.series import (
     attempts_of,
     changes,
     lay_out,
+    lay_out_points,
+    lay_out_series,
     run_constants,
     series_columns,
 )
@@ -33,7 +35,7 @@ def wide(frame: pd.DataFrame, duplicates: str = "last") -> pd.DataFrame:
     check_choice("duplicates", duplicates, ("last", "first", "mean", "min", "max", "raise"))
     need_columns(frame, SCALAR_COLUMNS, "wide")
     steps = positions(frame, "step")
-    layout = lay_out(frame, ["run", "tag"], steps, attempts_of(frame))
+    layout = lay_out_points(frame, ["run", "tag"], steps, attempts_of(frame))
     steps, values = layout.arrange(steps), layout.arrange(floats(frame, "value"))
     first_rows = layout.rows(layout.starts)
     names = take_rows(frame[["run", "tag"]], first_rows)
@@ -97,10 +99,11 @@ def with_tag(frame: pd.DataFrame, tag: str) -> pd.DataFrame:
     need_columns(frame, SCALAR_COLUMNS, "with_tag")
     is_source = rows_of_tag(frame, tag)
     steps, values = positions(frame, "step"), floats(frame, "value")
-    latest = np.full(len(frame), np.nan)
+    latest, rank = np.full(len(frame), np.nan), np.zeros(len(frame), np.intp)
+    rank[is_source] = lay_out_series(frame[is_source]).restore(np.arange(is_source.sum()))
     for rows in lay_out(frame, [key for key in series_columns(frame) if key != "tag"]).groups():
         sources = rows[is_source[rows]]
-        sources = sources[np.argsort(steps[sources], kind="stable")]
+        sources = sources[np.argsort(rank[sources])]
         seen = np.searchsorted(steps[sources], steps[rows], side="right")
         latest[rows] = np.append(np.nan, values[sources])[seen]
 

@@ -21,6 +21,8 @@ from tbframe._analysis.columns import (
 
 _Item = TypeVar("_Item", bound=np.generic)
 
+_DASK_PLACEHOLDER = "__UNKNOWN_CATEGORIES__"
+
 #: The columns that tell apart the rows of one event, for the kinds that have several.
 _PARTS_OF_EVENTS = {
     "histograms": ("left", "right"),
@@ -95,7 +97,23 @@ def attempts_of(frame: pd.DataFrame) -> Integers:
 
 def lay_out_series(frame: pd.DataFrame) -> Layout:
     """A stretch per series, in step order."""
-    return lay_out(frame, series_columns(frame), positions(frame, "step"))
+    return lay_out_points(frame, series_columns(frame), positions(frame, "step"))
+
+
+def lay_out_points(frame: pd.DataFrame, keys: Sequence[str], *within: NDArray[Any]) -> Layout:
+    """Like ``lay_out``, but in a series that was reordered, ties go by time."""
+    layout = lay_out(frame, keys, *within)
+    if layout.order is None or "wall_time" not in frame.columns:
+        return layout
+    opens = changes(*map(layout.arrange, within))
+    opens[layout.starts] = True
+    if opens.all() or frame["wall_time"].dtype.kind not in "Mfiu":
+        return layout
+    goes_back = np.append(False, np.diff(layout.order) < 0)
+    goes_back[layout.starts] = False
+    reordered = np.logical_or.reduceat(goes_back, layout.starts).repeat(layout.lengths)
+    times = np.where(reordered, layout.arrange(positions(frame, "wall_time")), 0)
+    return Layout(layout.order[np.lexsort((times, opens.cumsum()))], layout.bounds)
 
 
 def lay_out(frame: pd.DataFrame, keys: Sequence[str], *within: NDArray[Any]) -> Layout:
@@ -160,8 +178,9 @@ def run_constants(frame: pd.DataFrame) -> list[str]:
     """The columns, other than ours, that hold one value in each run."""
     unique = frame.columns.drop_duplicates(keep=False)
     candidates = [name for name in unique if name not in OWN_COLUMNS]
-    if not candidates:
-        return []
+    # Dask learns a function's columns from made-up rows, in which nullable columns vary.
+    if not candidates or (len(frame) == 2 and str(frame["run"].iloc[0]) == _DASK_PLACEHOLDER):
+        return candidates
     runs = lay_out(frame, ["run"])
     return [name for name in candidates if _is_constant(frame[name], runs)]
 

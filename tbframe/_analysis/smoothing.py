@@ -59,8 +59,10 @@ def smooth(
                 smoothed[part][finite] = smoother(series[finite])
 
     result = with_columns(frame, {"value": layout.restore(smoothed)})
-    if "raw" not in frame.columns:
-        result["raw"] = frame["value"]
+    raw = frame["value"]
+    if "raw" in frame.columns:  # It has gaps after a concat with rows that were never smoothed.
+        raw = frame["raw"].mask(frame["raw"].isna().to_numpy(), raw.to_numpy())
+    result["raw"] = raw.array
     return result
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tbframe._analysis.columns import Floats, Integers, need_columns
+from tbframe._analysis.series import lay_out
+from tbframe._messages import some
 
 STATISTICS = ("mean", "std", "median", "min", "max", "ci_low", "ci_high", "n", "nonfinite")
 
@@ -34,13 +36,31 @@ def describe(values: Floats, cells: Integers, size: int, ci: float) -> pd.DataFr
     )
 
 
-def statistics_keys(frame: pd.DataFrame, caller: str) -> tuple[list[str], str]:
-    """The ``by`` columns and the x column of a frame from ``across_runs``: those around ``tag``."""
-    need_columns(frame, ["tag"], caller)
-    names = list(frame.columns)
-    at = names.index("tag")
-    x = next((name for name in names[at + 1 : at + 2] if name not in STATISTICS), "step")
-    return names[:at], x
+def statistics_keys(
+    frame: pd.DataFrame, caller: str, hues: Sequence[str] = ()
+) -> tuple[list[str], str]:
+    """The columns that tell apart the curves in a frame from ``across_runs``, and its x column."""
+    need_columns(frame, ["tag", *hues], caller)
+    names, ours = list(frame.columns), ("tag", "index", "level_0", *STATISTICS)
+    leading = [name for name in names[: names.index("mean")] if name not in ours]
+    x = leading[-1] if leading and "step" not in names else "step"
+    need_columns(frame, [x], caller)
+    keys = list(hues) or [name for name in leading if name != x]
+
+    def repeats(keys: list[str]) -> int:
+        return len(frame) - len(lay_out(frame, [*keys, "tag", x]))
+
+    # Added later: labels, as for a concat, or numbers worked out from the statistics.
+    for name in [] if hues else [name for name in names if name not in (*ours, *leading, x)]:
+        if frame[name].dtype.kind not in "fb" or repeats([*keys, name]) < repeats(keys):
+            keys.append(name)
+    if repeats(keys):
+        remedy = "Name in hue every column" if hues else "Add a column"
+        raise ValueError(
+            f"{caller}() found several rows of statistics for one {some([*keys, 'tag', x], 12)}. "
+            f"{remedy} that tells the groups apart."
+        )
+    return keys, x
 
 
 def group_name(frame: pd.DataFrame, keys: Sequence[str], row: int) -> str:

@@ -122,6 +122,8 @@ def plot(
         legend = add_legend(figure if ax is None else all_axes[-1], drawing.palette, notes)
         if ax is None and figsize is None:
             _make_room(figure, legend)
+        elif ax is not None and figure.get_layout_engine() is None:
+            _narrow(all_axes[-1], legend, figure)
     return figure
 
 
@@ -135,9 +137,7 @@ def _prepare(
 ) -> tuple[pd.DataFrame, str, list[str]]:
     """The rows to draw, the column for x, and the columns that choose the colour."""
     if kind == "statistics":
-        keys, own_x = statistics_keys(frame, "plot")
-        if hues and sorted(hues) != sorted(keys):
-            raise ValueError(f"hue={hues!r} is not valid: these statistics are by {keys!r}.")
+        keys, own_x = statistics_keys(frame, "plot", hues)
         x = x or own_x
     else:
         need_columns(frame, SCALAR_COLUMNS if kind == "scalars" else SCALAR_COLUMNS[:3], "plot")
@@ -216,3 +216,12 @@ def _make_room(figure: Figure, legend: Legend) -> None:
     box = legend.get_window_extent().transformed(figure.dpi_scale_trans.inverted())
     width, height = figure.get_size_inches()
     figure.set_size_inches(width + box.width, max(height, box.height + 0.3))
+
+
+def _narrow(axes: Axes, legend: Legend, figure: Figure) -> None:
+    """Give up as much of a caller's panel as keeps the legend on the canvas, half at most."""
+    overhang = legend.get_window_extent().x1 / figure.bbox.width - 0.99
+    left, bottom, width, height = axes.get_position().bounds
+    if overhang > 0:
+        axes.set_position((left, bottom, max(width - overhang, width / 2), height))
+        axes.set_in_layout(True)  # Or a later tight_layout() would pass over it.

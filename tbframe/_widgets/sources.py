@@ -179,7 +179,7 @@ class FrameOrigin(Origin):
         if self.kind == "objects" and isinstance(frame["value"].iloc[0], Image):
             self.kind = "images"
 
-        named = frame.dropna(subset=["run", "tag"])
+        named = frame.reset_index(drop=True).dropna(subset=["run", "tag"])
         layout = lay_out(named, ["run"], positions(named, "step"))
         ends = named.take(layout.rows(layout.lasts))
         runs = pd.DataFrame(

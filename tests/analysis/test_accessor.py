@@ -99,3 +99,38 @@ def test_missing_matplotlib_names_the_extra(frame, monkeypatch):
 def test_registering_loads_no_heavy_library():
     code = "import sys, tbframe; print(sorted({'scipy', 'matplotlib'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda tb: tb.summary(),
+        lambda tb: tb.wide(),
+        lambda tb: tb.best("loss", "min"),
+        lambda tb: tb.across_runs(),
+        lambda tb: tb.select(steps="last").sort_values("tag", ignore_index=True),
+        lambda tb: tb.smooth().sort_index(),
+        lambda tb: tb.with_tag("other").sort_index(),
+    ],
+)
+def test_repeated_steps_give_the_same_answer_in_any_row_order(answer):
+    steps = [0, 0, 1, 1, 1, 2, 2]
+    tags = [series([7, 6, 1, 4, 3, 2, 5], steps, tag=tag) for tag in ("loss", "other")]
+    rows = stack(*tags).assign(wall_time=pd.to_datetime(range(14), unit="s", utc=True))
+    for reordered in (rows[::-1], rows.sample(frac=1, random_state=0)):
+        pd.testing.assert_frame_equal(answer(reordered.tb), answer(rows.tb))
+
+
+def test_shuffled_histograms_stay_whole():
+    rows = pd.DataFrame(
+        [("a", "w", 1, time, left, left + 1, 5) for time in (10.0, 20.0) for left in range(6)],
+        columns=["run", "tag", "step", "wall_time", "left", "right", "count"],
+    )
+    rows = stack(rows.assign(step=0), rows).sample(frac=1, random_state=0)
+    last = rows.tb.select(steps="last")
+    assert (sorted(last["left"]), set(last["wall_time"])) == (list(range(6)), {20.0})
+
+
+def test_smoothing_keeps_the_originals_of_rows_added_to_a_smoothed_frame():
+    rows = pd.concat([series([1, 3]).tb.smooth(), series([5, 9], run="b")])
+    assert rows.tb.smooth()["raw"].tolist() == [1, 3, 5, 9]

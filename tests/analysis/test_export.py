@@ -94,3 +94,9 @@ def test_what_cannot_be_written_faithfully_is_refused(tmp_path, frame, message):
 def test_empty_frame_writes_nothing(tmp_path):
     series([]).tb.to_tfevents(tmp_path)
     assert files(tmp_path) == {}
+
+
+def test_a_name_too_long_for_a_folder_writes_nothing(tmp_path):
+    with pytest.raises(ValueError, match="too long"):
+        stack(series([1]), series([1], run="z" * 300)).tb.to_tfevents(tmp_path / "out")
+    assert not (tmp_path / "out").exists()

@@ -129,3 +129,20 @@ def test_wrong_arguments_fail_before_computing(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "dask", None)
     with pytest.raises(ImportError, match=r"tbframe\[dask\]"):
         tbframe.dask.read_tfevents(tmp_path)
+
+
+def test_parquet_with_many_tags_and_a_list_made_text(tmp_path):
+    write(tmp_path / "logs", [scalar(f"tag{number}", 0, number) for number in range(300)])
+    (tmp_path / "logs/config.yaml").write_text("layers: [64, 64]")
+    lazy = tbframe.dask.read_tfevents(tmp_path / "logs", hparams=True)
+    lazy.astype({"layers": str}).to_parquet(tmp_path / "out", write_index=False)
+    stored = pd.read_parquet(tmp_path / "out")
+    assert stored["tag"].tolist() == [f"tag{number}" for number in range(300)]
+    assert set(stored["layers"]) == {"[64, 64]"}
+
+
+def test_summaries_of_partitions_carry_a_hyperparameter_that_some_runs_lack(tmp_path):
+    for run in ("lr=0.1,seed=1", "lr=0.2"):
+        write(tmp_path / run, curve(range(2)))
+    lazy = tbframe.dask.read_tfevents(tmp_path, hparams=True)
+    assert lazy.map_partitions(lambda p: p.tb.summary()).compute()["seed"].tolist() == [1, pd.NA]

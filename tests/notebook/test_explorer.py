@@ -303,3 +303,10 @@ def test_closing_frees_every_widget_and_leaves_the_frame(sweep):
     view.close()
     assert len(alive) == before
     assert len(view.frame) == 492
+
+
+def test_a_frame_indexed_by_its_own_columns():
+    rows = pd.DataFrame({"run": "a", "tag": "loss", "step": [0, 1], "value": [3.0, 2.0]})
+    view = rows.set_index(["run", "tag"], drop=False).tb.explore()
+    assert view.frame["value"].tolist() == [3, 2]
+    view.close()

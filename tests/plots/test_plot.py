@@ -244,3 +244,23 @@ def test_notebook_shows_the_figure_once(monkeypatch):
     NotebookClient(notebook, timeout=120).execute()
     for cell in notebook.cells:
         assert sum("image/png" in output.get("data", ()) for output in cell.outputs) == 1
+
+
+def test_statistics_after_a_concat_or_a_change_of_columns():
+    parts = [series([low, low + 1]).tb.across_runs().assign(model=f"m{low}") for low in (1, 5)]
+    both = pd.concat(parts)
+    expected = {"m1": [[0, 1], [1, 2]], "m5": [[0, 5], [1, 6]]}
+    moved = both[["tag", "model", *both.columns.drop(["tag", "model"])]]
+    for table in (both, moved, both.reset_index(), both.assign(twice=both["mean"] * 2)):
+        assert lines(table.tb.plot().axes[0]) == expected
+    assert lines(both.tb.plot(hue="model").axes[0]) == expected
+    with pytest.raises(ValueError, match="tells the groups apart"):
+        both.drop(columns="model").tb.plot()
+
+
+def test_the_legend_of_a_callers_axes_stays_on_the_canvas():
+    figure, axes = pyplot.subplots()
+    series([1, 2], run="lr=0.001,optimizer=adam,seed=0").tb.plot(ax=axes)
+    figure.draw_without_rendering()
+    box = axes.get_legend().get_window_extent()
+    assert axes.bbox.x1 <= box.x0 < box.x1 <= figure.bbox.x1
