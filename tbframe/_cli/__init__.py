@@ -18,6 +18,7 @@ _DAMAGED, _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 - the shell closed it
     try:
         with _as_a_command():
             try:

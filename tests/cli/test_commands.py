@@ -163,3 +163,9 @@ def test_a_closed_pipe_gives_no_traceback(spawn, tmp_path):
     process.stdout.readline()
     process.stdout.close()
     assert (process.wait(), process.stderr.read()) == (141, "")
+
+
+def test_a_closed_output_is_no_failure(cli, tmp_path, monkeypatch):
+    write(tmp_path / "a", curve(range(5)))
+    monkeypatch.setattr("sys.stdout", None)
+    assert cli("ls", tmp_path) == (0, "", "")
