@@ -54,7 +54,8 @@ def open_tab(lab, title):
 
 
 def place_in_chart(lab, across, down):
-    box = lab.page.locator(".tbframe-plot .nsewdrag").first.bounding_box()
+    # There is no box while the chart is being drawn again.
+    box = eventually(lab.page.locator(".tbframe-plot .nsewdrag").first.bounding_box)
     return box["x"] + across * box["width"], box["y"] + down * box["height"]
 
 
