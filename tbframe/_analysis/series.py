@@ -101,19 +101,18 @@ def lay_out_series(frame: pd.DataFrame) -> Layout:
 
 
 def lay_out_points(frame: pd.DataFrame, keys: Sequence[str], *within: NDArray[Any]) -> Layout:
-    """Like ``lay_out``, but in a series that was reordered, ties go by time."""
+    """Like ``lay_out``, but once rows have left the reader's order, ties go by time."""
     layout = lay_out(frame, keys, *within)
-    if layout.order is None or "wall_time" not in frame.columns:
+    if layout.order is None and frame.index.is_monotonic_increasing:
+        return layout
+    if "wall_time" not in frame.columns or frame["wall_time"].dtype.kind not in "Mfiu":
         return layout
     opens = changes(*map(layout.arrange, within))
     opens[layout.starts] = True
-    if opens.all() or frame["wall_time"].dtype.kind not in "Mfiu":
+    if opens.all():
         return layout
-    goes_back = np.append(False, np.diff(layout.order) < 0)
-    goes_back[layout.starts] = False
-    reordered = np.logical_or.reduceat(goes_back, layout.starts).repeat(layout.lengths)
-    times = np.where(reordered, layout.arrange(positions(frame, "wall_time")), 0)
-    return Layout(layout.order[np.lexsort((times, opens.cumsum()))], layout.bounds)
+    by_time = np.lexsort((layout.arrange(positions(frame, "wall_time")), opens.cumsum()))
+    return Layout(layout.rows(by_time), layout.bounds)
 
 
 def lay_out(frame: pd.DataFrame, keys: Sequence[str], *within: NDArray[Any]) -> Layout:

@@ -113,11 +113,15 @@ def test_registering_loads_no_heavy_library():
         lambda tb: tb.with_tag("other").sort_index(),
     ],
 )
-def test_repeated_steps_give_the_same_answer_in_any_row_order(answer):
-    steps = [0, 0, 1, 1, 1, 2, 2]
+@pytest.mark.parametrize("steps", [[0, 0, 1, 1, 1, 2, 2], [0] * 7])
+def test_repeated_steps_give_the_same_answer_in_any_row_order(answer, steps):
     tags = [series([7, 6, 1, 4, 3, 2, 5], steps, tag=tag) for tag in ("loss", "other")]
     rows = stack(*tags).assign(wall_time=pd.to_datetime(range(14), unit="s", utc=True))
-    for reordered in (rows[::-1], rows.sample(frac=1, random_state=0)):
+    for reordered in (
+        rows[::-1],
+        rows.sort_values(["tag", "value"]),
+        rows.sample(frac=1, random_state=0),
+    ):
         pd.testing.assert_frame_equal(answer(reordered.tb), answer(rows.tb))
 
 
