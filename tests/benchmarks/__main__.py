@@ -1,9 +1,10 @@
 """Time tbframe beside its peers: ``python -m tests.benchmarks [NAME ...]``. Run it alone."""
 
 import argparse
-import importlib
 import os
 import platform
+import subprocess
+import sys
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
@@ -18,6 +19,7 @@ NAMES = [
     "traces",
     "datasets",
 ]
+RUN = "import pathlib, sys; from tests.benchmarks.{} import run; run(pathlib.Path(sys.argv[1]))"
 
 parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {' '.join(NAMES)}")
@@ -40,4 +42,5 @@ for name in arguments.names or NAMES:
     print(f"\n## {name}\n", flush=True)
     with tempfile.TemporaryDirectory(dir=arguments.work) as cache:
         os.environ["TBFRAME_CACHE_DIR"] = cache
-        importlib.import_module(f"tests.benchmarks.{name}").run(arguments.work)
+        # In a process of its own, so that none pays for the heap that another left.
+        subprocess.run([sys.executable, "-c", RUN.format(name), arguments.work], check=True)
