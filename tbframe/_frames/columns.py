@@ -10,9 +10,6 @@ from tbframe._scan.rows import Array
 
 _UTC_MICROSECONDS = pd.DatetimeTZDtype("us", "UTC")
 
-# pyarrow sets up its link to pandas on first use, which takes as long as a small warm read.
-pd.Index([""], dtype=str)
-
 
 def categorical(names: Sequence[str], codes: Array, counts: Array | None = None) -> Any:
     """Repeat each code ``counts`` times, keeping only the names in use, in their order."""
