@@ -10,6 +10,7 @@ from tbframe._analysis.series import lay_out
 from tbframe._messages import some
 
 STATISTICS = ("mean", "std", "median", "min", "max", "ci_low", "ci_high", "n", "nonfinite")
+_NEVER_KEYS = ("tag", "index", "level_0", *STATISTICS)
 
 
 def describe(values: Floats, cells: Integers, size: int, ci: float) -> pd.DataFrame:
@@ -41,26 +42,33 @@ def statistics_keys(
 ) -> tuple[list[str], str]:
     """The columns that tell apart the curves in a frame from ``across_runs``, and its x column."""
     need_columns(frame, ["tag", *hues], caller)
-    names, ours = list(frame.columns), ("tag", "index", "level_0", *STATISTICS)
-    leading = [name for name in names[: names.index("mean")] if name not in ours]
+    names = list(frame.columns)
+    leading = [name for name in names[: names.index("mean")] if name not in _NEVER_KEYS]
     x = leading[-1] if leading and "step" not in names else "step"
     need_columns(frame, [x], caller)
-    keys = list(hues) or [name for name in leading if name != x]
-
-    def repeats(keys: list[str]) -> int:
-        return len(frame) - len(lay_out(frame, [*keys, "tag", x]))
-
-    # Added later: labels, as for a concat, or numbers worked out from the statistics.
-    for name in [] if hues else [name for name in names if name not in (*ours, *leading, x)]:
-        if frame[name].dtype.kind not in "fb" or repeats([*keys, name]) < repeats(keys):
-            keys.append(name)
-    if repeats(keys):
+    keys = list(hues) or _curve_keys(frame, [name for name in leading if name != x], x)
+    if _repeats(frame, [*keys, "tag", x]):
         remedy = "Name in hue every column" if hues else "Add a column"
         raise ValueError(
             f"{caller}() found several rows of statistics for one {some([*keys, 'tag', x], 12)}. "
             f"{remedy} that tells the groups apart."
         )
     return keys, x
+
+
+def _curve_keys(frame: pd.DataFrame, by: list[str], x: str) -> list[str]:
+    """``by``, and the later columns that are labels, not numbers derived from the statistics."""
+    keys = list(by)
+    for name in frame.columns.drop([*_NEVER_KEYS, *by, x], errors="ignore"):
+        point = [*keys, "tag", x]
+        is_label = frame[name].dtype.kind not in "fb"
+        if is_label or _repeats(frame, [*point, name]) < _repeats(frame, point):
+            keys.append(name)
+    return keys
+
+
+def _repeats(frame: pd.DataFrame, columns: list[str]) -> int:
+    return len(frame) - len(lay_out(frame, columns))
 
 
 def group_name(frame: pd.DataFrame, keys: Sequence[str], row: int) -> str:
