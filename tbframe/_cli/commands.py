@@ -84,7 +84,7 @@ def verify(arguments: Namespace) -> bool:
     problems = problems_in(runs)
     for problem in problems:
         print(problem)
-    damage = sum(problem.damage.status != "incomplete" for problem in problems)
+    damage = sum(problem.damage.is_fault for problem in problems)
     files = [manifest.stamp.size for run in runs for manifest in run.files]
     print(
         f"Checked {plural(len(files), 'file')} in {plural(len(runs), 'run')}, "

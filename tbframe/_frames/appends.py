@@ -32,7 +32,7 @@ def only_gained_rows(old: Run, new: Run, query: Query) -> bool:
             continue
         if (
             before.resume_offset > after.resume_offset
-            or _start_markers(before) != _start_markers(after)
+            or before.start_markers != after.start_markers
             or followers[at] is not None
         ):
             return False
@@ -67,10 +67,6 @@ def appended(
     rows = Rows(series | {"count": counts}, take(columns, is_new))
     backward = runs_going_backward(catalog) if query.restarts == "drop" else []
     return Answer(*to_frame(snapshot, query.kind, catalog, rows), Restarts({}, backward))
-
-
-def _start_markers(log: Manifest) -> int:
-    return sum(segment.extent.start_markers for segment in log.segments)
 
 
 def _series(log: Manifest) -> set[Series]:

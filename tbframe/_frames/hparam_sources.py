@@ -75,7 +75,7 @@ class Finder:
             holdings.doubts = [
                 f"{log.file.location}: it is damaged, and may have held some"
                 for log in run.files
-                if any(damage.status != "incomplete" for damage in log.damage)
+                if any(damage.is_fault for damage in log.damage)
             ]
             if folder.parent in self._added and _logs_each_tag_once(run):
                 if holdings.plugin:

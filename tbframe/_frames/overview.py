@@ -43,7 +43,7 @@ def run_table(runs: list[Run], store: Store) -> pd.DataFrame:
                 [sum(f.stamp.size for f in run.files) for run in runs], np.int64
             ),
             "problems": np.array(
-                [sum(each.status != "incomplete" for each in found) for found in damage], np.int64
+                [sum(each.is_fault for each in found) for found in damage], np.int64
             ),
         }
     )

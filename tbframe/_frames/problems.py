@@ -53,7 +53,7 @@ def report(
     problems: Iterable[Problem], on_corrupt: str, notify: Callable[[Warning], None] = warn
 ) -> None:
     """Warn or raise, once for all the problems. A half-written last record is none."""
-    problems = [problem for problem in problems if problem.damage.status != "incomplete"]
+    problems = [problem for problem in problems if problem.damage.is_fault]
     if not problems or on_corrupt == "ignore":
         return
     # One of each status comes first, so that a flood of one cannot hide another's remedy.

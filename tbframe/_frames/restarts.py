@@ -12,7 +12,7 @@ from tbframe._frames.catalog import Catalog
 from tbframe._frames.snapshot import Run
 from tbframe._frames.steps import HIGHEST, LOWEST
 from tbframe._index.manifest import Manifest
-from tbframe._index.segment import NEVER, PIECE_COLUMNS
+from tbframe._index.segment import NEVER
 from tbframe._messages import plural, some
 from tbframe._scan.rows import Array
 from tbframe.errors import RestartWarning
@@ -107,11 +107,10 @@ def attempts(logs: list[Manifest]) -> list[Array]:
 
 def _filled_stretches(log: Manifest) -> Array:
     """Which of a file's stretches hold rows of any kind."""
-    filled = np.zeros(1 + sum(segment.extent.start_markers for segment in log.segments), np.int64)
+    filled = np.zeros(1 + log.start_markers, np.int64)
     before = 0
     for segment in log.segments:
-        table = np.frombuffer(segment.pieces, np.int64).reshape(-1, len(PIECE_COLUMNS))
-        filled[before + table[:, PIECE_COLUMNS.index("stretch")]] = 1
+        filled[before + segment.piece_columns()["stretch"]] = 1
         before += segment.extent.start_markers
     return filled
 
@@ -122,7 +121,7 @@ def _restarted(catalog: Catalog) -> Iterator[tuple[Run, list[slice]]]:
     first = 0
     for run in catalog.runs:
         start, first = first, first + len(run.logs)
-        if len(run.logs) > 1 or start_steps(run.logs[0]):
+        if len(run.logs) > 1 or run.logs[0].start_markers:
             yield run, [slice(bounds[file], bounds[file + 1]) for file in range(start, first)]
 
 

@@ -63,7 +63,7 @@ def without_copies(manifests: list[Manifest], store: Store) -> list[Manifest]:
 
 
 def _is_unfinished_transfer(manifest: Manifest) -> bool:
-    damaged = any(damage.status != "incomplete" for damage in manifest.damage)
+    damaged = any(damage.is_fault for damage in manifest.damage)
     return damaged and is_sidecar_name(manifest.file.name)
 
 
@@ -81,7 +81,7 @@ def _fullest_first(manifest: Manifest) -> tuple[bool, int, int, bool, int, str]:
 
 def _is_copy(copy: Manifest, original: Manifest, fingerprints: Fingerprints) -> bool:
     """Whether they share rows, and the copy has no others except where the original is damaged."""
-    excused = [(d.offset, d.offset + d.length) for d in original.damage if d.status != "incomplete"]
+    excused = [(d.offset, d.offset + d.length) for d in original.damage if d.is_fault]
     if _is_unfinished_transfer(copy):
         excused.append((original.resume_offset, copy.resume_offset))
     keys, shares = {segment.key for segment in original.segments}, False

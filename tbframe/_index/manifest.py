@@ -74,6 +74,10 @@ class Manifest:
         return sum([segment.extent.rows for segment in self.segments])
 
     @property
+    def start_markers(self) -> int:
+        return sum(segment.extent.start_markers for segment in self.segments)
+
+    @property
     def first_time(self) -> float:
         """The wall time of the first summary or START marker, or NaN."""
         times = (segment.extent.first_time for segment in self.segments)

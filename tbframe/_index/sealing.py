@@ -13,7 +13,6 @@ from tbframe._events.collector import START, Collected, Mark, Series
 from tbframe._index.database import Parts
 from tbframe._index.segment import (
     NEVER,
-    PIECE_COLUMNS,
     Extent,
     Segment,
     encode,
@@ -67,8 +66,7 @@ def unseal(segments: list[Segment], store: Store) -> tuple[Columns, list[Series]
     rows = {name: np.zeros(total, column_type(name)) for name in ("series", *OTHER_COLUMNS)}
     at = 0
     for segment in segments:
-        table = np.frombuffer(segment.pieces, np.int64).reshape(-1, len(PIECE_COLUMNS))
-        pieces = dict(zip(PIECE_COLUMNS, table.T, strict=True))
+        pieces = segment.piece_columns()
         renumbered = np.array([numbers[each] for each in segment.series], np.int64)
         labels = renumbered[pieces["series"]].repeat(pieces["count"])
         rows["series"][at : at + len(labels)] = labels

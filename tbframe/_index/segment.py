@@ -20,7 +20,7 @@ from tbframe._events.collector import START, Mark, Series
 from tbframe._index.database import Parts
 from tbframe._index.pages import decode_page, encode_page
 from tbframe._index.store import Store
-from tbframe._scan.rows import OTHER_COLUMNS, Array
+from tbframe._scan.rows import OTHER_COLUMNS, Array, Columns
 
 #: A segment this small is kept inside its file's manifest, which saves a lookup and a file.
 INLINE_BYTES = 16 << 10
@@ -98,6 +98,10 @@ class Segment:
     @property
     def page_count(self) -> int:
         return (self._marks - self._pages) // _PAGE.size
+
+    def piece_columns(self) -> Columns:
+        table = np.frombuffer(self.pieces, np.int64).reshape(-1, len(PIECE_COLUMNS))
+        return dict(zip(PIECE_COLUMNS, table.T, strict=True))
 
     def plugins(self) -> dict[str, str]:
         named: dict[str, str] = json.loads(self.held[self._plugins : self._pieces] or b"{}")

@@ -28,6 +28,11 @@ class Damage(NamedTuple):
     status: str
     cause: str
 
+    @property
+    def is_fault(self) -> bool:
+        """A half-written last record is not: every live run has one now and then."""
+        return self.status != "incomplete"
+
 
 class Inspector:
     """Judges the bytes at a record boundary, in time linear in the file over all calls."""
