@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from numbers import Real
 from typing import Self
@@ -11,14 +11,14 @@ from typing import Self
 import pandas as pd
 
 from tbframe._events.collector import Series
-from tbframe._frames.appends import appended, only_gained_rows
 from tbframe._frames.catalog import series_in
+from tbframe._frames.delivered import Delivered
+from tbframe._frames.growth import Growth, growth, only_grew
 from tbframe._frames.hparams import hparams_table, with_hparams
 from tbframe._frames.problems import Problem, problems_in, report
 from tbframe._frames.query import Answer, Query, answer
 from tbframe._frames.restarts import Restarts
 from tbframe._frames.snapshot import Run, Snapshot
-from tbframe._frames.thinning import group_starts
 from tbframe._frames.updates import Update, combined, difference
 from tbframe._messages import warn
 
@@ -40,8 +40,6 @@ class Follower:
         self._closed = threading.Event()
         self._next_look = -math.inf
         self._notify: Callable[[Warning], None] = warn
-        # The rows delivered so far are held, since a replaced file cannot tell what it had.
-        self._held: dict[str, list[tuple[pd.DataFrame, slice]]] = {}
         with snapshot.lock, snapshot.store.session():
             names, tags = query.select(snapshot, quiet=True)
             frame, problems, restarts = snapshot.use(
@@ -56,8 +54,7 @@ class Follower:
                 warn(warning)
         report(vanished, on_corrupt)
         self._tags = set(tags)
-        self._nothing = combined([frame.iloc[:0]])
-        self._hold(frame)
+        self._delivered = Delivered(frame)
         self._told = set(map(_identity, problems_in(self._seen.values()) + problems))
         self._dropped, self._backward = restarts.dropped, set(restarts.backward)
 
@@ -90,24 +87,16 @@ class Follower:
                 return None
             snapshot.refresh()
             names, tags = self._query.select(snapshot, quiet=True)
-            redone, gained, fresh = snapshot.use(lambda: self._read_changes(names, tags))
-            self._report(self._current(names), gained.problems + fresh.problems)
+            redone, grown, fresh = snapshot.use(lambda: self._read_changes(names, tags))
+            self._report(self._current(names), grown.problems + fresh.problems)
             hparams = self._read_hparams(names)
 
-            added = rewound = self._nothing
             unknown, self._unknown = self._unknown, set()
-            if redone:
-                added, rewound = difference(self._rows_of(redone - unknown), fresh.frame)
-                rewound = combined([rewound, self._rows_of(unknown)])
-                self._held = {n: rows for n, rows in self._held.items() if n not in redone}
-                self._hold(fresh.frame)
-            if len(gained.frame):
-                added = combined([added, gained.frame])
-                self._hold(gained.frame)
+            added, rewound = self._deliver(grown, redone, fresh.frame, unknown)
             self._seen, self._tags = {run.name: run for run in self._current(names)}, set(tags)
             before, same_hparams = self._decorator(), _equal(hparams, self._hparams)
             self._hparams = hparams
-            self._mention(fresh.restarts, gained.restarts.backward, rewound)
+            self._mention(fresh.restarts, grown.restarts, rewound)
             if not len(added) and not len(rewound) and not unknown and same_hparams:
                 return None
             decorate = self._decorator()
@@ -159,8 +148,8 @@ class Follower:
 
     def _read_changes(
         self, names: list[str], tags: list[Series]
-    ) -> tuple[set[str], Answer, Answer]:
-        """The runs to compare in full; the rows that the others gained; and those runs' rows."""
+    ) -> tuple[set[str], Growth, Answer]:
+        """The runs to compare in full; how the others grew; and those runs' rows."""
         runs = self._current(names)
         # A selector that was a glob becomes an exact name once a tag of that name appears.
         differing = self._tags.symmetric_difference(tags)
@@ -174,34 +163,41 @@ class Follower:
                 reselected
                 or not old
                 or run.name in self._unknown
-                or (old is not run and not only_gained_rows(old, run, self._query))
+                or (old is not run and not only_grew(old, run, self._query))
             ):
                 again.append(run)
             elif old is not run:
                 pairs.append((old, run))
         gone = self._seen.keys() - {run.name for run in runs}
-        nothing = Answer(self._nothing, [], Restarts({}, []))
-        return (
-            gone | {run.name for run in again},
-            appended(self._snapshot, self._query, pairs, tags) if pairs else nothing,
-            answer(self._snapshot, self._query, again, tags) if again else nothing,
-        )
+        nothing, quiet = self._delivered.nothing, Restarts({}, [])
+        grown, fresh = Growth(nothing, nothing, [], quiet), Answer(nothing, [], quiet)
+        if pairs:
+            grown = growth(self._snapshot, self._query, pairs, tags)
+        if again:
+            fresh = answer(self._snapshot, self._query, again, tags)
+        return gone | {run.name for run in again}, grown, fresh
 
-    def _hold(self, frame: pd.DataFrame) -> None:
-        runs = frame["run"].cat
-        starts = group_starts(runs.codes.to_numpy()).tolist()
-        for name, start, stop in zip(
-            runs.categories, starts, [*starts[1:], len(frame)], strict=False
-        ):
-            self._held.setdefault(name, []).append((frame, slice(start, stop)))
+    def _deliver(
+        self, grown: Growth, redone: set[str], fresh: pd.DataFrame, unknown: set[str]
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Note the changes, and return the rows added and rewound."""
+        delivered = self._delivered
+        added, rewound = [grown.added], [grown.rewound]
+        if redone:
+            gained, lost = difference(delivered.rows_of(redone - unknown), fresh)
+            added, rewound = [*added, gained], [*rewound, lost, delivered.rows_of(unknown)]
+            delivered.forget(redone)
+            delivered.add(fresh)
+        delivered.rewind(grown.rewound)
+        delivered.add(grown.added)
+        return self._joined(added), self._joined(rewound)
+
+    def _joined(self, frames: list[pd.DataFrame]) -> pd.DataFrame:
+        return combined(frames) if any(map(len, frames)) else self._delivered.nothing
 
     def _all_rows(self) -> pd.DataFrame:
         with self._snapshot.lock:
-            return self._decorator()(self._rows_of(self._held))
-
-    def _rows_of(self, names: Iterable[str]) -> pd.DataFrame:
-        parts = [frame.iloc[rows] for name in names for frame, rows in self._held.get(name, ())]
-        return combined([self._nothing, *parts])
+            return self._decorator()(self._delivered.all_rows())
 
     def _read_hparams(self, names: list[str]) -> pd.DataFrame | None:
         return hparams_table(self._snapshot, names, quiet=True) if self._query.hparams else None
@@ -218,15 +214,16 @@ class Follower:
         self._told.update(map(_identity, problems))
         report(problems, self._on_corrupt, self._notify)
 
-    def _mention(self, restarts: Restarts, backward: list[str], rewound: pd.DataFrame) -> None:
+    def _mention(self, fresh: Restarts, grown: Restarts, rewound: pd.DataFrame) -> None:
         """Warn of what the restart rule did that ``rewound`` does not show."""
+        counts = fresh.dropped | grown.dropped
         dropped = {
             run: count
-            for run, count in restarts.dropped.items()
+            for run, count in counts.items()
             if run not in self._dropped and run not in rewound["run"].cat.categories
         }
-        backward = [run for run in restarts.backward + backward if run not in self._backward]
-        self._dropped |= restarts.dropped
+        backward = [run for run in fresh.backward + grown.backward if run not in self._backward]
+        self._dropped |= counts
         self._backward.update(backward)
         if warning := Restarts(dropped, backward).warning():
             self._notify(warning)

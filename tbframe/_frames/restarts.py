@@ -58,13 +58,19 @@ def start_steps(log: Manifest) -> list[int]:
     return [step for segment in log.segments for step in segment.start_steps()]
 
 
-def drop_superseded(catalog: Catalog) -> Catalog:
-    """Trim each piece below its cut, the step from which a restart supersedes it."""
+def ceilings(catalog: Catalog) -> tuple[Array, Array]:
+    """The highest step of each piece that no restart supersedes, and whether there is one."""
     highest, survives = np.full(len(catalog), HIGHEST), np.ones(len(catalog), bool)
     for run, spans in _restarted(catalog):
         for span, cuts in _cuts(run.logs, spans, catalog):
             survives[span] = [cut > LOWEST for cut in cuts]
             highest[span] = [max(LOWEST, min(cut - 1, HIGHEST)) for cut in cuts]
+    return highest, survives
+
+
+def drop_superseded(catalog: Catalog) -> Catalog:
+    """Trim each piece below its cut, the step from which a restart supersedes it."""
+    highest, survives = ceilings(catalog)
     if (highest == HIGHEST).all():
         return catalog
     return catalog[survives].between(LOWEST, highest[survives])

@@ -53,7 +53,7 @@ class Update:
         if self._renewed:
             kept = kept[~kept["run"].isin(self._renewed)]
         if len(self.rewound):
-            kept = kept[~np.isin(_point_hashes(kept), _point_hashes(self.rewound[self._columns]))]
+            kept = kept[~np.isin(point_hashes(kept), point_hashes(self.rewound[self._columns]))]
         return self._decorate(combined([kept, self.added[self._columns]]))
 
 
@@ -66,18 +66,28 @@ def combined(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
         names = pd.Index(sorted(set().union(*(p.categories for p in parts)), key=natural_key))
         codes = np.concatenate([names.get_indexer(part.categories)[part.codes] for part in parts])
         whole.insert(0, name, categorical(list(names), codes))
-    order = np.lexsort(_keys(whole)[::-1])
-    return whole.take(order).reset_index(drop=True)
+    return whole.take(_order(*_keys(whole))).reset_index(drop=True)
 
 
 def difference(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the rows added and rewound between two frames in the reader's order."""
     if not len(old):
         return new, old
-    old_points, old_rows, new_rows = _point_hashes(old), _row_hashes(old), _row_hashes(new)
+    old_points, old_rows, new_rows = point_hashes(old), _row_hashes(old), _row_hashes(new)
     changed = old_points[~np.isin(old_rows, new_rows)]
-    added = ~np.isin(new_rows, old_rows) | np.isin(_point_hashes(new), changed)
+    added = ~np.isin(new_rows, old_rows) | np.isin(point_hashes(new), changed)
     return combined([new[added]]), combined([old[np.isin(old_points, changed)]])
+
+
+def _order(run: Array, tag: Array, *further: Array) -> Array:
+    """Rows that were only appended need no sort by step, which is the costly one."""
+    series = run.astype(np.int64) << 32 | tag
+    order: Array = series.argsort(kind="stable")
+    series = series[order]
+    rising = np.logical_and.reduce([key[1:] >= key[:-1] for key in (k[order] for k in further)])
+    if (rising | (series[1:] != series[:-1])).all():
+        return order
+    return np.lexsort((*further[::-1], tag, run))
 
 
 def _key_names(frame: pd.DataFrame) -> list[str]:
@@ -93,7 +103,7 @@ def _hashes(frame: pd.DataFrame) -> Array:
     return pd.util.hash_pandas_object(frame, index=False).to_numpy()
 
 
-def _point_hashes(frame: pd.DataFrame) -> Array:
+def point_hashes(frame: pd.DataFrame) -> Array:
     return _hashes(frame[["run", "tag", "step"]])
 
 
