@@ -140,3 +140,11 @@ def test_the_frame_of_a_follower_is_the_callers_to_change(logs):
     frame = follower.frame
     frame.loc[0, "value"] = 9.0
     assert follower.frame["value"].tolist() == [0, 1, 2]
+
+
+def test_a_restart_at_the_lowest_step_takes_back_that_step_too(logs):
+    lowest = -(2**63)
+    path = write(logs, [scalar("loss", lowest, 1.0)] * 1000)
+    follower = tbframe.Logs(logs).follow()
+    append(path, start(lowest, LATER))
+    assert follower.poll().rewound["step"].tolist() == [lowest] * 1000
