@@ -122,6 +122,22 @@ class Lab:
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
         )
 
+    def reload(self):
+        """Load the page anew, and show the cell's widget from the state that Lab restores."""
+        self.command("docmanager:save")
+        self.page.reload()
+        self.wait_for_kernel()
+        # Lab polls 2 s for a widget, and misses one that arrives during its last pause.
+        missed = self.page.get_by_text("Error displaying widget: model not found")
+        missed.or_(self.page.locator(".jp-OutputArea .jupyter-widgets")).first.wait_for()
+        if missed.count():
+            self.page.evaluate(
+                """() => {
+                    const { outputs } = jupyterapp.shell.currentWidget.content.widgets[0].model;
+                    outputs.fromJSON(outputs.toJSON());
+                }"""
+            )
+
     def command(self, name, **arguments):
         script = "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }"
         self.page.evaluate(script, [name, arguments])

@@ -210,7 +210,5 @@ def test_a_reloaded_page_shows_what_the_kernel_holds(lab):
         write(lab.root / "pair" / run, curve([0, 1]))
     explore(lab, "'pair'", then="view.runs.value = 'b'")
     eventually(lambda: drawn(lab, "loss") == ["b"])
-    lab.command("docmanager:save")
-    lab.page.reload()
-    lab.wait_for_kernel()
+    lab.reload()
     eventually(lambda: drawn(lab, "loss") == ["b"])
