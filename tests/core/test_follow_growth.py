@@ -22,14 +22,13 @@ def index_reads(monkeypatch):
     return lengths
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     "query",
     [{}, {"restarts": "keep"}, {"steps": slice(2, 9, 2)}, {"tags": "b"}, {"kind": "text"}],
     ids=str,
 )
-def test_resumes_reruns_and_parallel_writers_in_any_order(logs, query, seed):
-    chance, clock = random.Random(f"{query}{seed}"), T0
+def test_resumes_reruns_and_parallel_writers_in_any_order(logs, query, scanner):
+    chance, clock = random.Random(f"{query}{scanner}"), T0
     write(logs / "run0", version(), name="0.tfevents")
     opened = tbframe.Logs(logs)
     with warnings.catch_warnings():
