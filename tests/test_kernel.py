@@ -1,6 +1,7 @@
 """The C kernel equals its twin, which leaves all decoding to protobuf."""
 
 import os
+import random
 from importlib.util import find_spec
 
 import pandas as pd
@@ -110,3 +111,10 @@ def test_times_round_to_the_nearest_microsecond(tmp_path, monkeypatch, times):
     for twin in (False, True):
         frame = everything(path, monkeypatch, twin=twin)[2].sort_values("step")
         assert frame["wall_time"].array.asi8.tolist() == expected
+
+
+def test_long_payloads_of_every_remainder_pass_their_checksums(tmp_path):
+    noise = random.Random(0).randbytes(200_000)
+    sizes = [*range(940, 1100), *range(3000, 3130), len(noise)]
+    write(tmp_path, [image("i", size, noise[:size]) for size in sizes])
+    assert tbframe.read_tfevents(tmp_path, kind="images")["step"].tolist() == sizes

@@ -12,6 +12,8 @@
 
 #if defined(__x86_64__) && defined(__GNUC__)
 #include <nmmintrin.h>
+#include <wmmintrin.h>
+#define CPU_CAN_FOLD() (CPU_HAS_CRC() && __builtin_cpu_supports("pclmul"))
 #define CRC_TARGET __attribute__((target("sse4.2")))
 #define CRC_WORD _mm_crc32_u64
 #define CRC_HALF _mm_crc32_u32
@@ -75,6 +77,26 @@ CRC_TARGET static uint32_t crc_by_cpu(uint32_t start, const uint8_t *p, size_t n
 }
 #endif
 
+#ifdef CPU_CAN_FOLD
+static __m128i fold_factors; /* carry each half of 16 bytes 64 bytes on, modulo the polynomial */
+
+/* Fold the input onto its last 64 bytes by carry-less multiplication, which keeps its CRC. */
+__attribute__((target("sse4.2,pclmul")))
+static uint32_t crc_by_folding(uint32_t crc, const uint8_t *p, size_t n)
+{
+    if (n < LANE) return crc_by_cpu(crc, p, n);
+    __m128i sums[4], factors = fold_factors;
+    memcpy(sums, p, 64);
+    sums[0] ^= _mm_cvtsi32_si128((int)crc);
+    for (p += 64, n -= 64; n >= 64; p += 64, n -= 64)
+        for (int i = 0; i < 4; i++)
+            sums[i] = _mm_clmulepi64_si128(sums[i], factors, 0x00) ^
+                      _mm_clmulepi64_si128(sums[i], factors, 0x11) ^
+                      _mm_loadu_si128((const __m128i *)(p + 16 * i));
+    return crc_by_cpu(crc_by_cpu(0, (const uint8_t *)sums, 64), p, n);
+}
+#endif
+
 static uint32_t (*crc_update)(uint32_t, const uint8_t *, size_t) = crc_by_table;
 
 static uint32_t short_length_checksums[256];
@@ -101,6 +123,12 @@ static void checksum_init(void)
         }
 #ifdef CRC_WORD
     if (CPU_HAS_CRC()) crc_update = crc_by_cpu;
+#endif
+#ifdef CPU_CAN_FOLD
+    /* x^543 and x^479: 512 bits, and 64 for the earlier half, less 33 that multiplying adds. */
+    fold_factors = _mm_set_epi64x(crc_by_table(1, zeros, 56), crc_by_table(1, zeros, 64));
+    /* The first Zen can start a CRC instruction only every third cycle, so lanes gain nothing. */
+    if (CPU_CAN_FOLD() && __builtin_cpu_is("znver1")) crc_update = crc_by_folding;
 #endif
     for (uint64_t length = 0; length < 256; length++)
         short_length_checksums[length] = masked_crc((const uint8_t *)&length, 8);

@@ -26,7 +26,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             teach(&lessons, text("a"), text("text"), field, 3, AS_OPAQUE);
         }
     }
-    assert(crc_update(7, data, size) == crc_by_table(7, data, size));
+    uint32_t crc = crc_by_table(7, data, size);
+    assert(crc_update(7, data, size) == crc);
+#ifdef CPU_CAN_FOLD /* Both ways, whichever this CPU chooses. */
+    if (CPU_CAN_FOLD()) assert(crc_by_folding(7, data, size) == crc && crc_by_cpu(7, data, size) == crc);
+#endif
 
     /* The input as a file. */
     int64_t sizes[4];
