@@ -98,13 +98,14 @@ def run(work: Path) -> None:
     for name, runs, targets in CASES:
         root = workloads.ensure(name, work, runs)
         label = f"`{name}`" + (f", {runs or 100} runs" if name == "images" else "")
-        least = min(floor(root) for _ in range(REPEATS))  # This also fills the page cache.
+        least = floor(root)  # This also fills the page cache.
         rust, unchecked, ours = [], [], [[], [], []]
         with tempfile.TemporaryDirectory(dir=work) as folder:
             cache = Path(folder, "cache")
             for _ in range(REPEATS):  # Taking turns evens out a machine whose speed drifts.
                 rust.append(rust_loader(root, "--checksum"))
                 unchecked.append(rust_loader(root, "--no-checksum"))
+                least = min(least, floor(root))
                 ours[0] += repeated_reads(root, cache, cold=True)
                 ours[1] += repeated_reads(root, cache)
                 ours[2] += repeated_reads(root, cache, tags=ONE_TAG)
