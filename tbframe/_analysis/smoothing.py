@@ -62,7 +62,7 @@ def smooth(
     raw = frame["value"]
     if "raw" in frame.columns:  # It has gaps after a concat with rows that were never smoothed.
         raw = frame["raw"].mask(frame["raw"].isna().to_numpy(), raw.to_numpy())
-    result["raw"] = raw.array
+    result["raw"] = raw  # As a Series, which pandas 3 copies only if one side is written to.
     return result
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from tbframe._analysis import across_runs
 from tbframe._analysis.columns import Floats, Integers, floats, positions
 from tbframe._analysis.series import lay_out, lay_out_series, series_columns
-from tbframe._frames.thinning import thin
+from tbframe._frames.thinning import group_starts, thin
 from tbframe._messages import plural, printable
 from tbframe._widgets.colours import Group
 from tbframe._widgets.view import View
@@ -157,4 +157,5 @@ def _thinned(y: Floats, most: int) -> Integers:
     kept = [starts + matrix.argmin(axis=1), starts + matrix.argmax(axis=1), [0, len(y) - 1]]
     if len(rest):
         kept.append([whole + int(rest.argmin()), whole + int(rest.argmax())])
-    return np.unique(np.concatenate(kept))
+    places = np.sort(np.concatenate(kept))
+    return places[group_starts(places)]  # np.unique takes several times as long.

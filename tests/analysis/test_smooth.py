@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -68,3 +69,12 @@ def test_attempts_are_separate_series():
 
 def test_smoothing_twice_keeps_the_original():
     assert series([4, 1]).tb.smooth().tb.smooth()["raw"].tolist() == [4, 1]
+
+
+def test_raw_is_apart_from_the_input_even_with_a_repeated_index():
+    frame = pd.DataFrame({"run": "a", "tag": "t", "step": [1, 0], "value": [4.0, 2.0]}, [7, 7])
+    smoothed = frame.tb.smooth()
+    frame.iloc[0, 3] = 0.0
+    smoothed.iloc[1, smoothed.columns.get_loc("raw")] = 9.0
+    assert smoothed["raw"].tolist() == [4, 9]
+    assert frame["value"].tolist() == [0, 2]
