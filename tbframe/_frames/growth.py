@@ -61,19 +61,20 @@ def growth(
     pieces = catalog.pieces
     lower, upper = np.sort([pieces["old_ceiling"], pieces["ceiling"]], axis=0)
     moved = (lower != upper) & (pieces["max_step"] > lower) & (pieces["min_step"] <= upper)
-    needed = pieces["has_new"] | moved | (pieces["counted"] != pieces["counts"])
+    needed = pieces["has_new"] | moved | (pieces["survived"] != pieces["survives"])
     rows = _load(catalog[needed], query)
 
     # A row that does not simply go last at its step may take the others there back with it.
     last_file = np.zeros(pieces["line"].max(initial=0) + 1, np.int64)
-    np.maximum.at(last_file, pieces["line"], pieces["file"] * pieces["counted"])
+    np.maximum.at(last_file, pieces["line"], pieces["file"] * pieces["survived"])
     contested = (rows["was"] != rows["is"]) & (
         ~rows["new"] | (rows["file"] < last_file[rows["line"]])
     )
     if contested.any():
         points = rows["line"][contested], rows["step"][contested]
-        needed |= _spans_any(pieces["line"], pieces["min_step"], pieces["max_step"], *points)
-        rows = _load(catalog[needed], query)
+        nearby = _spans_any(pieces["line"], pieces["min_step"], pieces["max_step"], *points)
+        if (nearby & ~needed).any():
+            rows = _load(catalog[needed | nearby], query)
 
     lost = np.bincount(rows["run"][~rows["is"] & (rows["was"] | rows["new"])])
     dropped = {catalog.runs[at].name: int(lost[at]) for at in lost.nonzero()[0].tolist()}
@@ -92,7 +93,7 @@ def _then_and_now(
     ``since`` is the old end of a piece's file, and ``line`` numbers its (run, tag).
     """
     old, new = (Catalog.of(runs, tags, snapshot.store) for runs in zip(*pairs, strict=True))
-    (old_ceiling, counted), (ceiling, counts) = (
+    (old_ceiling, survived), (ceiling, survives) = (
         ceilings(each)
         if query.restarts == "drop"
         else (np.full(len(each), HIGHEST), np.ones(len(each), bool))
@@ -101,10 +102,10 @@ def _then_and_now(
     old_places = {key: at for at, key in enumerate(_file_keys(old))}
     old_file = np.array([old_places.get(key, -1) for key in _file_keys(new)], np.int64)
     since = np.array([*(log.resume_offset for log in old.files), 0], np.int64)[old_file]
+    stretches = 1 + max(log.start_markers for log in [*old.files, *new.files])
 
     # The rule treats alike all rows of one file, tag and stretch, however they fall into segments.
     def keys(files: Array, pieces: Columns) -> Array:
-        stretches = 1 + max(log.start_markers for log in [*old.files, *new.files])
         return np.asarray((files * len(tags) + pieces["tag"]) * stretches + pieces["stretch"])
 
     pieces = new.pieces
@@ -118,9 +119,9 @@ def _then_and_now(
         since=since[pieces["file"]],
         has_new=ends[pieces["segment"]] > since[pieces["file"]],
         ceiling=ceiling,
-        counts=counts,
+        survives=survives,
         old_ceiling=np.append(old_ceiling, LOWEST)[twin],
-        counted=np.append(counted, False)[twin],
+        survived=np.append(survived, False)[twin],
     )
 
 
@@ -133,13 +134,13 @@ def _load(catalog: Catalog, query: Query) -> Columns:
     if query.steps:
         catalog = catalog.between(query.steps.low, query.steps.high)
     of_pieces = ["run", "tag", "file", "line", *catalog.pieces.keys() & {"attempt"}]
-    rule = ["since", "ceiling", "counts", "old_ceiling", "counted"]
+    rule = ["since", "ceiling", "survives", "old_ceiling", "survived"]
     rows = gather(
         catalog, list(dict.fromkeys([*query.stored_columns, "offset", *of_pieces, *rule]))
     )
     rows["new"] = rows["offset"] >= rows.pop("since")
-    rows["was"] = ~rows["new"] & rows.pop("counted") & (rows["step"] <= rows.pop("old_ceiling"))
-    rows["is"] = rows.pop("counts") & (rows["step"] <= rows.pop("ceiling"))
+    rows["was"] = ~rows["new"] & rows.pop("survived") & (rows["step"] <= rows.pop("old_ceiling"))
+    rows["is"] = rows.pop("survives") & (rows["step"] <= rows.pop("ceiling"))
     return take(rows, query.steps.mask(rows["step"])) if query.steps else rows
 
 
@@ -173,7 +174,7 @@ def _added_and_rewound(rows: Columns) -> tuple[Rows, Rows]:
 def _going_backward(catalog: Catalog) -> list[str]:
     """Trimming pieces costs reads, so it waits until their ceilings alone raise a suspicion."""
     pieces = catalog.pieces
-    left = in_series_order(catalog[pieces["counts"] & (pieces["min_step"] <= pieces["ceiling"])])
+    left = in_series_order(catalog[pieces["survives"] & (pieces["min_step"] <= pieces["ceiling"])])
     ceiling = left.pieces["ceiling"]
     capped = left.with_columns(max_step=np.minimum(left.pieces["max_step"], ceiling))
     return runs_going_backward(capped) and runs_going_backward(left.between(LOWEST, ceiling))
