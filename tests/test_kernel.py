@@ -96,11 +96,12 @@ def test_at_every_chunk_boundary(tmp_path, monkeypatch, twin):
 
 
 def test_the_kernels_checksum_equals_crc32c_at_every_lane_boundary(tmp_path, monkeypatch):
-    noise = os.urandom(10_000)
-    sizes = [*range(40), *range(3020, 3090), *range(6090, 6160), 9999]
+    noise = random.Random(0).randbytes(200_000)
+    sizes = [*range(40), *range(940, 1100), *range(3000, 3130), *range(6090, 6160), 9999, 200_000]
     path = write(tmp_path, [image("i", size, noise[:size]) for size in sizes])
     records, *_ = everything(path, monkeypatch, twin=False)
     assert records["status"].tolist() == ["ok"] * len(sizes)
+    assert tbframe.read_tfevents(path, kind="images")["step"].tolist() == sizes
 
 
 @quick
@@ -111,10 +112,3 @@ def test_times_round_to_the_nearest_microsecond(tmp_path, monkeypatch, times):
     for twin in (False, True):
         frame = everything(path, monkeypatch, twin=twin)[2].sort_values("step")
         assert frame["wall_time"].array.asi8.tolist() == expected
-
-
-def test_long_payloads_of_every_remainder_pass_their_checksums(tmp_path):
-    noise = random.Random(0).randbytes(200_000)
-    sizes = [*range(940, 1100), *range(3000, 3130), len(noise)]
-    write(tmp_path, [image("i", size, noise[:size]) for size in sizes])
-    assert tbframe.read_tfevents(tmp_path, kind="images")["step"].tolist() == sizes

@@ -102,21 +102,18 @@ def test_it_carries_on_past_a_bad_record_and_says_so_once(logs, live):
     assert follower.poll().added["step"].tolist() == [12]
 
 
-def test_idle_polls_read_nothing_and_busy_ones_only_what_is_new(logs, monkeypatch):
+def test_idle_polls_read_nothing_and_busy_ones_only_what_is_new(logs, index_reads):
     path = write(logs, curve(range(20_000)), curve([20_000])[0][:9])
     opened = tbframe.Logs(logs)
     follower = opened.follow()
     assert follower.poll() is None
     assert opened.stats.bytes_read == 0
 
-    from tbframe._index.store import Store
-
-    lengths, read_blob = [], Store.read_blob
-    monkeypatch.setattr(Store, "read_blob", lambda *a: lengths.append(a[3]) or read_blob(*a))
+    index_reads.clear()
     append(path, curve([20_000])[0][9:])
     assert follower.poll().added["step"].tolist() == [20_000]
     assert opened.stats.bytes_read < 16 * 1024
-    assert sum(lengths) < 1024
+    assert sum(index_reads) < 1024
 
 
 def test_an_unreadable_file_does_not_make_idle_polls_busy(logs, live):

@@ -7,19 +7,10 @@ import pandas as pd
 import pytest
 
 import tbframe
-from tbframe._index.store import Store
 from tests.events import T0, append, curve, scalar, start, tensor, version, write
 
 LATER = T0 + 10**6
 POINT = ["run", "tag", "step"]
-
-
-@pytest.fixture
-def index_reads(monkeypatch):
-    """The length of each read from the index."""
-    lengths, read_blob = [], Store.read_blob
-    monkeypatch.setattr(Store, "read_blob", lambda *a: lengths.append(a[3]) or read_blob(*a))
-    return lengths
 
 
 @pytest.mark.parametrize(
