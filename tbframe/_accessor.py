@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Literal
 import pandas as pd
 
 from tbframe import _analysis
-from tbframe._frames.names import Selection
-from tbframe._frames.steps import Steps
-from tbframe._messages import require
+from tbframe._query.steps import Steps
+from tbframe._util.messages import require
+from tbframe._util.names import Selection
+from tbframe._write.scalars import to_tfevents
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -356,4 +357,4 @@ class TensorBoardAccessor:
         >>> [run.name for run in df.tb.smooth().tb.to_tfevents("smoothed").iterdir()]
         ['a']
         """
-        return _analysis.to_tfevents(self._frame, folder)
+        return to_tfevents(self._frame, folder)

@@ -12,9 +12,9 @@ import numpy as np
 
 from tbframe._events.writer import EventWriter
 from tbframe._logs import Logs
-from tbframe._messages import printable
 from tbframe._scan.engine import kernel
-from tbframe._scan.rows import Array
+from tbframe._util.arrays import Array
+from tbframe._util.messages import printable
 
 STEPS = 2000
 _START_TIME = 1_767_225_600.0

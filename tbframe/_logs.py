@@ -7,27 +7,21 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
-from tbframe._frames.follow import Follower
-from tbframe._frames.hparams import hparams_table, with_hparams
-from tbframe._frames.names import Selection, match_names
-from tbframe._frames.overview import run_table, tag_table
-from tbframe._frames.problems import (
-    ON_CORRUPT,
-    problem_table,
-    problems_in,
-    record_table,
-    report,
-)
-from tbframe._frames.query import Hparams, Kind, Query, RestartPolicy, answer
-from tbframe._frames.snapshot import Run, Snapshot
-from tbframe._frames.steps import Steps
-from tbframe._frames.traces import trace_table
+from tbframe._follow.follower import Follower
+from tbframe._hparams.table import hparams_table, with_hparams
 from tbframe._index.indexer import Indexer, Stats
 from tbframe._index.location import Cache
 from tbframe._index.progress import ProgressOption
 from tbframe._index.store import Store
-from tbframe._messages import check_choice, check_count, plural, printable, warn
-from tbframe._storage.source import Paths, Source
+from tbframe._query.overview import run_table, tag_table
+from tbframe._query.problems import ON_CORRUPT, problem_table, problems_in, record_table, report
+from tbframe._query.query import Hparams, Kind, Query, RestartPolicy, answer
+from tbframe._query.steps import Steps
+from tbframe._query.traces import trace_table
+from tbframe._runs.snapshot import Run, Snapshot
+from tbframe._runs.source import Paths, Source
+from tbframe._util.messages import check_choice, check_count, plural, printable, warn
+from tbframe._util.names import Selection, match_names
 
 OnCorrupt = Literal["warn", "raise", "ignore"]
 

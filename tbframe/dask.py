@@ -14,22 +14,22 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from tbframe._frames.catalog import series_in
-from tbframe._frames.hparam_sources import Finder
-from tbframe._frames.hparams import table_of
-from tbframe._frames.names import Selection, Selector, match_names, match_quietly, natural_key
-from tbframe._frames.parts import hparam_columns, with_run_columns
-from tbframe._frames.problems import problems_in, report
-from tbframe._frames.query import Hparams, Kind, Query, RestartPolicy, answer
-from tbframe._frames.shares import Indexing, Share, families, share_out
-from tbframe._frames.snapshot import EVENT_FILES, Snapshot
-from tbframe._frames.steps import Steps
-from tbframe._index.indexer import default_workers
+from tbframe._hparams.finder import Finder
+from tbframe._hparams.parts import hparam_columns, with_run_columns
+from tbframe._hparams.table import table_of
 from tbframe._index.location import Cache
 from tbframe._index.progress import ProgressOption
 from tbframe._logs import Logs, OnCorrupt
-from tbframe._messages import WARNING_SINK, check_count, require, warn
-from tbframe._storage.source import Paths
+from tbframe._query.problems import problems_in, report
+from tbframe._query.query import Hparams, Kind, Query, RestartPolicy, answer
+from tbframe._query.steps import Steps
+from tbframe._runs.catalog import series_in
+from tbframe._runs.shares import Indexing, Share, families, share_out
+from tbframe._runs.snapshot import EVENT_FILES, Snapshot
+from tbframe._runs.source import Paths
+from tbframe._util.messages import WARNING_SINK, check_count, require, warn
+from tbframe._util.names import Selection, Selector, match_names, match_quietly, natural_key
+from tbframe._util.threads import default_workers
 from tbframe.errors import SelectionWarning
 
 __all__ = ["read_tfevents"]

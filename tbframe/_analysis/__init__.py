@@ -1,7 +1,6 @@
 """Stateless functions from a frame to a frame. ``df.tb`` is their front door and documents them."""
 
 from tbframe._analysis.alignment import across_runs
-from tbframe._analysis.export import to_tfevents
 from tbframe._analysis.ranking import best, summary
 from tbframe._analysis.reshaping import wide, with_tag
 from tbframe._analysis.selection import downsample, select
@@ -15,7 +14,6 @@ __all__ = [
     "select",
     "smooth",
     "summary",
-    "to_tfevents",
     "wide",
     "with_tag",
     "with_time",

@@ -21,7 +21,7 @@ from tbframe._analysis.columns import (
 )
 from tbframe._analysis.series import changes, ends, lay_out, lay_out_points, series_columns
 from tbframe._analysis.statistics import STATISTICS, describe
-from tbframe._messages import check_choice
+from tbframe._util.messages import check_choice
 
 
 class _Curve(NamedTuple):

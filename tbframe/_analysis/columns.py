@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
-from tbframe._frames.names import natural_key
-from tbframe._messages import some
+from tbframe._util.messages import some
+from tbframe._util.names import natural_key
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]

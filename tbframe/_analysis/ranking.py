@@ -30,7 +30,7 @@ from tbframe._analysis.series import (
     series_columns,
 )
 from tbframe._analysis.statistics import STATISTICS, describe
-from tbframe._messages import check_choice, some
+from tbframe._util.messages import check_choice, some
 
 
 def summary(frame: pd.DataFrame) -> pd.DataFrame:

@@ -27,7 +27,7 @@ from tbframe._analysis.series import (
     run_constants,
     series_columns,
 )
-from tbframe._messages import check_choice
+from tbframe._util.messages import check_choice
 
 
 def wide(frame: pd.DataFrame, duplicates: str = "last") -> pd.DataFrame:

@@ -16,10 +16,10 @@ from tbframe._analysis.columns import (
     take_rows,
 )
 from tbframe._analysis.series import Layout, lay_out_series, split_into_events
-from tbframe._frames.names import Selection, match_names
-from tbframe._frames.steps import Steps, parse_steps
-from tbframe._frames.thinning import thin
-from tbframe._messages import check_count
+from tbframe._query.steps import Steps, parse_steps
+from tbframe._query.thinning import thin
+from tbframe._util.messages import check_count
+from tbframe._util.names import Selection, match_names
 
 
 def select(

@@ -15,7 +15,7 @@ from tbframe._analysis.columns import (
     with_columns,
 )
 from tbframe._analysis.series import lay_out_series
-from tbframe._messages import check_choice, check_count
+from tbframe._util.messages import check_choice, check_count
 
 _Smoother = Callable[[Floats], Floats]
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tbframe._analysis.columns import Floats, Integers, need_columns
 from tbframe._analysis.series import lay_out
-from tbframe._messages import some
+from tbframe._util.messages import some
 
 STATISTICS = ("mean", "std", "median", "min", "max", "ci_low", "ci_high", "n", "nonfinite")
 _NEVER_KEYS = ("tag", "index", "level_0", *STATISTICS)

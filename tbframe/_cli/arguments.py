@@ -13,10 +13,10 @@ from tbframe._cli import commands
 from tbframe._cli.export import export
 from tbframe._cli.formats import FORMATS
 from tbframe._events.classify import KINDS
-from tbframe._frames.problems import ON_CORRUPT
-from tbframe._frames.steps import Steps
-from tbframe._messages import printable
+from tbframe._query.problems import ON_CORRUPT
+from tbframe._query.steps import Steps
 from tbframe._storage.urls import without_credentials
+from tbframe._util.messages import printable
 
 _NAME_HELP = "an exact name, else a glob; may be repeated"
 

@@ -5,15 +5,15 @@ from argparse import Namespace
 
 import pandas as pd
 
+from tbframe import _cache
 from tbframe._cli.terminal import Table, complain
 from tbframe._demo import run_demo
-from tbframe._frames.names import match_names
-from tbframe._frames.overview import run_table, tag_table
-from tbframe._frames.problems import problems_in, report
-from tbframe._frames.snapshot import EVENT_FILES
-from tbframe._index import maintenance
 from tbframe._logs import Logs
-from tbframe._messages import plural, printable
+from tbframe._query.overview import run_table, tag_table
+from tbframe._query.problems import problems_in, report
+from tbframe._runs.snapshot import EVENT_FILES
+from tbframe._util.messages import plural, printable
+from tbframe._util.names import match_names
 
 
 def unopened(arguments: Namespace) -> Logs:
@@ -95,7 +95,7 @@ def verify(arguments: Namespace) -> bool:
 
 def cache_info(arguments: Namespace) -> None:
     """Say where the index is and how large."""
-    info = maintenance.cache_info(cache=arguments.cache)
+    info = _cache.cache_info(cache=arguments.cache)
     print(f"path    {printable(info.path)}")
     print(f"files   {info.files:,}")
     print(f"size    {plural(info.size_bytes, 'byte')}")
@@ -106,10 +106,10 @@ def cache_info(arguments: Namespace) -> None:
 def cache_clear(arguments: Namespace) -> None:
     """Empty the index, or forget some logs. Only tbframe's own files are removed."""
     paths, cache = arguments.paths, arguments.cache
-    before = maintenance.cache_info(cache=cache)
+    before = _cache.cache_info(cache=cache)
     options = dict(arguments.storage_options)
-    maintenance.clear_cache(paths or None, cache=cache, storage_options=options)
-    forgotten = before.files - maintenance.cache_info(cache=cache).files
+    _cache.clear_cache(paths or None, cache=cache, storage_options=options)
+    forgotten = before.files - _cache.cache_info(cache=cache).files
     print(f"Removed {plural(forgotten, 'log file')} from the index in {printable(before.path)}")
 
 

@@ -16,16 +16,16 @@ from tbframe._analysis.columns import free_name
 from tbframe._analysis.reshaping import wide
 from tbframe._cli.commands import unopened
 from tbframe._cli.formats import FORMATS, Writer
-from tbframe._frames.catalog import Catalog
-from tbframe._frames.hparams import hparams_table
-from tbframe._frames.parts import hparam_columns, with_run_columns
-from tbframe._frames.problems import problems_in, report
-from tbframe._frames.query import Answer, Query, answer
-from tbframe._frames.rows import surviving
+from tbframe._hparams.parts import hparam_columns, with_run_columns
+from tbframe._hparams.table import hparams_table
 from tbframe._logs import Logs
-from tbframe._messages import plural, printable, warn
+from tbframe._query.problems import problems_in, report
+from tbframe._query.query import Answer, Query, answer
+from tbframe._query.rows import surviving
+from tbframe._runs.catalog import Catalog
+from tbframe._runs.source import is_event_name
 from tbframe._storage.files import describe
-from tbframe._storage.source import is_event_name
+from tbframe._util.messages import plural, printable, warn
 
 #: Small runs are read together, and large ones written in slices, of about this many rows.
 _BATCH_ROWS = 1 << 17

@@ -6,7 +6,7 @@ import sys
 
 import pandas as pd
 
-from tbframe._messages import printable
+from tbframe._util.messages import printable
 
 # The library's advice names its arguments, and the command's options are named after them.
 _ARGUMENT = re.compile(r"""\b(on_corrupt|restarts|kind)=["'](\w+)["']""")

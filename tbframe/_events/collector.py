@@ -9,8 +9,9 @@ from tbframe._events.schema import SESSION_START, Undecodable, event_class, pars
 from tbframe._scan.checksums import FRAMING, HEADER, stored_checksum
 from tbframe._scan.engine import kernel
 from tbframe._scan.recovery import Damage
-from tbframe._scan.rows import AS_IMAGES, AS_OPAQUE, AS_SCALAR, Columns, RowBuffer
+from tbframe._scan.rows import AS_IMAGES, AS_OPAQUE, AS_SCALAR, RowBuffer
 from tbframe._scan.walk import Batch, LargeRecord
+from tbframe._util.arrays import Columns
 
 #: Events without a summary that the index keeps track of. A session log is kept only if a START.
 MARKED_EVENTS = (

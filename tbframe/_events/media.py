@@ -11,9 +11,9 @@ import numpy as np
 
 from tbframe._events.classify import clips_in
 from tbframe._events.records import Address, fetch_intact
-from tbframe._messages import require
-from tbframe._scan.rows import Array
 from tbframe._storage.files import StoredFile
+from tbframe._util.arrays import Array
+from tbframe._util.messages import require
 
 if TYPE_CHECKING:
     import PIL.Image

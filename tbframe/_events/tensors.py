@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tbframe._events.schema import Undecodable
-from tbframe._scan.rows import Array
+from tbframe._util.arrays import Array
 
 FLOAT32, UINT8, BFLOAT16, HALF, STRING = 1, 4, 14, 19, 7
 COMPLEX = (8, 18)

@@ -6,7 +6,7 @@ import numpy as np
 
 from tbframe._events.schema import Undecodable
 from tbframe._events.tensors import to_array
-from tbframe._scan.rows import Array
+from tbframe._util.arrays import Array
 
 
 def histogram(value: Any) -> Array:

@@ -1,6 +1,5 @@
 """Bring many files up to date at once."""
 
-import os
 import threading
 from collections import Counter
 from collections.abc import Mapping
@@ -13,10 +12,10 @@ from tbframe._index.store import Store
 from tbframe._index.update import Job, Outcome, Updater, unreadable
 from tbframe._scan.engine import mention_slow_path
 from tbframe._storage.files import StoredFile
+from tbframe._util.threads import default_workers
 
 # A small local file is mostly Python's work, which threads would only fight over.
 _THREADED_BYTES = 128 << 10
-_MOST_DEFAULT_WORKERS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +30,6 @@ class Stats:
     files_extended: int = 0
     #: Files read from the start.
     files_scanned: int = 0
-
-
-def default_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_DEFAULT_WORKERS)
 
 
 class _Cancelled(Exception):

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from tbframe._scan.rows import OTHER_COLUMNS, Array
+from tbframe._scan.rows import OTHER_COLUMNS
+from tbframe._util.arrays import Array
 
 _TYPE_CODES = {np.dtype(code): ord(code) for code in "BHiqfd"}
 

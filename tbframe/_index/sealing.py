@@ -19,14 +19,8 @@ from tbframe._index.segment import (
     encode_series,
 )
 from tbframe._index.store import Store
-from tbframe._scan.rows import (
-    FORM_WIDE_TENSOR,
-    OTHER_COLUMNS,
-    SCALAR_COLUMNS,
-    Array,
-    Columns,
-    column_type,
-)
+from tbframe._scan.rows import FORM_WIDE_TENSOR, OTHER_COLUMNS, SCALAR_COLUMNS, column_type
+from tbframe._util.arrays import Array, Columns
 
 #: A segment closes once it holds this many rows or records, which bounds a worker's memory.
 SEGMENT_ROWS = 1 << 18

@@ -20,7 +20,8 @@ from tbframe._events.collector import START, Mark, Series
 from tbframe._index.database import Parts
 from tbframe._index.pages import decode_page, encode_page
 from tbframe._index.store import Store
-from tbframe._scan.rows import OTHER_COLUMNS, Array, Columns
+from tbframe._scan.rows import OTHER_COLUMNS
+from tbframe._util.arrays import Array, Columns
 
 #: A segment this small is kept inside its file's manifest, which saves a lookup and a file.
 INLINE_BYTES = 16 << 10

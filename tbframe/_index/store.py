@@ -14,7 +14,7 @@ from xxhash import xxh3_64_digest
 from tbframe._index.database import Database, Parts, ValueFile, is_corruption, wipe, write_value
 from tbframe._index.location import Cache, cache_folder, index_folder, size_limit
 from tbframe._index.scratch import Scratch
-from tbframe._messages import printable, warn
+from tbframe._util.messages import printable, warn
 from tbframe.errors import CacheWarning
 
 T = TypeVar("T")

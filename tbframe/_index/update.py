@@ -22,11 +22,11 @@ from tbframe._index.segment import Segment, SegmentLost
 from tbframe._index.store import Store
 from tbframe._scan.foreign import is_gzip, known_foreign
 from tbframe._scan.recovery import Damage, Inspector
-from tbframe._scan.rows import Array
 from tbframe._scan.walk import Batch, walk
 from tbframe._scan.window import Window
 from tbframe._storage.compressed import unpack
 from tbframe._storage.files import MemoryReader, Reader, Stamp, StoredFile, describe
+from tbframe._util.arrays import Array
 
 # Up to this size, scanning a file costs no more than recognizing it.
 _SMALL_FILE_BYTES = 4 * WINDOW_BYTES

@@ -16,8 +16,8 @@ from pandas.api.types import is_datetime64_any_dtype
 from tbframe._analysis import across_runs
 from tbframe._analysis.columns import Floats, Integers, Mask, floats
 from tbframe._analysis.series import attempts_of, lay_out, lay_out_series, series_columns
-from tbframe._frames.thinning import thin
 from tbframe._plots.styles import NONFINITE_MARK, Colour, Palette
+from tbframe._query.thinning import thin
 
 _MOST_MARKS = 30
 _ATTEMPT_STYLES: tuple[Any, ...] = ("-", "--", ":", "-.")

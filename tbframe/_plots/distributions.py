@@ -7,8 +7,8 @@ from matplotlib.patches import Patch
 
 from tbframe._analysis.columns import Floats, Integers, floats
 from tbframe._analysis.series import lay_out_series, split_into_events
-from tbframe._frames.thinning import thin
 from tbframe._plots.curves import Drawing, draw_line, shade, x_values
+from tbframe._query.thinning import thin
 
 #: TensorBoard's: the extremes, and a normal distribution's mean and 0.5, 1 and 1.5 deviations.
 _PERCENTILES = np.array([0, 6.68, 15.87, 30.85, 50, 69.15, 84.13, 93.32, 100])

@@ -27,11 +27,11 @@ from tbframe._analysis.columns import (
 from tbframe._analysis.selection import named_rows
 from tbframe._analysis.series import lay_out
 from tbframe._analysis.statistics import statistics_keys
-from tbframe._frames.names import Selection
-from tbframe._messages import check_choice, check_count, some, warn
 from tbframe._plots.curves import Drawing, draw_scalars, draw_statistics
 from tbframe._plots.distributions import draw_histograms, draw_pr_curves
 from tbframe._plots.styles import LITERAL, add_legend, palette_by, wrapped
+from tbframe._util.messages import check_choice, check_count, some, warn
+from tbframe._util.names import Selection
 from tbframe.errors import SelectionWarning
 
 _PANEL_INCHES = (4.4, 3.2)

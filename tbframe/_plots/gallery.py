@@ -17,10 +17,10 @@ from tbframe._analysis.columns import (
 )
 from tbframe._analysis.series import changes, lay_out, series_columns
 from tbframe._events.media import Audio, Image
-from tbframe._frames.names import Selection
-from tbframe._frames.steps import Steps
-from tbframe._frames.thinning import thin
-from tbframe._messages import check_count, plural
+from tbframe._query.steps import Steps
+from tbframe._query.thinning import thin
+from tbframe._util.messages import check_count, plural
+from tbframe._util.names import Selection
 from tbframe.errors import TbframeError
 
 _MOST_CHARACTERS = 4000

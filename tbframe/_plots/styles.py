@@ -17,7 +17,7 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from tbframe._analysis.columns import Integers
 from tbframe._analysis.series import lay_out
-from tbframe._messages import printable
+from tbframe._util.messages import printable
 
 Colour = tuple[float, float, float, float]
 

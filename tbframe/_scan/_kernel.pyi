@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tbframe._scan.rows import Array
+from tbframe._util.arrays import Array
 
 def frame(data: memoryview, check: bool, sizes: NDArray[np.int64], /) -> tuple[int, int]:
     """Store the sizes of the leading whole records; return their number and their bytes."""

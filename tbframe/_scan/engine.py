@@ -4,8 +4,8 @@ import importlib
 import os
 from types import ModuleType
 
-from tbframe._messages import warn
 from tbframe._scan import twin
+from tbframe._util.messages import warn
 from tbframe.errors import SlowScannerWarning
 
 try:

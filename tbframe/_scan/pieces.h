@@ -10,7 +10,7 @@
 typedef struct { void *at; size_t rows, width; int is_real; } Column;
 typedef struct { uint64_t start, count, target; } Piece;
 
-/* rows.py has the same rule. The lowest integer is NumPy's NaT. */
+/* arrays.py has the same rule. The lowest integer is NumPy's NaT. */
 static inline int64_t microseconds(double seconds)
 {
     return fabs(seconds) < 9e12 ? (int64_t)rint(seconds * 1e6) : INT64_MIN;

@@ -3,10 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Columns = dict[str, Array]
+from tbframe._util.arrays import Columns
 
 #: Every row has these. ``offset`` is its record's; ``form`` is one of the constants below.
 SCALAR_COLUMNS = ("step", "wall_time", "value", "offset", "form")
@@ -26,13 +24,6 @@ _ROW = np.dtype([(name, "f8" if name in _REAL else "i8") for name in _NAMES])
 
 def column_type(name: str) -> np.dtype[Any]:
     return _ROW[name]
-
-
-def to_microseconds(seconds: Array) -> Array:
-    """Round times to whole microseconds. Those that no timestamp can hold get NaT's code."""
-    valid = np.abs(seconds) < 9e12
-    rounded = np.rint(np.where(valid, seconds, 0) * 1e6).astype(np.int64)
-    return np.where(valid, rounded, np.iinfo(np.int64).min)
 
 
 class RowBuffer:

@@ -8,7 +8,7 @@ from crc32c import crc32c
 from numpy.typing import NDArray
 
 from tbframe._scan.checksums import FRAMING, HEADER, declared_length, mask
-from tbframe._scan.rows import Array, to_microseconds
+from tbframe._util.arrays import Array, to_microseconds
 
 # The top half of a length under 4 GiB, then a checksum that is not zero.
 _PLAUSIBLE_HEADER = re.compile(rb"\x00\x00\x00\x00(?!\x00\x00\x00\x00)")

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from xxhash import xxh3_64_hexdigest
 
-from tbframe._messages import printable
+from tbframe._util.messages import printable
 
 _URL = re.compile(r"(?:[a-z][\w+.-]+::)*[a-z][\w+.-]+://", re.IGNORECASE)
 _FILE_URL = re.compile(r"(?:file|local)://(?:localhost(?=/))?(?:/(?=[a-z]:))?", re.IGNORECASE)

@@ -11,7 +11,7 @@ from plotly.offline import get_plotlyjs
 
 from tbframe._analysis import summary
 from tbframe._analysis.columns import ordered_codes
-from tbframe._messages import printable
+from tbframe._util.messages import printable
 from tbframe._widgets.colours import Group
 from tbframe._widgets.curves import MOST_CHARTS
 from tbframe._widgets.markup import asset, close_parts, is_missing, shown

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from tbframe._analysis.columns import ordered_codes
-from tbframe._messages import printable
+from tbframe._util.messages import printable
 from tbframe._widgets.markup import shown
 
 # Of middle lightness, so that each stands out on a white page and on a dark one.

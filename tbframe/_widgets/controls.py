@@ -6,7 +6,7 @@ from typing import Any
 import ipywidgets
 import traitlets
 
-from tbframe._messages import printable
+from tbframe._util.messages import printable
 from tbframe._widgets.markup import styled
 
 X_AXES = ("step", "elapsed", "active")

@@ -10,8 +10,9 @@ import pandas as pd
 from tbframe._analysis import across_runs
 from tbframe._analysis.columns import Floats, Integers, floats, positions
 from tbframe._analysis.series import lay_out, lay_out_series, series_columns
-from tbframe._frames.thinning import group_starts, thin
-from tbframe._messages import plural, printable
+from tbframe._query.thinning import thin
+from tbframe._util.arrays import group_starts
+from tbframe._util.messages import plural, printable
 from tbframe._widgets.colours import Group
 from tbframe._widgets.view import View
 

@@ -15,9 +15,9 @@ import ipywidgets
 import pandas as pd
 import traitlets
 
-from tbframe._frames.names import Selection, match_names, match_quietly, selectors
-from tbframe._frames.query import Kind
-from tbframe._messages import check_choice, require, some, warn
+from tbframe._query.query import Kind
+from tbframe._util.messages import check_choice, require, some, warn
+from tbframe._util.names import Selection, match_names, match_quietly, selectors
 from tbframe._widgets.colours import Colours, Group
 from tbframe._widgets.controls import MOST_SMOOTHING, X_AXES, Toolbar
 from tbframe._widgets.curves import Curve, curves_of, drawing

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from tbframe._messages import some
+from tbframe._util.messages import some
 from tbframe._widgets.markup import is_missing, shown
 
 _OPERATORS = {

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from tbframe._frames.follow import Follower
+from tbframe._follow.follower import Follower
 from tbframe._logs import Logs
 from tbframe._widgets.sources import Notify
 from tbframe.errors import CorruptLogError, CorruptLogWarning

@@ -9,7 +9,7 @@ from typing import Any
 import ipywidgets
 import pandas as pd
 
-from tbframe._messages import printable
+from tbframe._util.messages import printable
 
 _MOST_WARNINGS = 4
 

@@ -9,9 +9,9 @@ import pandas as pd
 import traitlets
 
 from tbframe._events.classify import KINDS
-from tbframe._frames.names import Selection, _suggest, match_quietly
-from tbframe._frames.query import Kind
-from tbframe._messages import check_choice, printable, warn
+from tbframe._query.query import Kind
+from tbframe._util.messages import check_choice, printable, warn
+from tbframe._util.names import Selection, match_quietly, suggest
 from tbframe._widgets.filters import meeting, searched
 from tbframe._widgets.markup import close_parts, escaped, is_missing, shown, style_sheet, styled
 from tbframe._widgets.sources import FrameOrigin, LogsOrigin, Origin, Readable, origin_of
@@ -111,7 +111,7 @@ class _Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
         names = list(self._labels)
         chosen, unmatched = match_quietly(names, proposal["value"], self._noun)
         if unmatched:
-            hint = _suggest(unmatched[0], names, self._noun)
+            hint = suggest(unmatched[0], names, self._noun)
             raise traitlets.TraitError(f"No {self._noun} matches {unmatched[0]!r}. {hint}")
         return tuple(chosen)
 

@@ -16,11 +16,11 @@ from tbframe._analysis import select
 from tbframe._analysis.columns import equality_codes, kind_of, need_columns, positions
 from tbframe._analysis.series import lay_out, run_constants
 from tbframe._events.media import Image
-from tbframe._frames.hparams import hparams_table
-from tbframe._frames.query import Kind, Query
-from tbframe._frames.snapshot import Run
+from tbframe._hparams.table import hparams_table
 from tbframe._logs import Logs
-from tbframe._storage.source import Paths
+from tbframe._query.query import Kind, Query
+from tbframe._runs.snapshot import Run
+from tbframe._runs.source import Paths
 from tbframe.errors import SelectionWarning
 
 Readable: TypeAlias = Paths | Logs | pd.DataFrame

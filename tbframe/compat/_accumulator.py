@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tbframe._frames.problems import Problem, problems_in, report
-from tbframe._frames.snapshot import Snapshot
 from tbframe._index.indexer import Indexer
 from tbframe._index.location import Cache
 from tbframe._index.store import Store
-from tbframe._messages import some, warn
+from tbframe._query.problems import Problem, problems_in, report
+from tbframe._runs.snapshot import Snapshot
+from tbframe._util.messages import some, warn
 from tbframe.compat import _results as results
 from tbframe.compat._folder import Folder
 from tbframe.compat._history import History

@@ -1,7 +1,7 @@
 """What TensorBoard's class takes a path to mean: one event file, or one folder's own files."""
 
+from tbframe._runs.source import Source, is_event_name, nothing_found
 from tbframe._storage.files import NameFilter, Pattern, StoredFile, describe
-from tbframe._storage.source import Source, is_event_name, nothing_found
 
 
 class Folder(Source):

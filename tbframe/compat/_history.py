@@ -9,13 +9,12 @@ import numpy as np
 
 from tbframe._events.collector import MARKED_EVENTS, Mark
 from tbframe._events.records import Address, fetch_intact, log_changed
-from tbframe._frames.catalog import take
-from tbframe._frames.thinning import group_starts, ranks_within
 from tbframe._index.manifest import Manifest
 from tbframe._index.sealing import unseal
 from tbframe._index.segment import Segment
 from tbframe._index.store import Store
-from tbframe._scan.rows import FORM_LEGACY, Array, Columns
+from tbframe._scan.rows import FORM_LEGACY
+from tbframe._util.arrays import Array, Columns, group_starts, ranks_within, take
 from tbframe.compat._results import AUDIO, HISTOGRAMS, IMAGES, SCALARS, TENSORS
 
 #: TensorBoard's class sorts values by the field that holds them, whatever they mean.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tbframe._scan.rows import Array
+from tbframe._util.arrays import Array
 from tbframe.compat._history import History
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tbframe._messages import check_choice, printable
 from tbframe._plots.figure import _new_axes
 from tbframe._plots.styles import LITERAL
+from tbframe._util.messages import check_choice, printable
 
 _BYTE_UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB")
 _NAME_CHARACTERS = 56

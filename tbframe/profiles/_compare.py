@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 import numpy as np
 import pandas as pd
 
-from tbframe._messages import check_choice, check_count, require, some, warn
+from tbframe._util.messages import check_choice, check_count, require, some, warn
 from tbframe.errors import ProfileWarning
 from tbframe.profiles._trace import Trace
 

@@ -4,10 +4,10 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tbframe._messages import printable
 from tbframe._scan import foreign
 from tbframe._storage.compressed import BrokenStream, inflate
 from tbframe._storage.files import Reader, StoredFile, describe
+from tbframe._util.messages import printable
 from tbframe.errors import ProfileError
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from tbframe._messages import plural, printable, some, warn
-from tbframe._storage.source import Source
+from tbframe._runs.source import Source
+from tbframe._util.messages import plural, printable, some, warn
 from tbframe.errors import ProfileWarning
 from tbframe.profiles import _files, _perf_text
 

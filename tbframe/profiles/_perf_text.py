@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tbframe._messages import printable
+from tbframe._util.messages import printable
 from tbframe.profiles._files import Malformed
 
 _COLOR = re.compile(r"\x1b\[[0-9;]*[mK]")

@@ -5,10 +5,10 @@ from typing import Literal
 
 import pandas as pd
 
-from tbframe._frames.problems import ON_CORRUPT, Problem, problem_table
-from tbframe._messages import check_choice, plural, warn
+from tbframe._query.problems import ON_CORRUPT, Problem, problem_table
 from tbframe._scan.recovery import Damage
 from tbframe._storage.files import StoredFile
+from tbframe._util.messages import check_choice, plural, warn
 from tbframe.errors import CorruptLogError, CorruptLogWarning
 
 OnCorrupt = Literal["warn", "raise", "ignore"]

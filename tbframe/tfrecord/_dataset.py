@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from tbframe._events.schema import Undecodable
-from tbframe._index.indexer import default_workers
 from tbframe._index.location import Cache
-from tbframe._messages import check_count, plural
+from tbframe._runs.source import Paths
 from tbframe._scan.checksums import FRAMING
 from tbframe._scan.recovery import Damage
 from tbframe._storage.files import StoredFile
-from tbframe._storage.source import Paths
+from tbframe._util.messages import check_count, plural
+from tbframe._util.threads import default_workers
 from tbframe.tfrecord import _examples, _pipeline, _shards
 from tbframe.tfrecord._damage import DamageLog, OnCorrupt, check_on_corrupt
 from tbframe.tfrecord._offsets import OffsetIndex

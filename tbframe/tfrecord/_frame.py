@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from tbframe._events.schema import Undecodable
-from tbframe._messages import check_count, plural, printable, some, warn
+from tbframe._runs.source import Paths
 from tbframe._scan.checksums import FRAMING
 from tbframe._scan.recovery import Damage
 from tbframe._storage.files import StoredFile
-from tbframe._storage.source import Paths
+from tbframe._util.messages import check_count, plural, printable, some, warn
 from tbframe.errors import SelectionWarning
 from tbframe.tfrecord import _examples, _shards
 from tbframe.tfrecord._columns import MixedTypes, TableBuilder

@@ -11,11 +11,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tbframe._index.derived import Tables, derive
-from tbframe._index.indexer import default_workers
 from tbframe._index.location import Cache, cache_folder
 from tbframe._index.store import Store
 from tbframe._scan.recovery import Damage
 from tbframe._storage.files import Reader, Stamp, StoredFile, describe
+from tbframe._util.threads import default_workers
 from tbframe.tfrecord import _shards
 
 #: Names these tables in the cache. Any change to what they hold needs a new one.

@@ -7,10 +7,10 @@ import weakref
 from contextlib import suppress
 from typing import Any
 
-from tbframe._messages import printable
 from tbframe._scan.checksums import payload_of
 from tbframe._storage.compressed import BrokenStream, inflate
 from tbframe._storage.files import Reader
+from tbframe._util.messages import printable
 from tbframe.errors import LogChangedError
 from tbframe.tfrecord._offsets import ShardIndex
 from tbframe.tfrecord._shards import CHANGED, has_changed

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tbframe._frames.names import natural_key
-from tbframe._messages import printable
+from tbframe._runs.source import Paths, Source, is_event_name, is_sidecar_name, nothing_found
 from tbframe._scan import foreign
 from tbframe._scan.checksums import FRAMING, HEADER, MAX_RECORD_BYTES, declared_length
 from tbframe._scan.engine import kernel_or_twin
@@ -19,7 +18,8 @@ from tbframe._scan.walk import Batch, LargeRecord, walk
 from tbframe._scan.window import Window
 from tbframe._storage.compressed import BrokenStream, inflate, unpack
 from tbframe._storage.files import Reader, Stamp, StoredFile, describe
-from tbframe._storage.source import Paths, Source, is_event_name, is_sidecar_name, nothing_found
+from tbframe._util.messages import printable
+from tbframe._util.names import natural_key
 from tbframe.errors import LogChangedError
 
 CHANGED = "it changed after it was indexed; make a new Dataset to read it as it is now"

@@ -1,1 +1,0 @@
-"""From the index to pandas: selection, restarts and column types."""

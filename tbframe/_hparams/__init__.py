@@ -1,0 +1,1 @@
+"""Every source of hyperparameters, and their table."""

@@ -1,0 +1,128 @@
+"""Tables and messages about damage."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tbframe._index.store import Store
+from tbframe._runs.snapshot import Run
+from tbframe._runs.source import as_text
+from tbframe._scan.recovery import Damage
+from tbframe._util.arrays import Array
+from tbframe._util.frames import categorical, frame_of
+from tbframe._util.messages import plural, printable, warn
+from tbframe.errors import CorruptLogError, CorruptLogWarning
+
+ON_CORRUPT = ("warn", "raise", "ignore")
+
+_STATUSES = (
+    "ok", "unchecked", "incomplete", "bad_checksum", "bad_framing", "undecodable",
+    "not_event_file", "unreadable",
+)  # fmt: skip
+_MOST_LISTED = 5
+
+
+class Problem(NamedTuple):
+    run: str
+    file: str
+    damage: Damage
+
+    def __str__(self) -> str:
+        offset, length, status, cause = self.damage
+        if status == "not_event_file":
+            what = f"this is {cause}"
+        elif status == "unreadable":
+            what = f"it cannot be read: {cause}. It is tried again next time"
+        else:
+            what = f"at byte {offset:,}, {cause}, {plural(length, 'byte')} long"
+        return printable(f"{self.file}: {what} ({status})")
+
+
+def problems_in(runs: Iterable[Run]) -> list[Problem]:
+    return [
+        Problem(run.name, manifest.file.location, damage)
+        for run in runs
+        for manifest in run.files
+        for damage in manifest.damage
+    ]
+
+
+def report(
+    problems: Iterable[Problem], on_corrupt: str, notify: Callable[[Warning], None] = warn
+) -> None:
+    """Warn or raise, once for all the problems. A half-written last record is none."""
+    problems = [problem for problem in problems if problem.damage.is_fault]
+    if not problems or on_corrupt == "ignore":
+        return
+    # One of each status comes first, so that a flood of one cannot hide another's remedy.
+    firsts = {problem.damage.status: problem for problem in reversed(problems)}
+    listed = list(dict.fromkeys([*reversed(firsts.values()), *problems[:_MOST_LISTED]]))
+    lines = [f"  {problem}" for problem in listed[:_MOST_LISTED]]
+    if len(problems) > len(lines):
+        lines.append(f"  ...and {len(problems) - len(lines):,} more.")
+    found = (
+        f"{plural(len(problems), 'problem')} in {plural(len({p.file for p in problems}), 'file')}"
+    )
+    table = problem_table(problems)
+    if on_corrupt == "raise":
+        remedy = 'Pass on_corrupt="warn" to skip these parts and read every intact record.'
+        raise CorruptLogError("\n".join([f"Found {found}:", *lines, remedy]), table)
+    remedy = (
+        "Every intact record was read. Logs(path).problems() lists what was not; "
+        'on_corrupt="ignore" silences this warning.'
+    )
+    notify(CorruptLogWarning("\n".join([f"Skipped {found}:", *lines, remedy]), table))
+
+
+def problem_table(problems: Sequence[Problem]) -> pd.DataFrame:
+    spans = np.array(
+        [(p.damage.offset, p.damage.length, _STATUSES.index(p.damage.status)) for p in problems],
+        np.int64,
+    )
+    owners = [(problem.run, problem.file) for problem in problems]
+    return _table(owners, np.ones(len(owners), np.int64), *spans.reshape(-1, 3).T.copy())
+
+
+def record_table(runs: Iterable[Run], store: Store) -> pd.DataFrame:
+    owners, offsets, lengths, statuses = [], [], [], []
+    for run in runs:
+        for log in run.logs:
+            unread = [each.length for each in log.damage if each.offset >= log.resume_offset]
+            parts = [segment.read_span_sizes(store) for segment in log.segments]
+            sizes = np.concatenate([*parts, np.array(unread, np.int64)])
+            starts = sizes.cumsum() - sizes
+            status = np.full(
+                len(sizes), _STATUSES.index("ok" if log.checked else "unchecked"), "i1"
+            )
+            for damage in log.damage:
+                status[starts.searchsorted(damage.offset)] = _STATUSES.index(damage.status)
+            owners.append((run.name, log.file.location))
+            offsets.append(starts)
+            lengths.append(sizes)
+            statuses.append(status)
+    counts = np.array([len(sizes) for sizes in lengths], np.int64)
+    joined = (
+        np.concatenate(each or [np.empty(0, np.int64)]) for each in (offsets, lengths, statuses)
+    )
+    return _table(owners, counts, *joined)
+
+
+def _table(
+    owners: list[tuple[str, str]], counts: Array, offsets: Array, lengths: Array, statuses: Array
+) -> pd.DataFrame:
+    def names(listed: list[str]) -> object:
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(listed))}
+        codes = np.array([numbers[name] for name in listed], np.int64)
+        return categorical(list(numbers), codes, counts)
+
+    return frame_of(
+        {
+            "run": names([run for run, _ in owners]),
+            "file": names([as_text(file) for _, file in owners]),
+            "offset": offsets,
+            "length": lengths,
+            "status": categorical(_STATUSES, statuses),
+        }
+    )

@@ -1,0 +1,1 @@
+"""From files to runs: finding them, leaving out copies, and the restart rule."""

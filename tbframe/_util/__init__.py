@@ -1,0 +1,1 @@
+"""Helpers for arrays, names, threads and wording, which every layer may use."""

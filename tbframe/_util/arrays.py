@@ -1,0 +1,38 @@
+"""Columns as NumPy arrays, and groups of consecutive rows in them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Columns = dict[str, Array]
+
+#: The range of int64, and so of steps.
+LOWEST, HIGHEST = -(2**63), 2**63 - 1
+
+
+def take(columns: Columns, chosen: Array | slice) -> Columns:
+    return {name: column[chosen] for name, column in columns.items()}
+
+
+def group_starts(*keys: Array) -> Array:
+    """The positions at which any key differs from the row before."""
+    opens = np.zeros(len(keys[0]), bool)
+    opens[:1] = True
+    for key in keys:
+        opens[1:] |= key[1:] != key[:-1]
+    return opens.nonzero()[0]
+
+
+def ranks_within(lengths: Array) -> Array:
+    """Count 0, 1, 2... through each of several groups of the given lengths."""
+    ranks: Array = np.arange(lengths.sum()) - (lengths.cumsum() - lengths).repeat(lengths)
+    return ranks
+
+
+def to_microseconds(seconds: Array) -> Array:
+    """Round times to whole microseconds. Those that no timestamp can hold get NaT's code."""
+    valid = np.abs(seconds) < 9e12
+    rounded = np.rint(np.where(valid, seconds, 0) * 1e6).astype(np.int64)
+    return np.where(valid, rounded, LOWEST)

@@ -1,0 +1,70 @@
+"""Wording shared by every layer: warnings, argument checks, and users' text made safe to print."""
+
+import contextlib
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Callable, Collection, Sequence
+from contextvars import ContextVar
+from numbers import Integral
+from types import FrameType, ModuleType
+
+_OUR_FRAMES = os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__
+
+#: Takes this thread's warnings where the user would not see them, as on a Dask worker.
+WARNING_SINK: ContextVar[Callable[[Warning], None] | None] = ContextVar("sink", default=None)
+
+
+def warn(warning: Warning) -> None:
+    """Issue a warning that points at the user's line, however deep the call."""
+    if sink := WARNING_SINK.get():
+        sink(warning)
+        return
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_code.co_filename.startswith(_OUR_FRAMES):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(warning, stacklevel=level)
+
+
+def printable(text: object) -> str:
+    """Escape control characters, so that a name cannot drive a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Sequence[object], most: int = 5) -> str:
+    """Quote the first few names and count the rest."""
+    shown = ", ".join(repr(name) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
+        listed = ", ".join(repr(choice) for choice in choices)
+        raise ValueError(f"{name}={value!r} is not valid. Use one of {listed}.")
+
+
+def check_count(name: str, value: object, least: int = 1) -> int:
+    remedy = f"{name}={value!r} is not valid. Use a whole number of at least {least}."
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(remedy)
+    if int(value) < least:
+        raise ValueError(remedy)
+    return int(value)
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        library = module.partition(".")[0]
+        raise ImportError(
+            f"This needs {library}, which could not be imported ({error}). It comes with "
+            f"tbframe[{extra}]: run pip install '.[{extra}]' in tbframe's source folder."
+        ) from error

@@ -1,0 +1,86 @@
+"""Order and select names of runs and tags."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import translate
+from typing import Any
+
+from tbframe._util.messages import some, warn
+from tbframe.errors import SelectionWarning
+
+Selector = str | re.Pattern[str]
+Selection = Selector | Iterable[Selector] | None
+
+# A fraction such as a learning rate, unless it is part of a dotted name; else a whole number.
+_NUMBER = re.compile(r"((?<![0-9.])0\.[0-9]{1,100}(?![0-9]|\.[0-9])|[0-9]{1,100})")
+
+
+def natural_key(name: str) -> tuple[list[Any], str]:
+    """Sort ``run2`` before ``run10``, and ``lr=0.003`` before ``lr=0.01``."""
+    parts: list[Any] = _NUMBER.split(name)
+    parts[1::2] = [float(number) if "." in number else int(number) for number in parts[1::2]]
+    return parts, name
+
+
+def selectors(wanted: Selection, what: str) -> list[Selector] | None:
+    """Check a ``runs`` or ``tags`` argument and return it as a list."""
+    if wanted is None:
+        return None
+    several = isinstance(wanted, Iterable) and not isinstance(wanted, str | bytes)
+    listed: list[Any] = list(wanted) if several else [wanted]  # type: ignore[arg-type]
+    for each in listed:
+        if not isinstance(getattr(each, "pattern", each), str):
+            raise TypeError(
+                f"{what}s holds {each!r}, which cannot name a {what}. Use a name, a glob such as "
+                f"'*/loss', a compiled regex, or a list of these."
+            )
+    return listed
+
+
+def match_quietly(
+    names: Sequence[str], wanted: Selection, what: str
+) -> tuple[list[str], list[Selector]]:
+    """Return the names selected, in their given order, and the selectors that match none."""
+    listed = selectors(wanted, what)
+    if listed is None:
+        return list(names), []
+    known, chosen, unmatched = set(names), set[str](), []
+    for selector in listed:
+        if isinstance(selector, re.Pattern):
+            found = list(filter(selector.search, names))
+        elif selector in known:
+            found = [selector]
+        else:
+            found = list(filter(re.compile(translate(selector)).match, names))
+        chosen.update(found)
+        if not found:
+            unmatched.append(selector)
+    return [name for name in names if name in chosen], unmatched
+
+
+def match_names(
+    names: Sequence[str],
+    wanted: Selection,
+    what: str,
+    hint: Callable[[Selector], str | None] = lambda selector: None,
+) -> list[str]:
+    """Select by exact name, else glob; by regex; or by a list. Warn of those that match nothing."""
+    chosen, unmatched = match_quietly(names, wanted, what)
+    if unmatched:
+        lines = [
+            f"No {what} matches {selector!r}. {hint(selector) or suggest(selector, names, what)}"
+            for selector in unmatched[:5]
+        ]
+        if len(unmatched) > 5:
+            lines.append(f"Nor do {some(unmatched[5:])}.")
+        warn(SelectionWarning(" ".join(lines)))
+    return chosen
+
+
+def suggest(selector: Selector, names: Sequence[str], what: str) -> str:
+    text = (selector if isinstance(selector, str) else selector.pattern).strip("*").lower()
+    near = [name for name in names if text and text in name.lower()][:3]
+    if near := near or difflib.get_close_matches(text, names):
+        return f"Did you mean {' or '.join(map(repr, near))}?"
+    return f"The {what}s are {some(names)}." if names else f"There are no {what}s."
