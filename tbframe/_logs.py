@@ -13,9 +13,10 @@ from tbframe._index.indexer import Indexer, Stats
 from tbframe._index.location import Cache
 from tbframe._index.progress import ProgressOption
 from tbframe._index.store import Store
+from tbframe._kinds.table import Kind
 from tbframe._query.overview import run_table, tag_table
 from tbframe._query.problems import ON_CORRUPT, problem_table, problems_in, record_table, report
-from tbframe._query.query import Hparams, Kind, Query, RestartPolicy, answer
+from tbframe._query.query import Hparams, Query, RestartPolicy, answer
 from tbframe._query.steps import Steps
 from tbframe._query.traces import trace_table
 from tbframe._runs.snapshot import Run, Snapshot

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 import sys
@@ -19,9 +20,10 @@ from tbframe._hparams.parts import hparam_columns, with_run_columns
 from tbframe._hparams.table import table_of
 from tbframe._index.location import Cache
 from tbframe._index.progress import ProgressOption
+from tbframe._kinds.table import Kind
 from tbframe._logs import Logs, OnCorrupt
 from tbframe._query.problems import problems_in, report
-from tbframe._query.query import Hparams, Kind, Query, RestartPolicy, answer
+from tbframe._query.query import Hparams, Query, RestartPolicy, answer
 from tbframe._query.steps import Steps
 from tbframe._runs.catalog import series_in
 from tbframe._runs.shares import Indexing, Share, families, share_out
@@ -122,14 +124,13 @@ def read_tfevents(
 
     plan = _Plan(query, how, on_corrupt, len(shares))
     meta = with_run_columns(empty, columns)
-    # Parquet's schema comes from this. With fewer names, it would allow a partition only 128.
-    unknown = pd.CategoricalDtype([dataframe.utils.UNKNOWN_CATEGORIES, *map(str, range(128))])
+    _keep_made_up_rows_alike()
     # Dask would turn images and tensors into their reprs.
     with dask.config.set({"dataframe.convert-string": False}):
         return dataframe.from_map(
             _Partition.read,
             [_Partition(plan, number, share, columns) for number, share in enumerate(shares)],
-            meta=meta.astype({"run": unknown, "tag": unknown}),
+            meta=meta.astype({"run": _unknown_names(), "tag": _unknown_names()}),
             label="read-tfevents",
             enforce_metadata=False,
         )
@@ -236,3 +237,28 @@ def _threads() -> int:
     with suppress(KeyError, ValueError):
         return int(sum(sys.modules["distributed"].default_client().nthreads().values())) or 1
     return default_workers()
+
+
+def _unknown_names() -> pd.CategoricalDtype:
+    from dask.dataframe.utils import UNKNOWN_CATEGORIES
+
+    # Parquet's schema comes from this. With fewer names, it would allow a partition only 128.
+    return pd.CategoricalDtype([UNKNOWN_CATEGORIES, *map(str, range(128))])
+
+
+@functools.cache
+def _keep_made_up_rows_alike() -> None:
+    """Dask learns a function's columns from two made-up rows, in which nullable columns vary.
+
+    In our frames they must not, or ``df.tb`` would not take them for hyperparameters.
+    """
+    from dask.dataframe.dispatch import meta_nonempty
+
+    theirs, names = meta_nonempty.dispatch(pd.DataFrame), _unknown_names()
+
+    def made_up_rows(meta: pd.DataFrame) -> Any:
+        rows = theirs(meta)
+        is_ours = any(name == "run" and names == dtype for name, dtype in meta.dtypes.items())
+        return rows.iloc[[0, 0]].set_axis(rows.index) if is_ours else rows
+
+    meta_nonempty.register(pd.DataFrame, made_up_rows)

@@ -3,20 +3,20 @@
 from collections.abc import Collection, Hashable, Sequence
 from difflib import get_close_matches
 from numbers import Real
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import infer_dtype, is_datetime64_any_dtype, is_numeric_dtype
+from pandas.api.types import is_datetime64_any_dtype
 
+from tbframe._util.frames import holds_numbers
 from tbframe._util.messages import some
 from tbframe._util.names import natural_key
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
-Kind = Literal["scalars", "histograms", "pr_curves", "statistics", "objects"]
 
 SCALAR_COLUMNS = ("run", "tag", "step", "value")
 
@@ -68,25 +68,6 @@ def check_fraction(name: str, value: object, *, zero: bool) -> float:
     return float(value)
 
 
-def kind_of(frame: pd.DataFrame) -> Kind:
-    """Tell what a frame holds from its columns. Images, audio, text and tensors are objects."""
-    present = set(frame.columns)
-    if "value" in present:
-        return "scalars" if _holds_numbers(frame["value"]) else "objects"
-    if present >= {"left", "right", "count"}:
-        return "histograms"
-    if present >= {"threshold", "precision", "recall"}:
-        return "pr_curves"
-    if present >= {"mean", "ci_low", "ci_high"}:
-        return "statistics"
-    return "scalars"
-
-
-def _holds_numbers(column: pd.Series) -> bool:
-    numeric = ("empty", "floating", "integer", "mixed-integer-float", "boolean", "decimal")
-    return column.empty or is_numeric_dtype(column) or infer_dtype(column) in numeric
-
-
 def floats(frame: pd.DataFrame, name: str) -> Floats:
     """A column as float64 with NaN for missing values. May be a view: do not write to it."""
     column = frame[name]
@@ -94,7 +75,7 @@ def floats(frame: pd.DataFrame, name: str) -> Floats:
         return column.to_numpy()
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
-    if not _holds_numbers(column):
+    if not holds_numbers(column):
         convert = "to_datetime" if name == "wall_time" else "to_numeric"
         raise TypeError(
             f"The column {name!r} must hold numbers, but its dtype is {column.dtype}. "

@@ -10,12 +10,12 @@ from tbframe._analysis.columns import (
     Mask,
     equality_codes,
     floats,
-    kind_of,
     need_columns,
     positions,
     take_rows,
 )
 from tbframe._analysis.series import Layout, lay_out_series, split_into_events
+from tbframe._kinds.frames import kind_of
 from tbframe._query.steps import Steps, parse_steps
 from tbframe._query.thinning import thin
 from tbframe._util.messages import check_count

@@ -14,21 +14,13 @@ from tbframe._analysis.columns import (
     Integers,
     Mask,
     equality_codes,
-    kind_of,
     ordered_codes,
     positions,
 )
+from tbframe._kinds.frames import kind_of
+from tbframe._kinds.table import KINDS
 
 _Item = TypeVar("_Item", bound=np.generic)
-
-_DASK_PLACEHOLDER = "__UNKNOWN_CATEGORIES__"
-
-#: The columns that tell apart the rows of one event, for the kinds that have several.
-_PARTS_OF_EVENTS = {
-    "histograms": ("left", "right"),
-    "pr_curves": ("threshold",),
-    "objects": ("sample",),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,7 +148,7 @@ def _ascends(arrays: Sequence[NDArray[Any]], starts: Integers) -> bool:
 
 def split_into_events(frame: pd.DataFrame, series: Layout) -> tuple[Layout, Integers]:
     """A stretch per event (a point, or all of a histogram), and how many each series has."""
-    parts = [name for name in _PARTS_OF_EVENTS.get(kind_of(frame), ()) if name in frame.columns]
+    parts = [name for name in KINDS[kind_of(frame)].parts if name in frame.columns]
     if not parts:
         return Layout(series.order, np.arange(len(frame) + 1)), series.lengths
     stamps = [positions(frame, name) for name in ("step", "wall_time") if name in frame.columns]
@@ -177,8 +169,7 @@ def run_constants(frame: pd.DataFrame) -> list[str]:
     """The columns, other than ours, that hold one value in each run."""
     unique = frame.columns.drop_duplicates(keep=False)
     candidates = [name for name in unique if name not in OWN_COLUMNS]
-    # Dask learns a function's columns from made-up rows, in which nullable columns vary.
-    if not candidates or (len(frame) == 2 and str(frame["run"].iloc[0]) == _DASK_PLACEHOLDER):
+    if not candidates:
         return candidates
     runs = lay_out(frame, ["run"])
     return [name for name in candidates if _is_constant(frame[name], runs)]

@@ -7,6 +7,7 @@ import pandas as pd
 
 from tbframe._analysis.columns import Floats, Integers, need_columns
 from tbframe._analysis.series import lay_out
+from tbframe._kinds.frames import kind_of
 from tbframe._util.messages import some
 
 STATISTICS = ("mean", "std", "median", "min", "max", "ci_low", "ci_high", "n", "nonfinite")
@@ -35,6 +36,13 @@ def describe(values: Floats, cells: Integers, size: int, ci: float) -> pd.DataFr
         n=n,
         nonfinite=np.bincount(cells[~finite], minlength=size),
     )
+
+
+def is_statistics(frame: pd.DataFrame) -> bool:
+    """Whether a frame is laid out as ``across_runs`` returns it."""
+    names = set(frame.columns)
+    lacks_points = "value" not in names and kind_of(frame) == "scalars"
+    return lacks_points and names >= {"mean", "ci_low", "ci_high"}
 
 
 def statistics_keys(

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from tbframe._cli import commands
 from tbframe._cli.export import export
 from tbframe._cli.formats import FORMATS
-from tbframe._events.classify import KINDS
+from tbframe._kinds.table import KINDS
 from tbframe._query.problems import ON_CORRUPT
 from tbframe._query.steps import Steps
 from tbframe._storage.urls import without_credentials
@@ -76,7 +76,7 @@ def _add_export(group: Any) -> None:
     command = _command(group, "export", export, example)
     add = command.add_argument
     add("-o", "--output", required=True, metavar="FILE", help=f"ends in {', '.join(FORMATS)}")
-    _add_selection(command, KINDS)
+    _add_selection(command, tuple(KINDS))
     add("--max-points", type=int, metavar="N", help="thin each series, keeping ends and extremes")
     add("--wide", action="store_true", help="a row for each run and step, a column for each tag")
     add("--hparams", action="store_true", help="add a column for every hyperparameter")

@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tbframe._events.media import Audio, Image
+from tbframe._kinds.table import KINDS, Kind
 
 # What a spreadsheet takes for the start of a formula. An apostrophe makes the cell text.
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -22,9 +23,9 @@ _JSON_ROWS = 4096
 class Writer(ABC):
     """Takes the columns from an empty frame, so that a file without rows still has them."""
 
-    def __init__(self, file: BinaryIO, empty: pd.DataFrame, kind: str, is_wide: bool) -> None:
+    def __init__(self, file: BinaryIO, empty: pd.DataFrame, kind: Kind, is_wide: bool) -> None:
         self._file = file
-        self._is_media = kind in ("images", "audio")
+        self._is_media = KINDS[kind].is_media
         # Elsewhere NaN stands for a gap: in a wide table, or among hyperparameters.
         self._keeps_nan = not is_wide
         self._begin(empty)

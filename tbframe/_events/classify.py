@@ -8,9 +8,7 @@ from tbframe._events import tensors
 from tbframe._events.schema import Undecodable
 from tbframe._scan.rows import FORM_LEGACY, FORM_TENSOR, FORM_WIDE_TENSOR
 
-KINDS = ("scalars", "histograms", "images", "audio", "text", "pr_curves", "tensors")
-
-#: Indexed like the kinds above, but read only as hyperparameters.
+#: Indexed like a kind, but read only as hyperparameters.
 HPARAMS = "hparams"
 
 #: Values with no data of any kind. They are indexed for their times and their metadata.
@@ -58,7 +56,8 @@ def classify(value: Any, field: str | None, plugin: str, outlined: bool) -> Entr
 
 def kind_of_plugin(plugin: str) -> str:
     """The kind of a plugin's well-formed tensors."""
-    return plugin if plugin in KINDS or plugin == HPARAMS else "tensors"
+    has_own = plugin in ("scalars", "images", "audio", HPARAMS, *_LAID_OUT_BY_PLUGIN)
+    return plugin if has_own else "tensors"
 
 
 def _classify_tensor(tensor: Any, plugin: str, outlined: bool) -> Entry:

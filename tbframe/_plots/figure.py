@@ -17,16 +17,15 @@ from pandas.api.types import is_datetime64_any_dtype
 from tbframe._analysis import downsample, select, with_time
 from tbframe._analysis.columns import (
     SCALAR_COLUMNS,
-    Kind,
     check_fraction,
     column_list,
-    kind_of,
     need_columns,
     positions,
 )
 from tbframe._analysis.selection import named_rows
 from tbframe._analysis.series import lay_out
-from tbframe._analysis.statistics import statistics_keys
+from tbframe._analysis.statistics import is_statistics, statistics_keys
+from tbframe._kinds.frames import kind_of
 from tbframe._plots.curves import Drawing, draw_scalars, draw_statistics
 from tbframe._plots.distributions import draw_histograms, draw_pr_curves
 from tbframe._plots.styles import LITERAL, add_legend, palette_by, wrapped
@@ -79,8 +78,8 @@ def plot(
     ax: Axes | Sequence[Axes] | None,
 ) -> Figure:
     """Draw a frame of scalars, statistics, histograms or PR curves."""
-    kind = kind_of(frame)
-    if kind == "objects":
+    kind = "statistics" if is_statistics(frame) else kind_of(frame)
+    if kind not in _DRAW:
         raise TypeError(
             f"plot() needs numbers in the column 'value', but its dtype is {frame['value'].dtype}. "
             "For images, audio and text, use df.tb.show()."
@@ -129,7 +128,7 @@ def plot(
 
 def _prepare(
     frame: pd.DataFrame,
-    kind: Kind,
+    kind: str,
     tags: Selection,
     runs: Selection,
     x: str | None,

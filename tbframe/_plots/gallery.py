@@ -8,15 +8,11 @@ import numpy as np
 import pandas as pd
 
 from tbframe._analysis import select
-from tbframe._analysis.columns import (
-    SCALAR_COLUMNS,
-    Integers,
-    kind_of,
-    need_columns,
-    positions,
-)
+from tbframe._analysis.columns import SCALAR_COLUMNS, Integers, need_columns, positions
 from tbframe._analysis.series import changes, lay_out, series_columns
 from tbframe._events.media import Audio, Image
+from tbframe._kinds.frames import kind_of
+from tbframe._kinds.table import KINDS
 from tbframe._query.steps import Steps
 from tbframe._query.thinning import thin
 from tbframe._util.messages import check_count, plural
@@ -61,7 +57,7 @@ def show(
     limits = {"tags": max_tags, "runs": max_runs, "steps": max_steps, "samples": max_samples}
     for what, limit in limits.items():
         check_count(f"max_{what}", limit)
-    if len(frame) and kind_of(frame) != "objects":
+    if len(frame) and ("value" not in frame.columns or kind_of(frame) == "scalars"):
         need_columns(frame, SCALAR_COLUMNS[:3], "show")
         raise TypeError(
             "show() needs images, audio or text in the column 'value'. "
@@ -79,7 +75,7 @@ def show(
 
 
 def _section(frame: pd.DataFrame, limits: dict[str, int]) -> str:
-    samples = [positions(frame, "sample")] if "sample" in frame.columns else []
+    samples = [positions(frame, n) for n in KINDS[kind_of(frame)].parts if n in frame.columns]
     steps = positions(frame, "step")
     series = list(lay_out(frame, series_columns(frame), steps, *samples).groups())
     lines = []

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from tbframe._events.classify import KINDS
 from tbframe._index.store import Store
+from tbframe._kinds.table import KINDS
 from tbframe._query.rows import surviving
 from tbframe._runs.catalog import Catalog, series_in
 from tbframe._runs.snapshot import Run
@@ -69,7 +69,7 @@ def tag_table(runs: list[Run], store: Store, by_run: bool) -> pd.DataFrame:
 
 def _surviving(runs: list[Run], store: Store) -> Catalog:
     series = [each for each in series_in(runs) if each[0] in KINDS]
-    series.sort(key=lambda each: (natural_key(each[1]), KINDS.index(each[0])))
+    series.sort(key=lambda each: (natural_key(each[1]), list(KINDS).index(each[0])))
     return surviving(Catalog.of(runs, series, store), "drop", None)[0]
 
 

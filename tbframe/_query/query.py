@@ -7,9 +7,8 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from tbframe._events.classify import KINDS
 from tbframe._events.collector import Series
-from tbframe._kinds import decoding as kinds
+from tbframe._kinds.table import KINDS, Kind
 from tbframe._query.problems import Problem
 from tbframe._query.rows import Rows, read_rows, surviving
 from tbframe._query.steps import StepFilter, Steps, parse_steps
@@ -29,14 +28,13 @@ from tbframe._util.names import (
 )
 from tbframe._util.threads import default_workers
 
-Kind = Literal["scalars", "histograms", "images", "audio", "text", "pr_curves", "tensors"]
 RestartPolicy = Literal["drop", "keep"]
 Hparams = bool | str | Iterable[str]
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    kind: str
+    kind: Kind
     runs: list[Selector] | None
     tags: list[Selector] | None
     steps: StepFilter | None
@@ -88,8 +86,7 @@ class Query:
 
     @property
     def stored_columns(self) -> tuple[str, ...]:
-        further = ("value",) if self.kind == "scalars" else kinds.stored_columns(self.kind)
-        return "step", MICROSECONDS, *further
+        return "step", MICROSECONDS, *KINDS[self.kind].stored
 
 
 class Answer(NamedTuple):
@@ -110,16 +107,14 @@ def answer(snapshot: Snapshot, query: Query, runs: Sequence[Run], tags: list[Ser
 
 
 def to_frame(
-    snapshot: Snapshot, kind: str, catalog: Catalog, rows: Rows
+    snapshot: Snapshot, kind: Kind, catalog: Catalog, rows: Rows
 ) -> tuple[pd.DataFrame, list[Problem]]:
     series, stored = rows
     counts, steps, times = series["count"], stored["step"], stored[MICROSECONDS]
     problems = []
-    further: dict[str, Any]
-    if kind == "scalars":
-        further = {"value": stored["value"]}
-    else:
-        repeats, further, loaded = kinds.expand(kind, stored, catalog.files)
+    decoded, repeats, loaded = KINDS[kind].decode(stored, catalog.files)
+    further = dict(zip(KINDS[kind].columns, decoded, strict=True))
+    if repeats is not None:
         counts = np.diff(np.append(0, repeats.cumsum())[np.append(0, counts.cumsum())])
         steps, times = steps.repeat(repeats), times.repeat(repeats)
         snapshot.indexer.tally["bytes"] += loaded.bytes_read

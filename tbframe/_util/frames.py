@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from tbframe._util.arrays import Array
 
@@ -42,3 +43,8 @@ def objects(values: Sequence[Any]) -> Array:
 
 def frame_of(columns: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
+
+
+def holds_numbers(column: pd.Series) -> bool:
+    numeric = ("empty", "floating", "integer", "mixed-integer-float", "boolean", "decimal")
+    return column.empty or is_numeric_dtype(column) or infer_dtype(column) in numeric

@@ -15,7 +15,7 @@ import ipywidgets
 import pandas as pd
 import traitlets
 
-from tbframe._query.query import Kind
+from tbframe._kinds.table import Kind
 from tbframe._util.messages import check_choice, require, some, warn
 from tbframe._util.names import Selection, match_names, match_quietly, selectors
 from tbframe._widgets.colours import Colours, Group

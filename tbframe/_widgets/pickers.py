@@ -8,8 +8,7 @@ import ipywidgets
 import pandas as pd
 import traitlets
 
-from tbframe._events.classify import KINDS
-from tbframe._query.query import Kind
+from tbframe._kinds.table import KINDS, Kind
 from tbframe._util.messages import check_choice, printable, warn
 from tbframe._util.names import Selection, match_quietly, suggest
 from tbframe._widgets.filters import meeting, searched

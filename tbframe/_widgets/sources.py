@@ -13,12 +13,14 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from tbframe._analysis import select
-from tbframe._analysis.columns import equality_codes, kind_of, need_columns, positions
+from tbframe._analysis.columns import equality_codes, need_columns, positions
 from tbframe._analysis.series import lay_out, run_constants
-from tbframe._events.media import Image
+from tbframe._analysis.statistics import is_statistics
 from tbframe._hparams.table import hparams_table
+from tbframe._kinds.frames import kind_of
+from tbframe._kinds.table import Kind
 from tbframe._logs import Logs
-from tbframe._query.query import Kind, Query
+from tbframe._query.query import Query
 from tbframe._runs.snapshot import Run
 from tbframe._runs.source import Paths
 from tbframe.errors import SelectionWarning
@@ -175,9 +177,7 @@ class FrameOrigin(Origin):
         self._frame = frame.assign()
         self.columns = list(frame.columns)
         self._name = _variable(frame, "df")
-        self.kind: str = kind_of(frame)
-        if self.kind == "objects" and isinstance(frame["value"].iloc[0], Image):
-            self.kind = "images"
+        self.kind: str = "statistics" if is_statistics(frame) else kind_of(frame)
 
         named = frame.reset_index(drop=True).dropna(subset=["run", "tag"])
         layout = lay_out(named, ["run"], positions(named, "step"))

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from tbframe._analysis import smooth, with_time
-from tbframe._query.query import Kind
+from tbframe._kinds.table import Kind
 from tbframe._widgets.sources import Origin
 
 _LINE = 88

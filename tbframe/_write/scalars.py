@@ -14,13 +14,12 @@ from tbframe._analysis.columns import (
     Floats,
     Integers,
     floats,
-    kind_of,
     need_columns,
     positions,
     seconds,
 )
 from tbframe._analysis.series import attempts_of, lay_out
-from tbframe._analysis.statistics import STATISTICS, group_name, statistics_keys
+from tbframe._analysis.statistics import STATISTICS, group_name, is_statistics, statistics_keys
 from tbframe._events.writer import EventWriter
 
 #: What would change the meaning of a path, or cannot be in one.
@@ -39,10 +38,10 @@ def to_tfevents(frame: pd.DataFrame, folder: str | os.PathLike[str]) -> Path:
             f"folder={folder!r} is not valid. Write to a local folder, then upload it."
         )
     root = Path(folder).expanduser()
-    is_statistics = kind_of(frame) == "statistics"
-    need_columns(frame, ("tag", "step") if is_statistics else SCALAR_COLUMNS, "to_tfevents")
+    of_groups = is_statistics(frame)
+    need_columns(frame, ("tag", "step") if of_groups else SCALAR_COLUMNS, "to_tfevents")
     steps = _whole_steps(frame)
-    runs = list(_statistics_runs(frame, steps) if is_statistics else _scalar_runs(frame, steps))
+    runs = list(_statistics_runs(frame, steps) if of_groups else _scalar_runs(frame, steps))
     targets = _targets(root, [parts for parts, _, _ in runs])
 
     now = time.time()

@@ -173,3 +173,18 @@ def test_large_records_come_back_whole(tmp_path):
 def test_text_that_is_not_utf8_is_spelled_out(tmp_path):
     events.write(tmp_path, events.tensor("x", 0, plugin="text", string_val=[b"a\xff"], **STRINGS))
     assert read_every_way(tmp_path, kind="text")["value"].tolist() == ["a\\xff"]
+
+
+@pytest.mark.parametrize("sample", ["greedy", 5])
+def test_a_hyperparameter_named_like_another_kinds_column_changes_no_kind(tmp_path, sample):
+    note = {"plugin": "text", "dtype": 7, "string_val": [b"words"]}
+    run = tmp_path / f"sample={sample},width=1,height=2,left=1,right=2,count=3"
+    curve = {"plugin": "pr_curves", "dtype": 1, "shape": [6, 2], "float_val": range(12)}
+    events.write(run, [events.tensor("note", step, **note) for step in (0, 1, 2, 2)])
+    events.append(run / events.NAME, [events.tensor("pr", step, **curve) for step in (0, 1)])
+    text = tbframe.read_tfevents(tmp_path, kind="text", hparams=True)
+    assert text.tb.select(steps="last")["step"].tolist() == [2]
+    assert text.tb.downsample(2)["step"].tolist() == [0, 2]
+    assert text.tb.show().html.count("words") == 4
+    curves = tbframe.read_tfevents(tmp_path, kind="pr_curves", hparams=True)
+    assert curves.tb.select(steps="last")["threshold"].tolist() == [0, 1]

@@ -1,0 +1,30 @@
+"""Tell the kind of a frame, whatever its hyperparameters are called."""
+
+import pandas as pd
+
+from tbframe._events.media import Audio, Image
+from tbframe._kinds.table import KINDS, Kind
+from tbframe._util.frames import holds_numbers
+
+
+def kind_of(frame: pd.DataFrame) -> Kind:
+    """Go by what ``value`` holds, and by the kind's own columns, which precede any others."""
+    names = list(frame.columns)
+    if "value" not in names:
+        # Three of a kind's columns are enough to draw it.
+        found = [
+            (names.index(info.columns[0]), kind)
+            for kind, info in KINDS.items()
+            if set(info.columns[:3]) <= set(names)
+        ]
+        return min(found)[1] if found else "scalars"
+    if holds_numbers(frame["value"]):
+        return "scalars"
+    first = next(iter(frame["value"].dropna()), "")
+    if isinstance(first, Image | Audio):
+        return "images" if isinstance(first, Image) else "audio"
+    own = set(names[: names.index("value") + 1])
+    for kind, info in KINDS.items():
+        if len(info.columns) > 1 and set(info.columns) <= own:
+            return kind
+    return "text" if isinstance(first, str) else "tensors"
