@@ -4,6 +4,7 @@ import errno
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from tbframe._storage.files import Reader
 from tbframe._storage.local import LocalReader
@@ -37,7 +38,7 @@ def inflate(reader: Reader) -> Iterator[bytes]:
             try:
                 piece = stream.decompress(data, _PIECE)
             except zlib.error as error:
-                yield _salvage(before, data)
+                yield _decompress_until_error(before, data)
                 raise BrokenStream(f"a damaged compressed stream ({error})") from None
             data = stream.unused_data if stream.eof else stream.unconsumed_tail
             produced += len(piece)
@@ -52,14 +53,12 @@ def inflate(reader: Reader) -> Iterator[bytes]:
         raise BrokenStream("a compressed stream that ends early")
 
 
-def _salvage(stream: "zlib._Decompress", data: bytes) -> bytes:
+def _decompress_until_error(stream: "zlib._Decompress", data: bytes) -> bytes:
     """Repeat a failed call in small steps, since zlib drops that call's output."""
     pieces = []
-    try:
+    with suppress(zlib.error):
         for at in range(0, len(data), 4):
             pieces.append(stream.decompress(data[at : at + 4]))
-    except zlib.error:
-        pass
     return b"".join(pieces)
 
 

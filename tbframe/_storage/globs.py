@@ -3,29 +3,27 @@
 import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import partial, reduce
 
-from tbframe._storage.files import Pattern
+from tbframe._storage.files import SKIPPED_FOLDERS, Pattern
 
 #: The positions in a pattern's parts that a path may have reached.
 Progress = frozenset[int]
-
-
-def has_wildcard(text: str) -> bool:
-    return any(character in text for character in "*?[")
+_WILDCARD = re.compile(r"[*?[]")
 
 
 def split_pattern(path: str, exists: Callable[[str], bool]) -> Pattern:
     """Split before the first level that has a wildcard and does not exist as written."""
     levels = path.split("/")
     for depth, level in enumerate(levels):
-        if has_wildcard(level) and not exists("/".join(levels[: depth + 1])):
+        if _WILDCARD.search(level) and not exists("/".join(levels[: depth + 1])):
             return Pattern("/".join(levels[:depth]), tuple(levels[depth:]))
     return Pattern(path)
 
 
 def fixed_start(parts: tuple[str, ...]) -> str:
     """What every name that the first part matches begins with."""
-    return re.split(r"[*?[]", parts[0])[0] if parts else ""
+    return _WILDCARD.split(parts[0])[0] if parts else ""
 
 
 def start(parts: tuple[str, ...]) -> Progress:
@@ -46,6 +44,11 @@ def advance(parts: tuple[str, ...], progress: Progress, name: str) -> Progress:
 
 def is_matched(parts: tuple[str, ...], progress: Progress) -> bool:
     return len(parts) in progress
+
+
+def matches(parts: tuple[str, ...], names: list[str]) -> bool:
+    progress = reduce(partial(advance, parts), names, start(parts))
+    return is_matched(parts, progress) and SKIPPED_FOLDERS.isdisjoint(names)
 
 
 def _past_double_stars(parts: tuple[str, ...], reached: set[int]) -> Progress:

@@ -82,7 +82,7 @@ class LocalStorage(Storage):
         pending: list[tuple[str, globs.Progress, tuple[str, ...]]]
         pending = [(root, globs.start(parts), (os.path.realpath(root + "/"),))]
         while pending:
-            folder, progress, trail = pending.pop()
+            folder, progress, real_paths = pending.pop()
             try:
                 with os.scandir(folder + "/") as listing:
                     entries = list(listing)
@@ -97,8 +97,8 @@ class LocalStorage(Storage):
                 if not reached or entry.name in SKIPPED_FOLDERS:
                     continue
                 if _is_folder(entry):
-                    if onward := _enter(entry, trail):
-                        pending.append((path, reached, onward))
+                    if inner := _enter(entry, real_paths):
+                        pending.append((path, reached, inner))
                 elif globs.is_matched(parts, reached) and wanted(entry.name):
                     yield from filter(None, [self.stat(path)])
 
@@ -129,15 +129,15 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-def _enter(entry: os.DirEntry[str], trail: tuple[str, ...]) -> tuple[str, ...] | None:
-    """Extend the trail into a folder, or return None if a link leads back up it."""
+def _enter(entry: os.DirEntry[str], real_paths: tuple[str, ...]) -> tuple[str, ...] | None:
+    """Return the real paths on entering a folder, or None if it is a link to an ancestor."""
     if not entry.is_symlink():
-        return (*trail[:-1], f"{trail[-1].rstrip(os.sep)}{os.sep}{entry.name}")
+        return (*real_paths[:-1], f"{real_paths[-1].rstrip(os.sep)}{os.sep}{entry.name}")
     target = os.path.realpath(entry.path)
     inside = os.path.join(target, "")
-    if any(os.path.join(place, "").startswith(inside) for place in trail):
+    if any(os.path.join(place, "").startswith(inside) for place in real_paths):
         return None
-    return (*trail, target)
+    return (*real_paths, target)
 
 
 LOCAL = LocalStorage()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from tbframe._storage import connection
+from tbframe._storage.remote import connection
 from tests.remote import servers
 
 

@@ -8,15 +8,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from tbframe._storage.connection import Changed, Connection, http_status
 from tbframe._storage.files import COARSE_TICK_NS, Reader, Stamp
+from tbframe._storage.remote.connection import Connection, FileChanged, http_status
 
 BLOCK_BYTES = 4 << 20
 
-_MOST_AHEAD_PER_FILE = 4
+_MAX_AHEAD_PER_FILE = 4
 #: Blocks that the whole process may fetch early. One large file gets parallel requests from
 #: them; many files have those already, and add no more memory than this.
-_SPARE_BLOCKS = threading.Semaphore(8)
+_PREFETCH_BLOCKS = threading.Semaphore(8)
 
 
 class _WrongLength(ConnectionError):
@@ -34,14 +34,14 @@ class RemoteReader(Reader):
     ) -> None:
         super().__init__(stamp)
         self._connection = connection
-        self._path = connection.site.their_path(path)
+        self._path = connection.site.backend_path(path)
         self._has_shrunk = has_shrunk
         #: The latest block, and where it starts. The next starts at its end.
         self._block, self._block_start = b"", stamp.size
         self._ahead: list[Future[bytes]] = []
         self._pool: ThreadPoolExecutor | None = None
         #: The whole file, from a server that ignores Range.
-        self._everything: bytes | None = None
+        self._whole_file: bytes | None = None
         #: A file system and a file open on it. Reopening a compressed one would start it over.
         self._opened: tuple[Any, Any] | None = None
 
@@ -58,7 +58,7 @@ class RemoteReader(Reader):
 
     def close(self) -> None:
         self._drop_ahead()
-        self._block, self._everything = b"", None
+        self._block, self._whole_file = b"", None
         if self._pool:
             self._pool.shutdown(wait=False)
         self._close_file()
@@ -81,23 +81,23 @@ class RemoteReader(Reader):
         if self._ahead:
             self._block = self._ahead[0].result()
             del self._ahead[0]
-            _SPARE_BLOCKS.release()
+            _PREFETCH_BLOCKS.release()
         else:
             self._block = self._fetch_block(self._block_start)
         while (
             (start := self._block_start + (1 + len(self._ahead)) * BLOCK_BYTES) < self.size
-            and len(self._ahead) < _MOST_AHEAD_PER_FILE
+            and len(self._ahead) < _MAX_AHEAD_PER_FILE
             and self._connection.is_concurrent
-            and self._everything is None
-            and _SPARE_BLOCKS.acquire(blocking=False)
+            and self._whole_file is None
+            and _PREFETCH_BLOCKS.acquire(blocking=False)
         ):
-            self._pool = self._pool or ThreadPoolExecutor(_MOST_AHEAD_PER_FILE, "tbframe-ahead")
+            self._pool = self._pool or ThreadPoolExecutor(_MAX_AHEAD_PER_FILE, "tbframe-ahead")
             self._ahead.append(self._pool.submit(self._fetch_block, start))
 
     def _drop_ahead(self) -> None:
         while self._ahead:
             self._ahead.pop().cancel()
-            _SPARE_BLOCKS.release()
+            _PREFETCH_BLOCKS.release()
 
     def _fetch_block(self, start: int) -> bytes:
         return self._fetch(start, min(BLOCK_BYTES, self.size - start))
@@ -105,9 +105,9 @@ class RemoteReader(Reader):
     def _fetch(self, offset: int, length: int) -> bytes:
         def request(system: Any) -> bytes:
             try:
-                reply = self._everything or self._request(system, offset, length)
+                reply = self._whole_file or self._request(system, offset, length)
                 if len(reply) >= max(self.stamp.size, offset + length) and len(reply) > length:
-                    self._everything, reply = reply, reply[offset : offset + length]
+                    self._whole_file, reply = reply, reply[offset : offset + length]
                 if len(reply) != length:
                     raise _WrongLength(f"{len(reply):,} bytes came in place of {length:,}")
             except Exception as error:
@@ -115,31 +115,24 @@ class RemoteReader(Reader):
                 # A range past the end of a file that shrank is cut short, or refused.
                 is_past_end = isinstance(error, _WrongLength) or http_status(error) == 416
                 if is_past_end and self._has_shrunk(system):
-                    raise Changed(errno.ESTALE, "it changed while it was being read") from None
+                    raise FileChanged(errno.ESTALE, "it changed while it was being read") from None
                 raise
             return reply
 
         return self._connection.call(request)
 
     def _request(self, system: Any, offset: int, length: int) -> bytes:
-        if system.async_impl or type(system).cat_file.__module__ != "fsspec.spec":
+        read = self._connection.backend.read
+        if system.async_impl or read is None:
             return bytes(system.cat_file(self._path, start=offset, end=offset + length))
         if self._connection.is_concurrent:
             with system.open(self._path, "rb", cache_type="none") as file:
-                return _read(file, offset, length)
-        if self._opened is None:
-            self._opened = system, system.open(self._path, "rb", cache_type="none")
-        return _read(self._opened[1], offset, length)
+                return bytes(read(file, offset, length))
+        self._opened = self._opened or (system, system.open(self._path, "rb", cache_type="none"))
+        return bytes(read(self._opened[1], offset, length))
 
     def _close_file(self) -> None:
         opened, self._opened = self._opened, None
         if opened:
-            with self._connection.turn(), suppress(Exception):  # Its socket may be gone.
+            with self._connection.exclusive(), suppress(Exception):  # Its socket may be gone.
                 opened[1].close()
-
-
-def _read(file: Any, offset: int, length: int) -> bytes:
-    if hasattr(file, "readv"):  # SFTP's plain read waits for each 32 KiB in turn.
-        return b"".join(file.readv([(offset, length)]))
-    file.seek(offset)
-    return bytes(file.read(length))

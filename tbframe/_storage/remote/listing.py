@@ -1,7 +1,7 @@
 """List remote files, and say what a backend's details tell of their contents."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,8 +9,8 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from tbframe._storage import globs
-from tbframe._storage.connection import Connection
-from tbframe._storage.files import SKIPPED_FOLDERS, Pattern, Stamp, describe
+from tbframe._storage.files import SKIPPED_FOLDERS, NameFilter, Pattern, Stamp, describe
+from tbframe._storage.remote.connection import Connection
 
 Details = Mapping[str, Any]
 
@@ -37,9 +37,17 @@ class Listing:
 
     def has(self, path: str) -> bool:
         """Whether a file or a folder was seen at this path."""
-        inside = f"{path}/"
         found = path in self.files or path in self.folders
-        return found or any(name.startswith(inside) for name in self.files)
+        return found or any(name.startswith(f"{path}/") for name in self.files)
+
+    def select(self, pattern: Pattern, wanted: NameFilter) -> Iterator[tuple[str, Stamp]]:
+        root, parts, is_file = pattern
+        for path, stamp in self.files.items():
+            names = path[len(root) + 1 :].split("/")
+            if not path.startswith(f"{root}/") or not (is_file or wanted(names[-1])):
+                continue
+            if tuple(names) == parts if is_file else globs.matches(parts, names):
+                yield path, stamp
 
 
 def stamp_of(details: Details) -> Stamp:
@@ -56,11 +64,31 @@ def stamp_of(details: Details) -> Stamp:
     return Stamp(size)
 
 
-def look_up(connection: Connection, path: str) -> Details | None:
+def search(connection: Connection, path: str) -> tuple[Pattern, Listing]:
+    """Split a path and list it. In an object store one request does both."""
+    if not connection.backend.lists_recursively:
+        pattern = globs.split_pattern(path, lambda at: bool(_look_up(connection, at)))
+        is_file = not pattern.parts and (_look_up(connection, path) or {}).get("type") == "file"
+        return pattern, Listing() if is_file else list_files(connection, pattern)
+    listing = list_files(connection, globs.split_pattern(path, lambda _: False))
+    return globs.split_pattern(path, listing.has), listing
+
+
+def list_files(connection: Connection, pattern: Pattern) -> Listing:
+    """List at least all that a pattern can match."""
+    if pattern.is_file:
+        details = _look_up(connection, path := f"{pattern.root}/{pattern.parts[0]}")
+        return Listing({path: stamp_of(details)} if details and details["type"] == "file" else {})
+    if connection.backend.lists_recursively:
+        return _list_recursively(connection, pattern.root, globs.fixed_start(pattern.parts))
+    return _walk(connection, pattern)
+
+
+def _look_up(connection: Connection, path: str) -> Details | None:
     """Ask for one file's or folder's details."""
 
     def request(system: Any) -> Details:
-        name = connection.site.their_path(path)
+        name = connection.site.backend_path(path)
         details: Details = system.info(name)
         if details["type"] == "file" and details.get("size") is None:  # A web server need not say.
             return {**details, "size": len(system.cat_file(name))}
@@ -72,28 +100,17 @@ def look_up(connection: Connection, path: str) -> Details | None:
         return None
 
 
-def archive_version(connection: Connection) -> str:
-    """Stands for the members of a tar, which have no checksum and often a fixed time."""
-    if connection.site.protocol != "tar":
-        return ""
-    return str(tuple(stamp_of(connection.call(lambda tar: tar.of.fs.info(tar.of.path)))))
-
-
-def lists_recursively(connection: Connection) -> bool:
-    """fsspec's own ``find`` takes a folder that fails to list for an empty one, so is not used."""
-    return _find_method(connection).__module__ not in ("fsspec.spec", "fsspec.asyn")
-
-
-def list_recursively(connection: Connection, root: str, start_of_name: str) -> Listing:
+def _list_recursively(connection: Connection, root: str, start_of_name: str) -> Listing:
     """One listing of all below a folder, narrowed to names with a given start if possible."""
-    if "prefix" not in inspect.signature(_find_method(connection)).parameters:
+    system = connection.system_class
+    if "prefix" not in inspect.signature(getattr(system, "_find", system.find)).parameters:
         start_of_name = ""
-    narrowing = {"prefix": start_of_name} if start_of_name else {}
+    options = {"detail": True} | ({"prefix": start_of_name} if start_of_name else {})
     listing, site = Listing(prefix=f"{root}/{start_of_name}"), connection.site
     with suppress(FileNotFoundError):
-        found = connection.call(lambda fs: fs.find(site.their_path(root), detail=True, **narrowing))
+        found = connection.call(lambda fs: fs.find(site.backend_path(root), **options))
         for name, details in found.items():
-            path = site.our_path(name)
+            path = site.own_path(name)
             if name.endswith("/"):  # A console's placeholder for a folder.
                 listing.folders.add(path[:-1])
             elif details.get("type") == "file":
@@ -103,24 +120,24 @@ def list_recursively(connection: Connection, root: str, start_of_name: str) -> L
 
 def list_folder(connection: Connection, folder: str) -> dict[str, Details]:
     site = connection.site
-    entries = connection.call(lambda fs: fs.ls(site.their_path(folder), detail=True))
-    by_path = {site.our_path(each["name"]).rstrip("/"): each for each in entries}
+    entries = connection.call(lambda fs: fs.ls(site.backend_path(folder), detail=True))
+    by_path = {site.own_path(each["name"]).rstrip("/"): each for each in entries}
     return {path: each for path, each in by_path.items() if path.startswith(f"{folder}/")}
 
 
-def walk(connection: Connection, pattern: Pattern) -> Listing:
+def _walk(connection: Connection, pattern: Pattern) -> Listing:
     """List folder by folder, entering only those that can match."""
     listing = Listing()
-    # Real paths are not to be had, so a link back up is known by contents seen on the way down.
+    # Backends give no real paths, so a link to an ancestor is recognized by its contents.
     pending: list[tuple[str, globs.Progress, tuple[object, ...], bool]]
     pending = [(pattern.root, globs.start(pattern.parts), (), False)]
     while pending:
-        folder, progress, trail, is_linked = pending.pop()
+        folder, progress, ancestors, is_linked = pending.pop()
         try:
             entries = list_folder(connection, folder)
             contents = {path[len(folder) :]: stamp_of(each) for path, each in entries.items()}
             links = {path for path, each in entries.items() if each["type"] == "link"}
-            entries |= {path: look_up(connection, path) or entries[path] for path in links}
+            entries |= {path: _look_up(connection, path) or entries[path] for path in links}
         except FileNotFoundError:
             continue
         except OSError as error:
@@ -128,7 +145,7 @@ def walk(connection: Connection, pattern: Pattern) -> Listing:
                 raise
             listing.errors[folder] = describe(error)
             continue
-        if is_linked and contents in trail:
+        if is_linked and contents in ancestors:
             continue
         listing.folders.add(folder)
         for path, details in entries.items():
@@ -137,10 +154,5 @@ def walk(connection: Connection, pattern: Pattern) -> Listing:
             if details["type"] == "file":
                 listing.files[path] = stamp_of(details)
             elif details["type"] == "directory" and reached and name not in SKIPPED_FOLDERS:
-                pending.append((path, reached, (*trail, contents), is_linked or path in links))
+                pending.append((path, reached, (*ancestors, contents), is_linked or path in links))
     return listing
-
-
-def _find_method(connection: Connection) -> Any:
-    backend = connection.backend
-    return backend._find if backend.async_impl else backend.find
