@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from tbframe._plots.gallery import Gallery
+    from tbframe._charts.gallery import Gallery
     from tbframe._widgets.explorer import Explorer
 
 _Columns = str | Sequence[str] | None
@@ -75,7 +75,7 @@ class TensorBoardAccessor:
         runs, tags : str, compiled regex, or a list of them
             An exact name, else a glob. One that matches nothing warns.
         steps : slice, int, list of int, or "last"
-            A slice is half-open. ``"last"`` is the final event of each series.
+            A slice is half-open. ``"last"`` is the final point of each series.
 
         Examples
         --------
@@ -86,7 +86,7 @@ class TensorBoardAccessor:
         return _analysis.select(self._frame, runs, tags, steps)
 
     def downsample(self, n: int) -> pd.DataFrame:
-        """Return at most ``n`` events of each series, keeping its ends and extremes.
+        """Return at most ``n`` points of each series, keeping its ends and extremes.
 
         Examples
         --------
@@ -273,7 +273,7 @@ class TensorBoardAccessor:
         >>> df.tb.smooth(0.9).tb.plot(logy=True).savefig("loss.png")
         """
         require("matplotlib", "notebook")
-        from tbframe._plots.figure import plot
+        from tbframe._charts.figure import plot
 
         return plot(
             self._frame, tags=tags, runs=runs, x=x, hue=hue, ci=ci, align=align, logx=logx,
@@ -308,12 +308,10 @@ class TensorBoardAccessor:
         >>> "1 &lt; 2" in df.tb.show().html
         True
         """
-        from tbframe._plots.gallery import show
+        from tbframe._charts.gallery import show
 
-        return show(
-            self._frame, tags=tags, runs=runs, steps=steps, max_tags=max_tags, max_runs=max_runs,
-            max_steps=max_steps, max_samples=max_samples,
-        )  # fmt: skip
+        limits = {"tags": max_tags, "runs": max_runs, "steps": max_steps, "samples": max_samples}
+        return show(self._frame, runs, tags, steps, limits)
 
     def explore(
         self,

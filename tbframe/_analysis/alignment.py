@@ -19,7 +19,7 @@ from tbframe._analysis.columns import (
     take_rows,
     without_clashes,
 )
-from tbframe._analysis.series import changes, ends, lay_out, lay_out_points, series_columns
+from tbframe._analysis.series import changes, lay_out, lay_out_points, series_columns
 from tbframe._analysis.statistics import STATISTICS, describe
 from tbframe._util.messages import check_choice
 
@@ -75,13 +75,13 @@ def _curves_by_group(frame: pd.DataFrame, keys: list[str], x: str) -> list[list[
     within = [xs] if x == "step" else [xs, positions(frame, "step")]
     # Sorting by run first suits the reader's order, which then needs no sort at all.
     layout = lay_out_points(frame, list(dict.fromkeys([*series_columns(frame), *keys])), *within)
-    heads = frame.take(layout.rows(layout.starts))
+    heads = layout.heads(frame)
     groups = lay_out(heads, keys)
     curves: list[list[_Curve]] = [[] for _ in range(len(groups))]
     runs = lay_out(heads, ["run"]).numbers()
     for rows, group, run in zip(layout.groups(), groups.numbers(), runs, strict=True):
         series_x = xs[rows]
-        kept = ends(changes(series_x)) & np.isfinite(series_x)
+        kept = np.roll(changes(series_x), -1) & np.isfinite(series_x)
         if kept.any():
             curves[group].append(_Curve(run, series_x[kept], values[rows[kept]], rows[kept]))
     return [group for group in curves if group]

@@ -95,11 +95,11 @@ def positions(frame: pd.DataFrame, name: str) -> NDArray[Any]:
     return floats(frame, name)
 
 
-def seconds(frame: pd.DataFrame) -> Floats:
-    """``wall_time`` as seconds since 1970, whether it holds times or numbers."""
-    if is_datetime64_any_dtype(frame["wall_time"]):
-        return np.asarray(positions(frame, "wall_time") / 1e6)
-    return floats(frame, "wall_time")
+def seconds(frame: pd.DataFrame, name: str = "wall_time") -> Floats:
+    """Like ``floats``, but times become seconds since 1970."""
+    if is_datetime64_any_dtype(frame[name]):
+        return np.asarray(positions(frame, name) / 1e6)
+    return floats(frame, name)
 
 
 def equality_codes(column: pd.Series) -> tuple[Integers, list[Any]]:

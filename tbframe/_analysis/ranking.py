@@ -88,11 +88,11 @@ def best(
 
 
 def _extremes(values: Floats, layout: Layout, mode: str) -> tuple[Integers, Floats]:
-    """The first place of each stretch's finite extreme, and its value: NaN where there is none."""
+    """The first place of each group's finite extreme, and its value: NaN where there is none."""
     find, worst = (np.ndarray.argmin, np.inf) if mode == "min" else (np.ndarray.argmax, -np.inf)
     finite = np.isfinite(values)
     candidates = values if finite.all() else np.where(finite, values, worst)
-    offsets = np.array([find(candidates[part]) for part in layout.stretches()], np.intp)
+    offsets = np.array([find(candidates[part]) for part in layout.slices()], np.intp)
     places = layout.starts + offsets
     return places, np.where(finite[places], values[places], np.nan)
 
@@ -121,7 +121,7 @@ def _runs_at(frame: pd.DataFrame, rows: Integers, scores: Floats, tag: str) -> p
 
     others = {}
     values, tags = floats(frame, "value"), lay_out(frame, ["tag"])
-    names = frame["tag"].take(tags.rows(tags.starts)).tolist()
+    names = tags.heads(frame)["tag"].tolist()
     for name, found in zip(names, tags.groups(), strict=True):
         if name != tag:
             if (np.bincount(lines[found[matches[found]]]) > 1).any():

@@ -57,13 +57,13 @@ def wide(frame: pd.DataFrame, duplicates: str = "last") -> pd.DataFrame:
     # A stable sort merges a run's series, which are sorted already, in about one pass.
     merged = (
         np.sort(steps[layout.bounds[run.start] : layout.bounds[run.stop]], kind="stable")
-        for run in runs.stretches()
+        for run in runs.slices()
     )
     grids = [run_steps[changes(run_steps)] for run_steps in merged]
     heights = np.array([len(grid) for grid in grids], np.intp)
     tops = np.cumsum(heights) - heights
     table = np.full((len(tags), heights.sum()), np.nan)
-    for part, run, tag in zip(layout.stretches(), runs.numbers(), tags.numbers(), strict=True):
+    for part, run, tag in zip(layout.slices(), runs.numbers(), tags.numbers(), strict=True):
         cells = table[tag, tops[run] : tops[run] + heights[run]]
         if part.stop - part.start == len(cells):
             cells[:] = values[part]
@@ -75,7 +75,7 @@ def wide(frame: pd.DataFrame, duplicates: str = "last") -> pd.DataFrame:
         [names["run"].array.take(run_of_row), np.concatenate([steps[:0], *grids])],
         names=["run", "step"],
     )
-    columns = names["tag"].take(tags.rows(tags.starts)).tolist()
+    columns = tags.heads(names)["tag"].tolist()
     result = pd.DataFrame(table.T, index=index, columns=columns, copy=False)
     if constants := run_constants(frame):
         carried = frame[constants].take(first_rows[run_of_row]).set_axis(index)
@@ -84,7 +84,7 @@ def wide(frame: pd.DataFrame, duplicates: str = "last") -> pd.DataFrame:
 
 
 def _combine(values: Floats, starts: Integers, how: str) -> Floats:
-    """One value for each stretch of repeats. A NaN is a value here, never skipped."""
+    """One value for each group of repeats. A NaN is a value here, never skipped."""
     lengths = np.diff(starts, append=len(values))
     if how in ("first", "last"):
         return values[starts if how == "first" else starts + lengths - 1]

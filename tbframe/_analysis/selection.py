@@ -1,7 +1,5 @@
 """The reader's filters, on a frame."""
 
-from typing import Literal
-
 import numpy as np
 import pandas as pd
 
@@ -14,7 +12,7 @@ from tbframe._analysis.columns import (
     positions,
     take_rows,
 )
-from tbframe._analysis.series import Layout, lay_out_series, split_into_events
+from tbframe._analysis.series import Layout, lay_out_series, split_into_points
 from tbframe._kinds.frames import kind_of
 from tbframe._query.steps import Steps, parse_steps
 from tbframe._query.thinning import thin
@@ -27,26 +25,23 @@ def select(
 ) -> pd.DataFrame:
     """Return the rows that the reader would give for these filters, in the frame's order."""
     step_filter = parse_steps(steps)
-    kept = named_rows(frame, "run", runs, "select") & named_rows(frame, "tag", tags, "select")
+    kept = _named_rows(frame, "run", runs) & _named_rows(frame, "tag", tags)
     if step_filter is not None and step_filter.last:
         need_columns(frame, ("run", "tag", "step"), "select")
-        events, counts = split_into_events(frame, lay_out_series(frame))
-        kept &= _rows_of_events(events, np.cumsum(counts) - 1)
+        points, counts = split_into_points(frame, lay_out_series(frame))
+        kept &= _rows_of_points(points, np.cumsum(counts) - 1)
     elif step_filter is not None:
         need_columns(frame, ("step",), "select")
         kept &= step_filter.mask(positions(frame, "step"))
     return take_rows(frame, np.flatnonzero(kept))
 
 
-def named_rows(
-    frame: pd.DataFrame, what: Literal["run", "tag"], wanted: Selection, caller: str
-) -> Mask:
+def _named_rows(frame: pd.DataFrame, what: str, wanted: Selection) -> Mask:
     """The rows whose run, or tag, is among the wanted names and patterns."""
-    if wanted is None:
+    if wanted is not None:
+        need_columns(frame, (what,), "select")
+    if wanted is None or len(frame) == 0:
         return np.ones(len(frame), bool)
-    need_columns(frame, (what,), caller)
-    if len(frame) == 0:
-        return np.ones(0, bool)
     codes, distinct = equality_codes(frame[what])
     names = [str(name) for name in distinct]
     matched = set(match_names(names, wanted, what))
@@ -54,17 +49,17 @@ def named_rows(
 
 
 def downsample(frame: pd.DataFrame, n: int) -> pd.DataFrame:
-    """Return at most ``n`` events of each series, with its ends and extremes among them."""
+    """Return at most ``n`` points of each series, with its ends and extremes among them."""
     n = check_count("n", n)
     need_columns(frame, ("run", "tag", "step"), "downsample")
-    events, counts = split_into_events(frame, lay_out_series(frame))
+    points, counts = split_into_points(frame, lay_out_series(frame))
     has_values = "value" in frame.columns and kind_of(frame) == "scalars"
-    values = events.arrange(floats(frame, "value")) if has_values else None
+    values = points.arrange(floats(frame, "value")) if has_values else None
     chosen = thin(values, counts, n)
-    return take_rows(frame, np.flatnonzero(_rows_of_events(events, chosen)))
+    return take_rows(frame, np.flatnonzero(_rows_of_points(points, chosen)))
 
 
-def _rows_of_events(events: Layout, chosen: Integers) -> Mask:
-    is_chosen = np.zeros(len(events), bool)
+def _rows_of_points(points: Layout, chosen: Integers) -> Mask:
+    is_chosen = np.zeros(len(points), bool)
     is_chosen[chosen] = True
-    return events.restore(np.repeat(is_chosen, events.lengths))
+    return points.restore(np.repeat(is_chosen, points.lengths))

@@ -9,14 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tbframe._analysis.columns import (
-    OWN_COLUMNS,
-    Integers,
-    Mask,
-    equality_codes,
-    ordered_codes,
-    positions,
-)
+from tbframe._analysis.columns import OWN_COLUMNS, Integers, Mask, ordered_codes, positions
 from tbframe._kinds.frames import kind_of
 from tbframe._kinds.table import KINDS
 
@@ -25,12 +18,12 @@ _Item = TypeVar("_Item", bound=np.generic)
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """An order of a frame's rows in which each group is one stretch. No stretch is empty."""
+    """An order of a frame's rows that puts each group's together. No group is empty."""
 
     #: The row at each place, or None where the frame is in this order already.
     order: Integers | None
 
-    #: The place where each stretch starts, followed by the number of rows.
+    #: The place where each group starts, followed by the number of rows.
     bounds: Integers
 
     def __len__(self) -> int:
@@ -48,15 +41,19 @@ class Layout:
     def lengths(self) -> Integers:
         return np.diff(self.bounds)
 
-    def stretches(self) -> Iterator[slice]:
+    def slices(self) -> Iterator[slice]:
         return (slice(*ends) for ends in pairwise(self.bounds.tolist()))
 
     def rows(self, places: Integers) -> Integers:
         return places if self.order is None else self.order[places]
 
+    def heads(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The first row of each group."""
+        return frame.take(self.rows(self.starts))
+
     def groups(self) -> Iterator[Integers]:
-        """The rows of each stretch."""
-        return (self.rows(np.arange(part.start, part.stop)) for part in self.stretches())
+        """The rows of each group."""
+        return (self.rows(np.arange(part.start, part.stop)) for part in self.slices())
 
     def arrange(self, column: NDArray[_Item]) -> NDArray[_Item]:
         """From the frame's order to this one."""
@@ -71,7 +68,7 @@ class Layout:
         return column
 
     def numbers(self) -> Integers:
-        """The number of each row's stretch, in the frame's order."""
+        """The number of each row's group, in the frame's order."""
         return self.restore(np.repeat(np.arange(len(self)), self.lengths))
 
 
@@ -88,7 +85,7 @@ def attempts_of(frame: pd.DataFrame) -> Integers:
 
 
 def lay_out_series(frame: pd.DataFrame) -> Layout:
-    """A stretch per series, in step order."""
+    """A group per series, in step order."""
     return lay_out_points(frame, series_columns(frame), positions(frame, "step"))
 
 
@@ -108,7 +105,7 @@ def lay_out_points(frame: pd.DataFrame, keys: Sequence[str], *within: NDArray[An
 
 
 def lay_out(frame: pd.DataFrame, keys: Sequence[str], *within: NDArray[Any]) -> Layout:
-    """A stretch per combination of ``keys``, sorted by ``within``. Ties stay in row order."""
+    """A group per combination of ``keys``, sorted by ``within``. Ties stay in row order."""
     if len(frame) == 0:
         return Layout(None, np.zeros(1, np.intp))
     codes = [ordered_codes(frame[key]) for key in keys] or [np.zeros(len(frame), np.int8)]
@@ -130,11 +127,6 @@ def changes(*arrays: NDArray[Any]) -> Mask:
     return changed
 
 
-def ends(starts: Mask) -> Mask:
-    """Turn a mask of each stretch's first item into one of its last."""
-    return np.roll(starts, -1)
-
-
 def _ascends(arrays: Sequence[NDArray[Any]], starts: Integers) -> bool:
     """Whether the arrays, compared as tuples, never fall except at ``starts``."""
     if not arrays:
@@ -146,8 +138,8 @@ def _ascends(arrays: Sequence[NDArray[Any]], starts: Integers) -> bool:
     return bool(fine.all())
 
 
-def split_into_events(frame: pd.DataFrame, series: Layout) -> tuple[Layout, Integers]:
-    """A stretch per event (a point, or all of a histogram), and how many each series has."""
+def split_into_points(frame: pd.DataFrame, series: Layout) -> tuple[Layout, Integers]:
+    """A group per point (a scalar, or all of a histogram), and how many each series has."""
     parts = [name for name in KINDS[kind_of(frame)].parts if name in frame.columns]
     if not parts:
         return Layout(series.order, np.arange(len(frame) + 1)), series.lengths
@@ -155,7 +147,7 @@ def split_into_events(frame: pd.DataFrame, series: Layout) -> tuple[Layout, Inte
     starts = changes(*(series.arrange(np.nan_to_num(stamp)) for stamp in stamps))
     starts[series.starts] = True
 
-    # Two events can share a step and a time. Then the first bucket, threshold or sample recurs.
+    # Two points can share a step and a time. Then the first bucket, threshold or sample recurs.
     first = np.flatnonzero(starts)[np.cumsum(starts) - 1]
     columns = [series.arrange(positions(frame, name)) for name in parts]
     recurs = np.logical_and.reduce([column == column[first] for column in columns])
@@ -176,14 +168,8 @@ def run_constants(frame: pd.DataFrame) -> list[str]:
 
 
 def _is_constant(column: pd.Series, layout: Layout) -> bool:
-    comparable: NDArray[Any]
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        comparable = ordered_codes(column)
-    elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        comparable = column.to_numpy()
-    else:
-        comparable = equality_codes(column)[0]
-    arranged = layout.arrange(comparable)
+    plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
+    arranged = layout.arrange(column.to_numpy() if plain else ordered_codes(column))
     changed = changes(arranged)
     if arranged.dtype.kind == "f":
         missing = np.isnan(arranged)

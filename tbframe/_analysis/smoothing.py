@@ -48,7 +48,7 @@ def smooth(
         smoother = partial(_weighted_mean, window=window, gaussian=method == "gaussian")
 
     smoothed = np.empty_like(values)
-    for part in layout.stretches():
+    for part in layout.slices():
         series = values[part]
         finite = np.isfinite(series)
         if finite.all():

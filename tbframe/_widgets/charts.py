@@ -11,10 +11,11 @@ from plotly.offline import get_plotlyjs
 
 from tbframe._analysis import summary
 from tbframe._analysis.columns import ordered_codes
+from tbframe._charts.colours import Group
+from tbframe._charts.labels import is_missing, label_of
 from tbframe._util.messages import printable
-from tbframe._widgets.colours import Group
-from tbframe._widgets.curves import MOST_CHARTS
-from tbframe._widgets.markup import asset, close_parts, is_missing, shown
+from tbframe._widgets.drawing import MOST_CHARTS
+from tbframe._widgets.markup import asset, close_parts
 from tbframe._widgets.sources import Survey
 from tbframe._widgets.view import View
 
@@ -109,7 +110,7 @@ class Table(anywidget.AnyWidget):  # type: ignore[misc]
             if what == "tag":
                 pairs = zip(listed, values, strict=True)
                 return [_number(value) if (run, name) in logged else "" for run, value in pairs]
-            write = shown if what == "hparam" else "{:,}".format
+            write = label_of if what == "hparam" else "{:,}".format
             return ["" if is_missing(value) else write(value) for value in values]
 
         remarks = [

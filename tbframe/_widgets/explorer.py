@@ -15,13 +15,14 @@ import ipywidgets
 import pandas as pd
 import traitlets
 
+from tbframe._charts.colours import Colours, Group
+from tbframe._charts.model import Chart
 from tbframe._kinds.table import Kind
 from tbframe._util.messages import check_choice, require, some, warn
 from tbframe._util.names import Selection, match_names, match_quietly, selectors
-from tbframe._widgets.colours import Colours, Group
 from tbframe._widgets.controls import MOST_SMOOTHING, X_AXES, Toolbar
-from tbframe._widgets.curves import Curve, curves_of, drawing
 from tbframe._widgets.defaults import first_runs, first_tags
+from tbframe._widgets.drawing import chart_of_view, drawing
 from tbframe._widgets.images import Images
 from tbframe._widgets.live import Feed, Names, Ticker, when_cell_ends
 from tbframe._widgets.markup import Notices, close_parts, escaped, styled
@@ -122,7 +123,7 @@ class Explorer(ipywidgets.HBox):  # type: ignore[misc]
         self._notices = Notices()
         self._colours = Colours()
         self._rows: tuple[Names, pd.DataFrame] | None = None
-        self._curves: tuple[View, dict[str, list[Curve]]] | None = None
+        self._chart: tuple[View, Chart] | None = None
         self._paused = False
         #: By picker: the user's selectors, or None for our choice. Gone once the user picks.
         self._standing: dict[str, Selection] = {"run": runs, "tag": tags}
@@ -274,7 +275,6 @@ class Explorer(ipywidgets.HBox):  # type: ignore[misc]
 
         self._paused = True
         try:
-            self._colours.reserve(None, survey.runs.index)
             self.runs._catch_up(partial(choose, self.runs, partial(first_runs, survey)))
             self.tags._kind = kind
             tags = partial(first_tags, survey, kind, self.runs.value)
@@ -317,7 +317,7 @@ class Explorer(ipywidgets.HBox):  # type: ignore[misc]
                     self._follow_snapshot()
                     return
                 if rows is not None:
-                    self._rows, self._curves = (names, rows), None
+                    self._rows, self._chart = (names, rows), None
                 if origin.resurvey() or rows is not None:
                     self._catch_up()
 
@@ -325,7 +325,7 @@ class Explorer(ipywidgets.HBox):  # type: ignore[misc]
         self.live = False
         if self._ticker is not None:
             self._ticker.join()
-        self._rows = self._curves = None
+        self._rows = self._chart = None
 
     def _redraw(self, _: object = None) -> None:
         """Bring the open tab up to date. The others wait until they are opened."""
@@ -355,20 +355,20 @@ class Explorer(ipywidgets.HBox):  # type: ignore[misc]
 
     def _draw_charts(self, view: View) -> None:
         try:
-            rows = self._rows_of(view)
-            if self._curves is None or self._curves[0] != view:
-                self._curves = view, curves_of(rows, view, self._groups(view))
+            rows, groups = self._rows_of(view), self._groups(view)
+            if self._chart is None or self._chart[0] != view:
+                self._chart = view, chart_of_view(rows, view, groups)
         except Exception:
             self._charts.drawing = {}  # The last curves would pass for the selected ones.
             raise
         axes = {"x": view.x, "logy": self.logy, "x_range": self.x_range}
         with self._charts.hold_sync():
             self._charts.x_range = self.x_range and list(self.x_range)
-            self._charts.drawing = drawing(self._curves[1], self.x_range) | axes
+            self._charts.drawing = drawing(self._chart[1], groups, self.x_range) | axes
 
     def _rows_of(self, view: View) -> pd.DataFrame:
         if self._rows is None or self._rows[0] != (view.runs, view.tags):
-            self._rows = self._curves = None
+            self._rows = self._chart = None
             self._notices.forget_warnings()
             rows = self._origin.read("scalars", view.runs, view.tags, self._notices.warn)
             self._rows = (view.runs, view.tags), rows

@@ -10,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 
+from tbframe._charts.labels import is_missing, label_of
 from tbframe._util.messages import some
-from tbframe._widgets.markup import is_missing, shown
 
 _OPERATORS = {
     "<=": operator.le, ">=": operator.ge, "!=": operator.ne, "==": operator.eq,
@@ -62,4 +62,4 @@ def _holds(value: Any, sign: str, text: str) -> bool:
                 return bool(compare(value, number(text)))
             except ValueError:
                 continue
-    return sign in ("=", "==", "!=") and bool(compare(shown(value).lower(), text.lower()))
+    return sign in ("=", "==", "!=") and bool(compare(label_of(value).lower(), text.lower()))

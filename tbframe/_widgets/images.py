@@ -10,8 +10,8 @@ import pandas as pd
 
 from tbframe._analysis import select
 from tbframe._analysis.columns import positions
+from tbframe._charts.colours import Group
 from tbframe._util.messages import printable
-from tbframe._widgets.colours import Group
 from tbframe._widgets.markup import escaped, styled
 from tbframe.errors import TbframeError
 

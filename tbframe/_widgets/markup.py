@@ -7,7 +7,6 @@ from importlib.resources import files
 from typing import Any
 
 import ipywidgets
-import pandas as pd
 
 from tbframe._util.messages import printable
 
@@ -20,19 +19,6 @@ def asset(name: str) -> str:
 
 def escaped(text: object) -> str:
     return html.escape(printable(text))
-
-
-def is_missing(value: Any) -> bool:
-    return bool(pd.api.types.is_scalar(value) and pd.isna(value))
-
-
-def shown(value: Any) -> str:
-    """A hyperparameter, briefly but never rounded."""
-    if is_missing(value):
-        return "none"
-    if isinstance(value, float) and float(f"{value:g}") == value:
-        return f"{value:g}"
-    return printable(value)
 
 
 def styled(widget: Any, *classes: str) -> Any:

@@ -8,11 +8,12 @@ import ipywidgets
 import pandas as pd
 import traitlets
 
+from tbframe._charts.labels import is_missing, label_of
 from tbframe._kinds.table import KINDS, Kind
 from tbframe._util.messages import check_choice, printable, warn
 from tbframe._util.names import Selection, match_quietly, suggest
 from tbframe._widgets.filters import meeting, searched
-from tbframe._widgets.markup import close_parts, escaped, is_missing, shown, style_sheet, styled
+from tbframe._widgets.markup import close_parts, escaped, style_sheet, styled
 from tbframe._widgets.sources import FrameOrigin, LogsOrigin, Origin, Readable, origin_of
 
 #: ipywidgets checks a selection in quadratic time. The buttons act on unlisted matches too.
@@ -208,7 +209,7 @@ class RunPicker(_Picker):
         labels = {}
         for row, (name, step, damaged, growing) in enumerate(states):
             pairs = [
-                f"{key}={shown(v[row])}" for key, v in hparams.items() if not is_missing(v[row])
+                f"{key}={label_of(v[row])}" for key, v in hparams.items() if not is_missing(v[row])
             ]
             spelled = set(re.split(r"[,/ ]", name))
             untold = [pair for pair in pairs if pair not in spelled]

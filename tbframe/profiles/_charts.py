@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tbframe._plots.figure import _new_axes
-from tbframe._plots.styles import LITERAL
+from tbframe._charts.axes import LITERAL
+from tbframe._charts.figure import figure_of, new_axes
 from tbframe._util.messages import check_choice, printable
 
 _BYTE_UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB")
@@ -49,7 +49,7 @@ def memory_timeline(memory: pd.DataFrame, device: str | None, ax: Axes | None) -
         text.set(text=label, **LITERAL)
     axes.set(xlabel="time (ms)", ylabel=f"allocated ({unit})")
     axes.set_ylim(bottom=min(0, scaled.min()))
-    return _figure(axes)
+    return figure_of(axes)
 
 
 def comparison_bars(rows: pd.DataFrame, ax: Axes | None) -> Figure:
@@ -75,7 +75,7 @@ def comparison_bars(rows: pd.DataFrame, ax: Axes | None) -> Figure:
     axes.grid(False, axis="y")
     axes.set_xlabel(f"self amount ({_short(', '.join(rows['unit'].unique()))})", **LITERAL)
     axes.legend(ncols=2, **_LEGEND_ABOVE)
-    return _figure(axes)
+    return figure_of(axes)
 
 
 def _change(old: float, new: float, ratio: float) -> str:
@@ -93,10 +93,4 @@ def _short(name: object) -> str:
 def _axes(ax: Axes | None, inches: tuple[float, float]) -> Axes:
     if ax is not None and not isinstance(ax, Axes):
         raise TypeError(f"ax={ax!r} is not valid. Use a matplotlib Axes.")
-    return _new_axes(1, None, inches)[0] if ax is None else ax
-
-
-def _figure(axes: Axes) -> Figure:
-    figure = axes.figure.figure
-    assert isinstance(figure, Figure)
-    return figure
+    return new_axes(1, None, inches)[0] if ax is None else ax

@@ -135,6 +135,20 @@ def test_groups_get_a_mean_and_a_band_or_only_a_colour(explore):
     assert a == b == pair["colour"] != c
 
 
+@pytest.mark.parametrize("values", [["none", None], ["1", 1]])
+def test_values_that_read_alike_are_groups_of_their_own(explore, values):
+    frame = frame_of({"a": [0.0], "b": [100.0]}, aug=values)
+    drawn = lines(explore(frame, hue="aug"), "loss")
+    assert ys(drawn[f"aug={values[0]!r} (mean of 1 run)"]) == [0]
+    assert sorted(map(ys, drawn.values())) == [[0], [100]]
+    assert len({line["colour"] for line in drawn.values()}) == 2
+
+    figure = frame.tb.plot(hue="aug")
+    matplotlib.pyplot.close(figure)
+    plotted = {line.get_label(): list(line.get_ydata()) for line in figure.axes[0].lines}
+    assert list(plotted.values()) == list(map(ys, drawn.values()))
+
+
 def test_a_run_keeps_its_colour(tmp_path, explore):
     for run in "bcd":
         write(tmp_path / run, curve([0]))

@@ -174,7 +174,7 @@ def test_draws_on_given_axes(sweep):
 
 
 def test_too_many_tags_warn(monkeypatch, sweep):
-    monkeypatch.setattr("tbframe._plots.figure._MOST_PANELS", 2)
+    monkeypatch.setattr("tbframe._charts.figure._MOST_PANELS", 2)
     with pytest.warns(SelectionWarning, match="first 2 of 3 tags"):
         assert len(sweep.tb.plot().axes) == 2
     assert len(sweep.tb.plot("*").axes) == 3

@@ -43,18 +43,9 @@ class Gallery:
 
 
 def show(
-    frame: pd.DataFrame,
-    *,
-    tags: Selection,
-    runs: Selection,
-    steps: Steps,
-    max_tags: int,
-    max_runs: int,
-    max_steps: int,
-    max_samples: int,
+    frame: pd.DataFrame, runs: Selection, tags: Selection, steps: Steps, limits: dict[str, int]
 ) -> Gallery:
     """Lay out a section per tag, a line per run and a cell per step, loading only those."""
-    limits = {"tags": max_tags, "runs": max_runs, "steps": max_steps, "samples": max_samples}
     for what, limit in limits.items():
         check_count(f"max_{what}", limit)
     if len(frame) and ("value" not in frame.columns or kind_of(frame) == "scalars"):
@@ -67,11 +58,11 @@ def show(
     frame = select(frame, runs, tags, steps)
 
     sections = list(lay_out(frame, ["tag"]).groups())
-    parts = [_section(frame.take(rows), limits) for rows in sections[:max_tags]]
-    parts.append(_left_out(len(sections), "tag", max_tags) if sections else "Nothing to show.")
+    parts = [_section(frame.take(rows), limits) for rows in sections[: limits["tags"]]]
+    parts.append(_left_out(len(sections), "tag", limits["tags"]))
     # The classes keep MathJax away from dollar signs.
     opening = '<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">'
-    return Gallery(f"{opening}{''.join(parts)}</div>")
+    return Gallery(f"{opening}{''.join(parts) or 'Nothing to show.'}</div>")
 
 
 def _section(frame: pd.DataFrame, limits: dict[str, int]) -> str:
