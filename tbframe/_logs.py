@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any, Literal, Self
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Self
 
 import pandas as pd
 
 from tbframe._follow.follower import Follower
-from tbframe._hparams.table import hparams_table, with_hparams
-from tbframe._index.indexer import Indexer, Stats
+from tbframe._index.indexer import Stats
 from tbframe._index.location import Cache
 from tbframe._index.progress import ProgressOption
-from tbframe._index.store import Store
 from tbframe._kinds.table import Kind
 from tbframe._query.overview import run_table, tag_table
-from tbframe._query.problems import ON_CORRUPT, problem_table, problems_in, record_table, report
-from tbframe._query.query import Hparams, Query, RestartPolicy, answer
+from tbframe._query.plan import open_plan
+from tbframe._query.problems import problem_table, problems_in, record_table
+from tbframe._query.query import Hparams, Query, RestartPolicy
 from tbframe._query.steps import Steps
 from tbframe._query.traces import trace_table
-from tbframe._runs.snapshot import Run, Snapshot
+from tbframe._runs.snapshot import OnCorrupt, Options, Snapshot
 from tbframe._runs.source import Paths, Source
-from tbframe._util.messages import check_choice, check_count, plural, printable, warn
-from tbframe._util.names import Selection, match_names
-
-OnCorrupt = Literal["warn", "raise", "ignore"]
+from tbframe._util.messages import plural, printable
+from tbframe._util.names import Selection
 
 
 def read_tfevents(
@@ -94,8 +92,9 @@ def read_tfevents(
     ['val/accuracy', 'val/loss']
     """
     query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points)
-    logs = Logs._unopened(path, on_corrupt, checksum, cache, progress, workers, storage_options)
-    return logs._read_once(query)
+    options = Options(on_corrupt, checksum, cache, progress, workers)
+    with open_plan(Snapshot(Source(path, storage_options), options), query, first=True) as plan:
+        return plan.frame()
 
 
 class Logs:
@@ -128,40 +127,13 @@ class Logs:
         workers: int | None = None,
         storage_options: Mapping[str, Any] | None = None,
     ) -> None:
-        self._configure(path, on_corrupt, checksum, cache, progress, workers, storage_options)
+        options = Options(on_corrupt, checksum, cache, progress, workers)
+        self._source = Source(path, storage_options)
+        self._snapshot = Snapshot(self._source, options)
         self._snapshot.refresh(required=True)
 
-    @classmethod
-    def _unopened(cls, path: Paths, *options: Any, **named_options: Any) -> Self:
-        """Logs with no runs until ``refresh``, for a folder that may still be empty."""
-        logs = cls.__new__(cls)
-        logs._configure(path, *options, **named_options)
-        return logs
-
-    def _configure(
-        self,
-        path: Paths,
-        on_corrupt: OnCorrupt = "warn",
-        checksum: bool = True,
-        cache: Cache = True,
-        progress: ProgressOption = "auto",
-        workers: int | None = None,
-        storage_options: Mapping[str, Any] | None = None,
-    ) -> None:
-        check_choice("on_corrupt", on_corrupt, ON_CORRUPT)
-        check_choice("checksum", checksum, (True, False))
-        check_choice("progress", progress, ("auto", True, False))
-        workers = None if workers is None else check_count("workers", workers)
-        if not isinstance(storage_options, Mapping | None):
-            raise TypeError("storage_options is not valid. Use a dict of fsspec's options.")
-        self._on_corrupt = on_corrupt
-        indexer = Indexer(Store(cache), checksum, workers, progress)
-        self._snapshot = Snapshot(Source(path, storage_options), indexer)
-
     def __repr__(self) -> str:
-        return printable(
-            f"<Logs {self._snapshot.source}: {plural(len(self._snapshot.runs), 'run')}>"
-        )
+        return printable(f"<Logs {self._source}: {plural(len(self._snapshot.runs), 'run')}>")
 
     @property
     def stats(self) -> Stats:
@@ -195,7 +167,9 @@ class Logs:
         >>> len(logs.read(runs="*seed=0", tags="train/loss", max_points=50))
         200
         """
-        return self._read(Query.parse(kind, runs, tags, steps, hparams, restarts, max_points))
+        query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points)
+        with open_plan(self._snapshot, query) as plan:
+            return plan.frame()
 
     def runs(self) -> pd.DataFrame:
         """Return a row for each run. Counts and steps are those left by the restart rule.
@@ -206,7 +180,8 @@ class Logs:
         ['run', 'tags', 'count', 'first_step', 'last_step', 'first_time', 'last_time', 'files',
          'size_bytes', 'problems']
         """
-        return self._snapshot.use(lambda: run_table(self._runs(), self._snapshot.store))
+        with open_plan(self._snapshot) as plan:
+            return plan.compute(run_table)
 
     def tags(self, *, by_run: bool = False) -> pd.DataFrame:
         """Return each tag's kind, count of summaries and range of steps, after the restart rule.
@@ -222,7 +197,8 @@ class Logs:
                 tag     kind  count  first_step  last_step  runs
         5  val/loss  scalars    492           0       2000    12
         """
-        return self._snapshot.use(lambda: tag_table(self._runs(), self._snapshot.store, by_run))
+        with open_plan(self._snapshot) as plan:
+            return plan.compute(partial(tag_table, by_run=by_run))
 
     def traces(self) -> pd.DataFrame:
         """Return ``run``, ``worker``, ``file`` and ``size_bytes`` for each PyTorch profiler trace.
@@ -235,7 +211,7 @@ class Logs:
         >>> tbframe.Logs(["logs", "profiles"]).traces()["worker"].tolist()
         ['narrow', 'stacks', 'wide']
         """
-        return trace_table(self._snapshot.source, self._snapshot.runs)
+        return trace_table(self._source, self._snapshot.runs.values())
 
     def hparams(self) -> pd.DataFrame:
         """Return a row for every run: ``run``, then a column for each hyperparameter.
@@ -249,7 +225,8 @@ class Logs:
                                       run     lr optimizer  seed
         0  lr=0.001,optimizer=adam,seed=0  0.001      adam     0
         """
-        return hparams_table(self._snapshot)
+        with open_plan(self._snapshot) as plan:
+            return plan.hparams()
 
     def records(self, *, runs: Selection = None) -> pd.DataFrame:
         """Return ``run``, ``file``, ``offset``, ``length`` and ``status`` for every record.
@@ -266,10 +243,8 @@ class Logs:
         >>> list(tbframe.Logs("logs/*").records()["status"].unique())
         ['ok']
         """
-        snapshot = self._snapshot
-        with snapshot.lock:
-            names = match_names(list(snapshot.runs), runs, "run")
-            return snapshot.use(lambda: record_table(self._runs(names), snapshot.store))
+        with open_plan(self._snapshot, Query.parse(runs=runs)) as plan:
+            return plan.compute(record_table)
 
     def problems(self) -> pd.DataFrame:
         """Return the byte ranges and files that give no rows, with the columns of ``records``.
@@ -279,7 +254,7 @@ class Logs:
         >>> tbframe.Logs("logs/*").problems().empty
         True
         """
-        return problem_table(problems_in(self._runs()))
+        return problem_table(problems_in(self._snapshot.runs.values()))
 
     def verify(self) -> pd.DataFrame:
         """Read and check every byte again, mend the index, and return ``problems()``.
@@ -344,31 +319,9 @@ class Logs:
         ...     print(update.added)
         """
         query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points)
-        return Follower(self._snapshot, query, self._on_corrupt, interval, timeout)
+        return Follower(self._snapshot, query, interval, timeout)
 
-    def _runs(self, names: list[str] | None = None) -> list[Run]:
-        runs = self._snapshot.runs
-        return list(runs.values()) if names is None else [runs[n] for n in names if n in runs]
 
-    def _read_once(self, query: Query) -> pd.DataFrame:
-        """Index only the runs that a query needs, and answer it."""
-
-        with self._snapshot.store.session():
-            self._snapshot.refresh(required=True, narrow=query.runs_to_index)
-            return self._read(query)
-
-    def _read(self, query: Query, notify: Callable[[Warning], None] = warn) -> pd.DataFrame:
-        snapshot = self._snapshot
-        with snapshot.lock, snapshot.store.session():
-            names, tags = query.select(snapshot)
-            if self._on_corrupt == "raise":
-                report(problems_in(self._runs(names)), "raise")
-            frame, problems, restarts = snapshot.use(
-                lambda: answer(snapshot, query, self._runs(names), tags)
-            )
-            report(problems_in(self._runs(names)) + problems, self._on_corrupt, notify)
-            for warning in filter(None, [restarts.warning(), snapshot.stray_warning(names)]):
-                notify(warning)
-            if query.hparams:
-                return with_hparams(frame, hparams_table(snapshot, names), query.hparams)
-            return frame
+def snapshot_of(logs: Logs) -> Snapshot:
+    """For the widgets, which make plans of their own."""
+    return logs._snapshot

@@ -11,25 +11,23 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
-from tbframe._hparams.finder import Finder
-from tbframe._hparams.parts import hparam_columns, with_run_columns
-from tbframe._hparams.table import table_of
+from tbframe._hparams.finder import Found
+from tbframe._hparams.table import hparam_columns, table_of, with_run_columns
 from tbframe._index.location import Cache
 from tbframe._index.progress import ProgressOption
 from tbframe._kinds.table import Kind
-from tbframe._logs import Logs, OnCorrupt
-from tbframe._query.problems import problems_in, report
-from tbframe._query.query import Hparams, Query, RestartPolicy, answer
+from tbframe._query.plan import Plan, open_plan
+from tbframe._query.query import Hparams, Query, RestartPolicy
 from tbframe._query.steps import Steps
-from tbframe._runs.catalog import series_in
-from tbframe._runs.shares import Indexing, Share, families, share_out
-from tbframe._runs.snapshot import EVENT_FILES, Snapshot
-from tbframe._runs.source import Paths
-from tbframe._util.messages import WARNING_SINK, check_count, require, warn
+from tbframe._runs.run import series_in
+from tbframe._runs.shares import Share, families, share_out
+from tbframe._runs.snapshot import EVENT_FILES, OnCorrupt, Options, Snapshot
+from tbframe._runs.source import Paths, Source
+from tbframe._util.messages import check_count, require, warn
 from tbframe._util.names import Selection, Selector, match_names, match_quietly, natural_key
 from tbframe._util.threads import default_workers
 from tbframe.errors import SelectionWarning
@@ -95,122 +93,111 @@ def read_tfevents(
     query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points)
     if npartitions is not None:
         npartitions = check_count("npartitions", npartitions)
-    logs = Logs._unopened(path, on_corrupt, checksum, cache, progress, workers, storage_options)
-    source, how = logs._snapshot.source, Indexing(checksum, cache, workers)
+    options = replace(Options(on_corrupt, checksum, cache, progress, workers), progress=False)
+    source = Source(path, storage_options)
     found = source.find(required=EVENT_FILES)
-    names = match_names(sorted(found, key=natural_key), query.runs, "run")
+    names = query.select_runs(sorted(found, key=natural_key))
     size = sum(file.stamp.size for name in names for file in found[name])
     count = npartitions or max(math.ceil(size / _PARTITION_BYTES), _threads())
     shares = share_out(source, [{name: found[name]} for name in names], count)
 
-    def survey(task: Callable[[Snapshot], _T], shares: list[Share]) -> list[_T]:
+    def survey(task: Callable[[Plan], _T], shares: list[Share]) -> list[_T]:
         delayed = dask.delayed(_survey, pure=False)
-        return list(dask.compute(*(delayed(task, share, how) for share in shares)))
+        return list(dask.compute(*(delayed(task, share, options) for share in shares)))
 
     if any(isinstance(each, str) and set("[?") & set(each) for each in query.tags or ()):
         known = set().union(*survey(partial(_tags_in, kind), shares))
         query = replace(query, tags=[_exact(t) if t in known else t for t in query.tags or ()])
 
-    empty, columns = answer(logs._snapshot, query, [], []).frame, None
+    with open_plan(Snapshot(source, options), query, quiet=True) as plan:
+        empty, columns = plan.rows([]), None
     if query.hparams:
         wanted = set(names)
         related = [family for family in families(found) if not wanted.isdisjoint(family)]
         parts = survey(partial(_hparams_in, wanted), share_out(source, related, count))
-        values = {name: each for part, _ in parts for name, each in part.items()}
-        names = [name for name in names if name in values]
-        faults = list(dict.fromkeys(fault for _, part in parts for fault in part))
-        table = table_of(names, [values[name] for name in names], faults)
+        values = {name: each for part in parts for name, each in part.by_run.items()}
+        faults = list(dict.fromkeys(fault for part in parts for fault in part.faults))
+        table = table_of(Found({name: values[name] for name in names if name in values}, faults))
         columns = hparam_columns(empty, table, query.hparams)
 
-    plan = _Plan(query, how, on_corrupt, len(shares))
+    call = _Call(replace(query, runs=None, hparams=False), options, len(shares), uuid.uuid4().hex)
     meta = with_run_columns(empty, columns)
     _keep_made_up_rows_alike()
     # Dask would turn images and tensors into their reprs.
     with dask.config.set({"dataframe.convert-string": False}):
         return dataframe.from_map(
             _Partition.read,
-            [_Partition(plan, number, share, columns) for number, share in enumerate(shares)],
+            [_Partition(call, number, share, columns) for number, share in enumerate(shares)],
             meta=meta.astype({"run": _unknown_names(), "tag": _unknown_names()}),
             label="read-tfevents",
             enforce_metadata=False,
         )
 
 
-class _Plan:
+class _Call(NamedTuple):
     """What the partitions of one call have in common."""
 
-    def __init__(self, query: Query, how: Indexing, on_corrupt: str, count: int) -> None:
-        self.query = replace(query, runs=None)
-        self.how, self.on_corrupt, self.count = how, on_corrupt, count
-        #: New with each call, or Dask would answer it from the logs as an earlier call saw them.
-        self.token = uuid.uuid4().hex
+    query: Query
+    options: Options
+    partitions: int
+    #: New with each call, or Dask would answer it from the logs as an earlier call saw them.
+    token: str
 
 
 class _Partition:
     def __init__(
-        self, plan: _Plan, number: int, share: Share, columns: pd.DataFrame | None
+        self, call: _Call, number: int, share: Share, columns: pd.DataFrame | None
     ) -> None:
-        self._plan, self._number, self._share = plan, number, share
-        self._columns = None if columns is None else columns[columns.index.isin(list(share.runs))]
+        self._call, self._number, self._share = call, number, share
+        self._columns = (
+            None if columns is None else columns[columns.index.isin(list(share.folders))]
+        )
 
     def __dask_tokenize__(self) -> tuple[str, int]:
-        return self._plan.token, self._number
+        return self._call.token, self._number
 
     def read(self) -> pd.DataFrame:
-        plan = self._plan
-        with _opened(self._share, plan.how) as snapshot:
-            self._check_tags(sorted(_tags_in(plan.query.kind, snapshot)))
-            tags = plan.query.select(snapshot, quiet=True)[1]
-            frame, problems, restarts = snapshot.use(
-                lambda: answer(snapshot, plan.query, list(snapshot.runs.values()), tags)
-            )
-            report(problems_in(snapshot.runs.values()) + problems, plan.on_corrupt)
-            if warning := restarts.warning():
-                warn(warning)
-        return with_run_columns(frame, self._columns)
+        with _opened(self._share, self._call.options, self._call.query) as plan:
+            self._check_tags(sorted(_tags_in(self._call.query.kind, plan)))
+            return with_run_columns(plan.frame(), self._columns)
 
     def _check_tags(self, known: list[str]) -> None:
         """Warn of selectors that match in no partition, from whichever finds that out last."""
-        plan, selectors = self._plan, self._plan.query.tags or []
+        call, selectors = self._call, self._call.query.tags or []
         for tag in known:
-            if "*" in tag and tag in selectors and plan.count > 1:
+            if "*" in tag and tag in selectors and call.partitions > 1:
                 remedy = f"Pass {_exact(tag)!r} to mean only that tag."
                 warn(SelectionWarning(f"{tag!r} is a glob for runs with no such tag. {remedy}"))
         missed = [selectors.index(each) for each in match_quietly(known, selectors, "tag")[1]]
-        if missed and self._share.runs:
-            reports = _pool(plan.token, self._number, missed)
-            if len(reports) == plan.count:
+        if missed and self._share.folders:
+            reports = _pool(call.token, self._number, missed)
+            if len(reports) == call.partitions:
                 nowhere = [at for at in missed if all(at in each for each in reports)]
                 match_names(known, [selectors[at] for at in nowhere], "tag")
 
 
 @contextmanager
-def _opened(share: Share, how: Indexing) -> Iterator[Snapshot]:
+def _opened(share: Share, options: Options, query: Query | None = None) -> Iterator[Plan]:
     """Index a share. On a cluster, send warnings to the client."""
-    on_cluster = _cluster_worker() is not None
-    token = WARNING_SINK.set(sys.modules["distributed"].warn if on_cluster else None)
-    try:
-        snapshot = share.unopened(how)
-        with snapshot.store.session():
-            snapshot.refresh()
-            yield snapshot
-    finally:
-        WARNING_SINK.reset(token)
+    notify = sys.modules["distributed"].warn if _cluster_worker() else None
+    with open_plan(
+        Snapshot(share, options), query, refresh=True, quiet=True, notify=notify
+    ) as plan:
+        yield plan
 
 
-def _survey(task: Callable[[Snapshot], _T], share: Share, how: Indexing) -> _T:
-    with _opened(share, how) as snapshot:
-        return snapshot.use(lambda: task(snapshot))
+def _survey(task: Callable[[Plan], _T], share: Share, options: Options) -> _T:
+    with _opened(share, options) as plan:
+        return task(plan)
 
 
-def _tags_in(kind: str, snapshot: Snapshot) -> set[str]:
-    return {tag for its_kind, tag in series_in(snapshot.runs.values()) if its_kind == kind}
+def _tags_in(kind: str, plan: Plan) -> set[str]:
+    return {tag for its_kind, tag in series_in(plan.runs) if its_kind == kind}
 
 
-def _hparams_in(wanted: set[str], snapshot: Snapshot) -> tuple[dict[str, Any], list[str]]:
-    names = [name for name in snapshot.runs if name in wanted]
-    values, faults = Finder(snapshot).find(names)
-    return dict(zip(names, values, strict=True)), faults
+def _hparams_in(wanted: set[str], plan: Plan) -> Found:
+    plan.names = [name for name in plan.names if name in wanted]
+    return plan.hparam_values()
 
 
 def _exact(tag: Any) -> Selector:
@@ -252,8 +239,7 @@ def _keep_made_up_rows_alike() -> None:
 
     In our frames they must not, or ``df.tb`` would not take them for hyperparameters.
     """
-    from dask.dataframe.dispatch import meta_nonempty
-
+    meta_nonempty = require("dask.dataframe.dispatch", "dask").meta_nonempty
     theirs, names = meta_nonempty.dispatch(pd.DataFrame), _unknown_names()
 
     def made_up_rows(meta: pd.DataFrame) -> Any:

@@ -13,8 +13,8 @@ from tbframe._cli import commands
 from tbframe._cli.export import export
 from tbframe._cli.formats import FORMATS
 from tbframe._kinds.table import KINDS
-from tbframe._query.problems import ON_CORRUPT
 from tbframe._query.steps import Steps
+from tbframe._runs.snapshot import ON_CORRUPT
 from tbframe._storage.urls import without_credentials
 from tbframe._util.messages import printable
 

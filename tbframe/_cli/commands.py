@@ -2,68 +2,65 @@
 
 import sys
 from argparse import Namespace
+from typing import cast
 
 import pandas as pd
 
 from tbframe import _cache
 from tbframe._cli.terminal import Table, complain
 from tbframe._demo import run_demo
-from tbframe._logs import Logs
+from tbframe._follow.follower import Follower
 from tbframe._query.overview import run_table, tag_table
-from tbframe._query.problems import problems_in, report
-from tbframe._runs.snapshot import EVENT_FILES
+from tbframe._query.plan import open_plan
+from tbframe._query.problems import problems_in
+from tbframe._query.query import Query
+from tbframe._runs.snapshot import EVENT_FILES, Options, Snapshot
+from tbframe._runs.source import Source
 from tbframe._util.messages import plural, printable
 from tbframe._util.names import match_names
 
 
-def unopened(arguments: Namespace) -> Logs:
-    return Logs._unopened(
-        arguments.paths,
-        on_corrupt=arguments.on_corrupt,
-        checksum=arguments.checksum,
-        cache=arguments.cache,
-        workers=arguments.workers,
-        storage_options=dict(arguments.storage_options),
+def unopened(arguments: Namespace) -> Snapshot:
+    options = Options(
+        arguments.on_corrupt, arguments.checksum, arguments.cache, workers=arguments.workers
     )
+    return Snapshot(Source(arguments.paths, dict(arguments.storage_options)), options)
 
 
 def ls(arguments: Namespace) -> None:
     """List runs and tags."""
-    logs = unopened(arguments)
-    snapshot = logs._snapshot
-    snapshot.refresh(required=True)
-    names = match_names(list(snapshot.runs), arguments.runs, "run")
-    report(problems_in(logs._runs(names)), arguments.on_corrupt)
-    if not arguments.tags:
-        runs = snapshot.use(lambda: run_table(logs._runs(names), snapshot.store))
-        Table().print(runs.drop(columns="first_time"))
-        if arguments.runs:
-            return
-        print()
-    tags = snapshot.use(lambda: tag_table(logs._runs(names), snapshot.store, False))
+    with open_plan(unopened(arguments), Query.parse(runs=arguments.runs), first=True) as plan:
+        plan.report()
+        if not arguments.tags:
+            Table().print(plan.compute(run_table).drop(columns="first_time"))
+            if arguments.runs:
+                return
+            print()
+        tags = plan.compute(tag_table)
     wanted = match_names(list(tags["tag"].cat.categories), arguments.tags, "tag")
     Table().print(tags[tags["tag"].isin(wanted)])
 
 
 def tail(arguments: Namespace) -> None:
     """Print values as they are logged, until Ctrl-C."""
-    logs = unopened(arguments).refresh()
-    source = logs._snapshot.source
-    if not logs._runs():
+    snapshot = unopened(arguments)
+    snapshot.refresh()
+    source = cast(Source, snapshot.source)
+    if not snapshot.runs:
         if not source.exists():
             source.find(required=EVENT_FILES)
         print(f"Waiting for logs in {printable(source)}", file=sys.stderr)
     filters = {n: getattr(arguments, n) for n in ("kind", "runs", "tags", "steps", "restarts")}
-    table = Table()
+    query, table = Query.parse(**filters), Table()
 
     def show(rows: pd.DataFrame) -> None:
         rows = rows.sort_values("wall_time", kind="stable")
         table.print(rows[["wall_time", *rows.columns.drop(["wall_time", "value"]), "value"]])
 
-    with logs.follow(arguments.interval, arguments.timeout, **filters) as follower:
+    with Follower(snapshot, query, arguments.interval, arguments.timeout) as follower:
         first = follower.frame.groupby(["run", "tag"], observed=True).tail(arguments.points)
-        if logs._runs():  # What matches nothing is waited for, but may be a misspelling.
-            follower._query.select(logs._snapshot)
+        if snapshot.runs:  # What matches nothing is waited for, but may be a misspelling.
+            query.select_tags([snapshot.runs[n] for n in query.select_runs(list(snapshot.runs))])
         show(first)
         for update in follower:
             if arguments.steps != "last":  # There, every new point takes back the one before.
@@ -78,9 +75,9 @@ def verify(arguments: Namespace) -> bool:
 
     The index is mended. A half-written last record is listed, but is not damage.
     """
-    logs = unopened(arguments)
-    logs._snapshot.refresh(required=True, rescan=True)
-    runs = logs._runs()
+    snapshot = unopened(arguments)
+    snapshot.refresh(required=True, rescan=True)
+    runs = list(snapshot.runs.values())
     problems = problems_in(runs)
     for problem in problems:
         print(problem)

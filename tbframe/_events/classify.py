@@ -11,6 +11,11 @@ from tbframe._scan.rows import FORM_LEGACY, FORM_TENSOR, FORM_WIDE_TENSOR
 #: Indexed like a kind, but read only as hyperparameters.
 HPARAMS = "hparams"
 
+#: Lightning's stand-in for a score, which every writer logs at step 0. It is indexed apart from
+#: the scalars of its tag, since the restart rule treats it apart.
+PLACEHOLDER = "placeholder"
+PLACEHOLDER_TAG, PLACEHOLDER_VALUE = "hp_metric", -1.0
+
 #: Values with no data of any kind. They are indexed for their times and their metadata.
 EMPTY = "empty"
 
@@ -28,11 +33,6 @@ class Entry(NamedTuple):
     samples: int = 1
     width: int = 0
     height: int = 0
-
-
-def tag_of(value: Any, kind: str) -> str:
-    tag: str = value.tag or value.node_name
-    return tag.removesuffix("/text_summary") if kind == "text" else tag
 
 
 def classify(value: Any, field: str | None, plugin: str, outlined: bool) -> Entry:

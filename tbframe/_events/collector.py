@@ -3,7 +3,14 @@
 import struct
 from typing import Any, NamedTuple
 
-from tbframe._events.classify import Entry, classify, kind_of_plugin, tag_of
+from tbframe._events.classify import (
+    PLACEHOLDER,
+    PLACEHOLDER_TAG,
+    PLACEHOLDER_VALUE,
+    Entry,
+    classify,
+    kind_of_plugin,
+)
 from tbframe._events.outline import OUTLINE_ABOVE, Peek, outline
 from tbframe._events.schema import SESSION_START, Undecodable, event_class, parse
 from tbframe._scan.checksums import FRAMING, HEADER, stored_checksum
@@ -28,7 +35,7 @@ _KERNEL_MODES = {"scalars": AS_SCALAR, "images": AS_IMAGES}
 _MOST_SERIES_CARRIED_OVER = 1000
 _read_length = struct.Struct("<Q").unpack_from
 
-#: A kind and a tag.
+#: A kind and a tag. In the index, the tag is as it was written.
 Series = tuple[str, str]
 
 
@@ -54,7 +61,7 @@ class Collected(NamedTuple):
 
 
 class Collector:
-    """Gathers the rows of one file at a time. Its buffers and lessons serve one thread."""
+    """Gathers the rows of one file at a time. Its buffers and table of tags serve one thread."""
 
     def __init__(self) -> None:
         self._kernel = kernel()
@@ -64,8 +71,8 @@ class Collector:
 
     def begin(self, plugins: dict[str, str]) -> None:
         """Start on a file, given the plugins that its tags have named so far."""
-        # What a tensor is depends on its file's metadata, so those lessons do not carry over.
-        if self._taught_tensors or len(self._series) > _MOST_SERIES_CARRIED_OVER:
+        # What a tensor is depends on its file's metadata, so those tags do not carry over.
+        if self._knows_tensors or len(self._series) > _MOST_SERIES_CARRIED_OVER:
             self._forget()
         self._plugins = plugins
         self._new_plugins: dict[str, str] = {}
@@ -90,7 +97,7 @@ class Collector:
             if self._kernel and offset + at:  # A file opens with its version, not a summary.
                 self._flush()
                 rows.count, taken = self._kernel.read_events(
-                    self._lessons, data[at:], offset + at, rows.cells, rows.count
+                    self._tag_table, data[at:], offset + at, rows.cells, rows.count
                 )
                 if (at := at + taken) == len(data):
                     break
@@ -124,7 +131,12 @@ class Collector:
     def drain(self) -> Collected:
         """Hand over what was gathered. The rows last until the next addition."""
         self._flush()
-        collected = Collected(self._rows.drain(), self._series, self._marks, self._new_plugins)
+        rows = self._rows.drain()
+        if (metric := self._numbers.get(("scalars", PLACEHOLDER_TAG))) is not None:
+            stand_ins = (rows["series"] == metric) & (rows["step"] == 0)
+            stand_ins &= rows["value"] == PLACEHOLDER_VALUE
+            rows["series"][stand_ins] = self._number((PLACEHOLDER, PLACEHOLDER_TAG))
+        collected = Collected(rows, self._series, self._marks, self._new_plugins)
         self._marks, self._new_plugins = [], {}
         return collected
 
@@ -145,25 +157,22 @@ class Collector:
         self._plugins.update(named)
         self._new_plugins.update(named)
         for slot, (value, field, plugin, entry) in enumerate(found):
-            series = entry.kind, tag_of(value, entry.kind)
-            number = self._numbers.setdefault(series, len(self._series))
-            if number == len(self._series):
-                self._series.append(series)
+            number = self._number((entry.kind, value.tag or value.node_name))
             self._pending.append(
                 (number, event.step, event.wall_time, entry.value, record.offset, entry.form,
                  record.size, crc, slot, entry.samples, entry.width, entry.height)
             )  # fmt: skip
             if self._kernel and field in _KERNEL_FIELDS and value.tag:
-                self._teach(value, field, plugin, entry, number)
+                self._tell_kernel(value, field, plugin, entry, number)
 
-    def _teach(self, value: Any, field: str, plugin: str, entry: Entry, number: int) -> None:
+    def _tell_kernel(self, value: Any, field: str, plugin: str, entry: Entry, number: int) -> None:
         if field == "tensor":
             if not plugin or plugin == "audio" or entry.kind != kind_of_plugin(plugin):
                 return
-            self._taught_tensors = True
+            self._knows_tensors = True
         assert self._kernel
-        self._kernel.teach(
-            self._lessons,
+        self._kernel.add_tag(
+            self._tag_table,
             value.tag.encode(),
             value.metadata.plugin_data.plugin_name,
             _KERNEL_FIELDS[field],
@@ -171,13 +180,19 @@ class Collector:
             _KERNEL_MODES.get(entry.kind, AS_OPAQUE),
         )
 
+    def _number(self, series: Series) -> int:
+        number = self._numbers.setdefault(series, len(self._series))
+        if number == len(self._series):
+            self._series.append(series)
+        return number
+
     def _flush(self) -> None:
         if self._pending:
             self._rows.extend(self._pending)
             self._pending.clear()
 
     def _forget(self) -> None:
-        self._lessons = self._kernel.new_lessons() if self._kernel else None
-        self._taught_tensors = False
+        self._tag_table = self._kernel.new_tag_table() if self._kernel else None
+        self._knows_tensors = False
         self._series: list[Series] = []
         self._numbers: dict[Series, int] = {}

@@ -52,7 +52,7 @@ class Update:
         if self._renewed:
             kept = kept[~kept["run"].isin(self._renewed)]
         if len(self.rewound):
-            kept = kept[~np.isin(point_hashes(kept), point_hashes(self.rewound[self._columns]))]
+            kept = kept[~np.isin(_point_hashes(kept), _point_hashes(self.rewound[self._columns]))]
         return self._decorate(combined([kept, self.added[self._columns]]))
 
 
@@ -72,9 +72,9 @@ def difference(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.D
     """Return the rows added and rewound between two frames in the reader's order."""
     if not len(old):
         return new, old
-    old_points, old_rows, new_rows = point_hashes(old), _row_hashes(old), _row_hashes(new)
+    old_points, old_rows, new_rows = _point_hashes(old), _row_hashes(old), _row_hashes(new)
     changed = old_points[~np.isin(old_rows, new_rows)]
-    added = ~np.isin(new_rows, old_rows) | np.isin(point_hashes(new), changed)
+    added = ~np.isin(new_rows, old_rows) | np.isin(_point_hashes(new), changed)
     return combined([new[added]]), combined([old[np.isin(old_points, changed)]])
 
 
@@ -102,7 +102,7 @@ def _hashes(frame: pd.DataFrame) -> Array:
     return pd.util.hash_pandas_object(frame, index=False).to_numpy()
 
 
-def point_hashes(frame: pd.DataFrame) -> Array:
+def _point_hashes(frame: pd.DataFrame) -> Array:
     return _hashes(frame[["run", "tag", "step"]])
 
 

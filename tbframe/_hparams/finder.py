@@ -19,11 +19,11 @@ from tbframe._hparams.configs import (
 from tbframe._hparams.summaries import PLUGIN_SERIES, TEXT_SERIES, from_path, from_summary
 from tbframe._index.manifest import Manifest, manifest_key
 from tbframe._kinds.decoding import ADDRESS_COLUMNS, load
-from tbframe._runs.catalog import Catalog
-from tbframe._runs.gather import gather
-from tbframe._runs.snapshot import Run, Snapshot
+from tbframe._runs.pieces import pieces_of
+from tbframe._runs.run import Place, Run
+from tbframe._runs.snapshot import Snapshot
 from tbframe._runs.source import as_text
-from tbframe._storage.files import Storage, StoredFile, describe
+from tbframe._storage.files import StoredFile, describe
 from tbframe._util.arrays import take
 from tbframe._util.threads import in_threads
 
@@ -34,17 +34,8 @@ _DIGITS = re.compile(r"[0-9]+")
 _AS_LIST = str.maketrans("()", "[]")
 
 
-class Folder(NamedTuple):
-    storage: Storage
-    path: str
-
-    @property
-    def parent(self) -> "Folder":
-        return Folder(self.storage, self.path.rpartition("/")[0])
-
-
 @dataclass(slots=True)
-class _Holdings:
+class _Sources:
     """What one folder says for itself."""
 
     plugin: Values = field(default_factory=dict)
@@ -53,9 +44,9 @@ class _Holdings:
     texts: list[Values] = field(default_factory=lambda: [{} for _ in TEXT_SERIES])
     faults: list[str] = field(default_factory=list)
     #: Said of its logs that are damaged, if others' values are taken in place of its own.
-    doubts: list[str] = field(default_factory=list)
+    damaged: list[str] = field(default_factory=list)
     #: The same, of subfolders that ``add_hparams`` may have made.
-    lost: list[str] = field(default_factory=list)
+    damaged_below: list[str] = field(default_factory=list)
 
     def values(self) -> Values:
         others = _earlier_winning([self.configs or {}, *self.texts])
@@ -68,67 +59,80 @@ class _Holdings:
         return _earlier_winning([plugin, others])
 
 
-class Finder:
+class Found(NamedTuple):
+    by_run: dict[str, Values]
+    #: What was wrong with the sources that were consulted.
+    faults: list[str]
+
+
+def find_hparams(snapshot: Snapshot, runs: list[Run]) -> Found:
+    if _Finder not in snapshot.memo:
+        snapshot.memo[_Finder] = _Finder(snapshot)
+    finder: _Finder = snapshot.memo[_Finder]
+    return finder.find([run.name for run in runs])
+
+
+class _Finder:
     """The hyperparameters of a snapshot. Each source is read once, when first needed."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._store = snapshot.store
-        self._roots = {Folder(*root) for root in snapshot.source.roots()}
-        self._folders = {name: _folder_of(run) for name, run in snapshot.runs.items()}
-        self._holdings = {folder: _Holdings() for folder in self._folders.values()}
+        self._roots = {Place(*root) for root in snapshot.source.roots()}
+        self._folders = {name: run.members[0].folder.place for name, run in snapshot.runs.items()}
+        self._sources = {folder: _Sources() for folder in self._folders.values()}
         self._read_summaries(snapshot)
         #: For each run's folder, the subfolders that ``add_hparams`` made in it.
-        self._added: dict[Folder, list[Folder]] = {folder: [] for folder in self._holdings}
+        self._added: dict[Place, list[Place]] = {folder: [] for folder in self._sources}
         for name, folder in self._folders.items():
-            run, holdings = snapshot.runs[name], self._holdings[folder]
-            holdings.doubts = [
+            run, sources = snapshot.runs[name], self._sources[folder]
+            sources.damaged = [
                 f"{log.file.location}: it is damaged, and may have held some"
                 for log in run.files
                 if any(damage.is_fault for damage in log.damage)
             ]
             if folder.parent in self._added and _logs_each_tag_once(run):
-                if holdings.plugin:
+                if sources.plugin:
                     self._added[folder.parent].append(folder)
                 else:
-                    self._holdings[folder.parent].lost += holdings.doubts
+                    self._sources[folder.parent].damaged_below += sources.damaged
 
-    def find(self, names: list[str]) -> tuple[list[Values], list[str]]:
+    def find(self, names: list[str]) -> Found:
         """Return the values of each run, and the faults in the sources that were consulted."""
         lines = {name: list(self._ancestry(self._folders[name])) for name in names}
         self._read_configs({folder for line in lines.values() for folder in line})
         faults: list[str] = []
-        found = [self._resolve(name, lines[name], faults) for name in names]
-        return found, list(dict.fromkeys(faults))
+        found = {name: self._resolve(name, lines[name], faults) for name in names}
+        return Found(found, list(dict.fromkeys(faults)))
 
-    def _resolve(self, name: str, line: list[Folder], faults: list[str]) -> Values:
+    def _resolve(self, name: str, line: list[Place], faults: list[str]) -> Values:
         values: Values = {}
-        doubts: list[str] = []
+        damaged: list[str] = []
         for giver in line:
-            holdings = self._holdings[giver]
-            faults += holdings.faults
-            if not (values := holdings.values()):
-                faults += holdings.lost
+            sources = self._sources[giver]
+            faults += sources.faults
+            if not (values := sources.values()):
+                faults += sources.damaged_below
                 values = self._added_values(giver, line[0])
             if values:
-                faults += doubts
+                faults += damaged
                 break
-            doubts += holdings.doubts
+            damaged += sources.damaged
         path = line[0].path
         # What a path says below an ancestor is about this run alone, so it outranks the ancestor.
         below = from_path(as_text(path[len(giver.path) :]), values)
         searched = from_path(as_text(path[len(line[-1].parent.path) :]), values)
         return _earlier_winning([values | below, searched, from_path(name, values)])
 
-    def _added_values(self, folder: Folder, taker: Folder) -> Values:
+    def _added_values(self, folder: Place, taker: Place) -> Values:
         """What a folder's ``add_hparams`` subfolders say, if they all say the same."""
         added = self._added.get(folder, [])
         # Beside trial1, trial2 is another trial and not a part of the same run.
         if not added or _DIGITS.sub("", added[0].path) == _DIGITS.sub("", taker.path):
             return {}
-        values = self._holdings[added[0]].plugin
-        return values if all(self._holdings[each].plugin == values for each in added) else {}
+        values = self._sources[added[0]].plugin
+        return values if all(self._sources[each].plugin == values for each in added) else {}
 
-    def _ancestry(self, folder: Folder) -> Iterator[Folder]:
+    def _ancestry(self, folder: Place) -> Iterator[Place]:
         """A folder and those above it, as far as the one that the user named."""
         line = [folder]
         while line[-1].path:
@@ -137,18 +141,19 @@ class Finder:
         yield from line[: top + 1]
 
     def _read_summaries(self, snapshot: Snapshot) -> None:
-        catalog = Catalog.of(list(snapshot.runs.values()), _SERIES, self._store)
-        events = gather(catalog, [*ADDRESS_COLUMNS, "run", "tag"])
+        runs = list(snapshot.runs.values())
+        pieces = pieces_of(runs, _SERIES, self._store, keep_all=True)
+        events = pieces.load([*ADDRESS_COLUMNS, "run", "tag"])
         events = take(events, np.lexsort((events["slot"], events["offset"], events["file"])))
-        logs = [catalog.files[file] for file in events["file"].tolist()]
+        logs = [pieces.files[file] for file in events["file"].tolist()]
         places = zip(*(events[name].tolist() for name in ("offset", "crc", "slot")), strict=True)
         keys = [
-            f"{_LABEL}:{log.lineage}:{log.ends.head}:{offset}:{crc}:{slot}"
+            f"{_LABEL}:{log.scan_id}:{log.ends.head}:{offset}:{crc}:{slot}"
             for log, (offset, crc, slot) in zip(logs, places, strict=True)
         ]
         found = [stored and json.loads(stored) for stored in self._store.get_many(keys)]
         missing = [at for at, each in enumerate(found) if each is None]
-        loaded = load(take(events, np.array(missing, np.int64)), catalog.files, _decode)
+        loaded = load(take(events, np.array(missing, np.int64)), pieces.files, _decode)
         snapshot.indexer.tally["bytes"] += loaded.bytes_read
         causes = {(file, damage.offset): damage.cause for file, damage in loaded.damage}
         for at, decoded in zip(missing, loaded.values, strict=True):
@@ -161,19 +166,19 @@ class Finder:
         owners = zip(events["run"].tolist(), events["tag"].tolist(), logs, found, strict=True)
         latest: dict[tuple[int, int], Manifest] = {}
         for run, tag, log, each in owners:
-            holdings = self._holdings[self._folders[catalog.runs[run].name]]
+            sources = self._sources[self._folders[runs[run].name]]
             if isinstance(each, dict):
-                held = [holdings.plugin, *holdings.texts][tag]
+                held = [sources.plugin, *sources.texts][tag]
                 # A rerun states its values afresh. Merged, they could be a config that never ran.
                 if latest.get((run, tag)) is not log and held.keys() & each.keys():
                     held.clear()
                 held.update(each)
                 latest[run, tag] = log
             else:
-                holdings.faults.append(f"{log.file.location}, tag {_SERIES[tag][1]!r}: {each}")
+                sources.faults.append(f"{log.file.location}, tag {_SERIES[tag][1]!r}: {each}")
 
-    def _read_configs(self, wanted: set[Folder]) -> None:
-        folders = [f for f in wanted if self._holdings.setdefault(f, _Holdings()).configs is None]
+    def _read_configs(self, wanted: set[Place]) -> None:
+        folders = [f for f in wanted if self._sources.setdefault(f, _Sources()).configs is None]
         workers = max([1, *(folder.storage.concurrency for folder in folders)])
         places = [(folder, name) for folder in folders for name in CONFIG_NAMES]
         listed = in_threads(lambda at: at[0].storage.stat(f"{at[0].path}/{at[1]}"), places, workers)
@@ -181,14 +186,14 @@ class Finder:
         stored = self._store.get_many([_config_key(file) for _, file in files])
         jobs = [(file, entry) for (_, file), entry in zip(files, stored, strict=True)]
         found = in_threads(lambda job: self._config(*job), jobs, workers)
-        configs: dict[Folder, list[Values]] = {folder: [] for folder in folders}
+        configs: dict[Place, list[Values]] = {folder: [] for folder in folders}
         for (folder, file), each in zip(files, found, strict=True):
             if isinstance(each, dict):
                 configs[folder].append(each)
             else:
-                self._holdings[folder].faults.append(f"{file.location}: {each}")
+                self._sources[folder].faults.append(f"{file.location}: {each}")
         for folder, several in configs.items():
-            self._holdings[folder].configs = _earlier_winning(several)
+            self._sources[folder].configs = _earlier_winning(several)
 
     def _config(self, file: StoredFile, stored: bytes | None) -> Values | str:
         """A file's values, or why it has none."""
@@ -216,13 +221,9 @@ def _config_key(file: StoredFile) -> str:
     return f"{_LABEL}:{manifest_key(file.location)}"
 
 
-def _folder_of(run: Run) -> Folder:
-    return Folder(run.files[0].file.storage, run.files[0].file.folder)
-
-
 def _logs_each_tag_once(run: Run) -> bool:
     """Tell a folder made by ``add_hparams`` from a training run that merely lies below another."""
-    return all(s.extent.rows <= len(s.series) for log in run.logs for s in log.segments)
+    return all(log.rows <= len(log.series()) for log in run.logs)
 
 
 def _decode(value: Any, plugins: dict[str, str]) -> Values | str:

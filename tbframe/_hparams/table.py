@@ -1,15 +1,14 @@
 """Hyperparameters as a table of runs, and as columns of a long frame."""
 
 import marshal
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tbframe._hparams.configs import number
-from tbframe._hparams.finder import Finder
-from tbframe._runs.snapshot import Snapshot
+from tbframe._hparams.finder import Found
 from tbframe._util.arrays import Array, group_starts
 from tbframe._util.frames import categorical, frame_of, objects, strings
 from tbframe._util.messages import plural, printable, warn
@@ -21,26 +20,9 @@ _RESERVED = ("run", "tag", "step", "wall_time", "value", "attempt", "raw", "elap
 _MOST_LISTED = 5
 
 
-def hparams_table(
-    snapshot: Snapshot, runs: Iterable[str] | None = None, *, quiet: bool = False
-) -> pd.DataFrame:
+def table_of(values: Found, *, quiet: bool = False) -> pd.DataFrame:
     """Return ``run`` and a column for each hyperparameter. Unless ``quiet``, warn of faults."""
-
-    def find() -> tuple[list[str], list[dict[str, Any]], list[str]]:
-        names = [n for n in (snapshot.runs if runs is None else runs) if n in snapshot.runs]
-        if Finder not in snapshot.memo:
-            snapshot.memo[Finder] = Finder(snapshot)
-        finder: Finder = snapshot.memo[Finder]
-        return names, *finder.find(names)
-
-    runs = None if runs is None else list(runs)
-    return table_of(*snapshot.use(find), quiet=quiet)
-
-
-def table_of(
-    names: list[str], found: list[dict[str, Any]], faults: list[str], *, quiet: bool = False
-) -> pd.DataFrame:
-    """Build ``hparams_table`` from what a ``Finder`` found for each of the runs named."""
+    names, found, faults = list(values.by_run), list(values.by_run.values()), values.faults
     if faults and not quiet:
         warn(_warning(faults))
     keys = list({key: None for values in found for key in values})
@@ -68,11 +50,29 @@ def with_hparams(
     rows = pd.Index(table["run"].astype(str)).get_indexer(runs.categories)[runs.codes[starts]]
     added = {labels[key]: _compact(table[key], rows) for key in keys}
     # Given as a Series, an object column is not searched for a better dtype.
-    by_stretch = frame_of({name: pd.Series(c, dtype=c.dtype) for name, c in added.items()})
+    by_run = frame_of({name: pd.Series(c, dtype=c.dtype) for name, c in added.items()})
     # Copying joins columns of one dtype; with over 100 apart, pandas warns at each new column.
-    by_row = by_stretch.copy().take(np.arange(len(rows)).repeat(counts))
+    by_row = by_run.copy().take(np.arange(len(rows)).repeat(counts))
     by_row.index = frame.index
     return pd.concat([frame, by_row], axis=1)
+
+
+def hparam_columns(
+    empty: pd.DataFrame, table: pd.DataFrame, wanted: bool | list[str]
+) -> pd.DataFrame:
+    """The columns that a whole frame like ``empty`` would gain, indexed by run name."""
+    row_per_run = empty.reindex(table.index).assign(run=table["run"])
+    columns = with_hparams(row_per_run, table, wanted).drop(columns=list(empty.columns))
+    return columns.set_axis(table["run"].astype(str))
+
+
+def with_run_columns(part: pd.DataFrame, columns: pd.DataFrame | None) -> pd.DataFrame:
+    """Give each row of a part its run's row of ``columns``."""
+    if columns is None:
+        return part
+    runs = part["run"].cat
+    rows = columns.index.get_indexer(runs.categories)[runs.codes.to_numpy()]
+    return pd.concat([part, columns.reset_index(drop=True).take(rows).set_axis(part.index)], axis=1)
 
 
 def _chosen(labels: dict[str, str], wanted: list[str], quiet: bool) -> list[str]:

@@ -1,1 +1,4 @@
-"""The persistent index: segments, their store, and bringing files up to date."""
+"""The persistent index: bring files up to date, and answer "which series, which rows".
+
+Other packages use ``Indexer``, ``Manifest`` (but not its segments), ``Pieces`` and ``derive``.
+"""

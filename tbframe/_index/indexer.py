@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
@@ -90,6 +90,24 @@ class Indexer:
         )
         return [_unless_known(done[location], known.get(location)) for location in locations]
 
+    def restore(self, manifests: list[Manifest], everything: bool) -> list[Manifest]:
+        """Rescan those whose rows the store has lost, or all, and keep the rows in its scratch."""
+        lost = {
+            id(manifest): Job(manifest.file, manifest, "restore")
+            for manifest in manifests
+            if not all(
+                segment.is_inline or (not everything and segment.is_intact(self.store))
+                for segment in manifest.segments
+            )
+        }
+        restored = dict(zip(lost, self.run(list(lost.values())), strict=True))
+        return [restored.get(id(manifest), manifest) for manifest in manifests]
+
+    def keep_only(self, manifests: Iterable[Manifest]) -> None:
+        """Free the scratch space of all other files."""
+        if len(self.store.scratch):
+            self.store.scratch.keep_only({s.key for each in manifests for s in each.segments})
+
     def run(self, jobs: list[Job], *, checksum: bool = False) -> list[Manifest]:
         """Run jobs on a pool of threads. Ctrl-C stops them at their next chunk."""
         if not jobs:
@@ -143,7 +161,7 @@ class Indexer:
 
 def _unless_known(manifest: Manifest, held: Manifest | None) -> Manifest:
     """Keep the old object for a file that is as unreadable as before, so it counts as unchanged."""
-    still_unreadable = held and not held.lineage and not manifest.lineage
+    still_unreadable = held and not held.scan_id and not manifest.scan_id
     return held if held and still_unreadable and held.damage == manifest.damage else manifest
 
 

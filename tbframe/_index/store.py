@@ -24,6 +24,10 @@ _BATCH_ENTRIES = 500
 _BATCH_SECONDS = 0.5
 
 
+class RowsLost(Exception):
+    """Rows that a manifest lists are missing from the store, or damaged."""
+
+
 class Store:
     """The index's key-value store. Use it inside ``session()``, from any number of threads.
 
@@ -78,8 +82,8 @@ class Store:
 
     def put(self, key: str, value: bytes) -> None:
         if self._admit(len(value)):
-            sealed = _checksum(key, value) + value
-            self._enqueue(key, sealed if len(value) < 1 << 20 else self._write_file([sealed]))
+            checked = _checksum(key, value) + value
+            self._enqueue(key, checked if len(value) < 1 << 20 else self._write_file([checked]))
 
     def delete(self, key: str) -> None:
         if self._writable:

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from tbframe._events.collector import Collector
+from tbframe._index.building import SEGMENT_ROWS, merge
 from tbframe._index.database import Parts
 from tbframe._index.manifest import (
     WINDOW_BYTES,
@@ -17,16 +16,14 @@ from tbframe._index.manifest import (
     read_ends,
     read_head,
 )
-from tbframe._index.sealing import SEGMENT_ROWS, merge, seal
-from tbframe._index.segment import Segment, SegmentLost
-from tbframe._index.store import Store
+from tbframe._index.scanning import scan
+from tbframe._index.segment import Segment
+from tbframe._index.store import RowsLost, Store
 from tbframe._scan.foreign import is_gzip, known_foreign
 from tbframe._scan.recovery import Damage, Inspector
-from tbframe._scan.walk import Batch, walk
 from tbframe._scan.window import Window
 from tbframe._storage.compressed import unpack
 from tbframe._storage.files import MemoryReader, Reader, Stamp, StoredFile, describe
-from tbframe._util.arrays import Array
 
 # Up to this size, scanning a file costs no more than recognizing it.
 _SMALL_FILE_BYTES = 4 * WINDOW_BYTES
@@ -96,7 +93,7 @@ class Updater:
             return restored, "scanned"
 
         ends = read_ends(reader, head, stamp.size)
-        blank = Manifest(file, stamp, ends, _new_lineage(), self._checksum, settled)
+        blank = Manifest(file, stamp, ends, _new_scan_id(), self._checksum, settled)
         outcome: Outcome = "scanned"
         # At a known location any change but growth means a rescan, whatever the hash says.
         if (
@@ -136,7 +133,7 @@ class Updater:
             return None  # A sound copy of a file that has since rotted.
         for shared in _blob_keys(found):
             self._store.put(_SHARED + shared, b"")
-        return replace(found, stamp=blank.stamp, lineage=blank.lineage, settled=blank.settled)
+        return replace(found, stamp=blank.stamp, scan_id=blank.scan_id, settled=blank.settled)
 
     def _save(self, manifest: Manifest) -> None:
         if self._store.folder:
@@ -185,35 +182,17 @@ class Updater:
         start, collector = known.resume_offset, self._collector
         damage = [each for each in known.damage if each.offset < start]
         segments = list(known.segments)
-        spans: list[Array] = []
-        span_count = 0
         collector.begin(known.plugins())
         reader.expect(start)
         window = Window(reader, reader.chunk_size, self._on_chunk)
-        for found in walk(window, start, known.checked):
-            if isinstance(found, Batch):
-                damage += collector.add_batch(found)
-                spans.append(found.sizes.copy())
-            elif isinstance(found, Damage):
-                damage.append(found)
-                if found.offset + found.length == reader.size:
-                    break  # The next scan starts here: a writer may yet finish these bytes.
-                spans.append(np.array([found.length], np.int64))
-            else:
-                damage += collector.add_record(found, window.peek)
-                spans.append(np.array([found.size], np.int64))
-            span_count += len(spans[-1])
-            if max(collector.row_count, span_count) >= SEGMENT_ROWS:
-                segments.append(self._keep(seal(collector.drain(), start, np.concatenate(spans))))
-                start, spans, span_count = segments[-1].extent.end, [], 0
-        if spans:
-            segments.append(self._keep(seal(collector.drain(), start, np.concatenate(spans))))
+        segments += map(self._keep, scan(window, start, known.checked, collector, damage))
+        if len(segments) > len(known.segments):
             self._compact(segments)
         if not segments and damage and damage[0].status == "bad_framing" and any(head):
             what = "a file with no event record in it; move it away or rename it"
             damage = [Damage(0, reader.size, "not_event_file", what)]
         return Manifest(
-            known.file, known.stamp, known.ends, known.lineage, known.checked, known.settled,
+            known.file, known.stamp, known.ends, known.scan_id, known.checked, known.settled,
             False, tuple(segments), tuple(damage),
         )  # fmt: skip
 
@@ -235,7 +214,7 @@ class Updater:
             return
         try:
             merged = self._keep(merge(segments[first:], self._store))
-        except SegmentLost:  # The read that needs it will mend it.
+        except RowsLost:  # The read that needs it will rescan the file.
             return
         if not segments[-1].is_inline:
             self._store.delete(segments[-1].key)
@@ -271,5 +250,5 @@ def _weight(segment: Segment) -> int:
     return max(segment.extent.rows, segment.extent.spans)
 
 
-def _new_lineage() -> int:
+def _new_scan_id() -> int:
     return int.from_bytes(os.urandom(8))

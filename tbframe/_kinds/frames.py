@@ -23,8 +23,8 @@ def kind_of(frame: pd.DataFrame) -> Kind:
     first = next(iter(frame["value"].dropna()), "")
     if isinstance(first, Image | Audio):
         return "images" if isinstance(first, Image) else "audio"
-    own = set(names[: names.index("value") + 1])
-    for kind, info in KINDS.items():
-        if len(info.columns) > 1 and set(info.columns) <= own:
-            return kind
+    own = set(names[: names.index("value")])
+    count, best = max((len(own.intersection(info.columns)), kind) for kind, info in KINDS.items())
+    if count and "value" in KINDS[best].columns:
+        return best
     return "text" if isinstance(first, str) else "tensors"

@@ -1,21 +1,21 @@
-"""Tables of what the logs hold, made from segment headers."""
+"""Tables of what the logs hold, made without loading its rows."""
 
 import numpy as np
 import pandas as pd
 
+from tbframe._events.collector import Series
+from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
 from tbframe._kinds.table import KINDS
-from tbframe._query.rows import surviving
-from tbframe._runs.catalog import Catalog, series_in
-from tbframe._runs.snapshot import Run
+from tbframe._runs.pieces import pieces_of, surviving
+from tbframe._runs.run import Run, series_in
 from tbframe._util.arrays import Array, Columns, group_starts, to_microseconds
 from tbframe._util.frames import categorical, frame_of, strings, timestamps
 from tbframe._util.names import natural_key
 
 
 def run_table(runs: list[Run], store: Store) -> pd.DataFrame:
-    catalog = _surviving(runs, store)
-    totals = _totals(_totals(catalog.pieces, "run", "tag"), "run")
+    totals = _totals(_series_totals(runs, store)[0], "run")
 
     def spread(name: str) -> Array:
         column = np.zeros(len(runs), np.int64)
@@ -48,13 +48,12 @@ def run_table(runs: list[Run], store: Store) -> pd.DataFrame:
     )
 
 
-def tag_table(runs: list[Run], store: Store, by_run: bool) -> pd.DataFrame:
-    catalog = _surviving(runs, store)
-    totals = _totals(catalog.pieces, "run", "tag")
+def tag_table(runs: list[Run], store: Store, by_run: bool = False) -> pd.DataFrame:
+    totals, tags = _series_totals(runs, store)
     if not by_run:
         totals = _totals(totals, "tag")
-    series = [catalog.tags[number] for number in totals["tag"].tolist()]
-    names = {tag: place for place, tag in enumerate(dict.fromkeys(t for _, t in catalog.tags))}
+    series = [tags[number] for number in totals["tag"].tolist()]
+    names = {tag: place for place, tag in enumerate(dict.fromkeys(t for _, t in tags))}
     columns = {
         "tag": categorical(list(names), np.array([names[tag] for _, tag in series], np.int64)),
         "kind": strings([kind for kind, _ in series]),
@@ -67,13 +66,13 @@ def tag_table(runs: list[Run], store: Store, by_run: bool) -> pd.DataFrame:
     return frame_of({**columns, "runs": totals["members"]})
 
 
-def _surviving(runs: list[Run], store: Store) -> Catalog:
+def _series_totals(runs: list[Run], store: Store) -> tuple[Columns, list[Series]]:
     series = [each for each in series_in(runs) if each[0] in KINDS]
-    series.sort(key=lambda each: (natural_key(each[1]), list(KINDS).index(each[0])))
-    return surviving(Catalog.of(runs, series, store), "drop", None)[0]
+    series.sort(key=lambda each: (natural_key(each[1]), list[str](KINDS).index(each[0])))
+    return _totals(surviving(pieces_of(runs, series, store)), "run", "tag"), series
 
 
-def _totals(table: Columns, *keys: str) -> Columns:
+def _totals(table: Columns | Pieces, *keys: str) -> Columns:
     """Group by keys: the count, the range of steps, and how many ``members`` each group had."""
     order = np.lexsort([table[key] for key in reversed(keys)])
     starts = group_starts(*(table[key][order] for key in keys))

@@ -1,21 +1,19 @@
 """Tables and messages about damage."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tbframe._index.store import Store
-from tbframe._runs.snapshot import Run
+from tbframe._runs.run import Run
 from tbframe._runs.source import as_text
 from tbframe._scan.recovery import Damage
 from tbframe._util.arrays import Array
 from tbframe._util.frames import categorical, frame_of
 from tbframe._util.messages import plural, printable, warn
 from tbframe.errors import CorruptLogError, CorruptLogWarning
-
-ON_CORRUPT = ("warn", "raise", "ignore")
 
 _STATUSES = (
     "ok", "unchecked", "incomplete", "bad_checksum", "bad_framing", "undecodable",
@@ -49,9 +47,7 @@ def problems_in(runs: Iterable[Run]) -> list[Problem]:
     ]
 
 
-def report(
-    problems: Iterable[Problem], on_corrupt: str, notify: Callable[[Warning], None] = warn
-) -> None:
+def report(problems: Iterable[Problem], on_corrupt: str) -> None:
     """Warn or raise, once for all the problems. A half-written last record is none."""
     problems = [problem for problem in problems if problem.damage.is_fault]
     if not problems or on_corrupt == "ignore":
@@ -73,7 +69,7 @@ def report(
         "Every intact record was read. Logs(path).problems() lists what was not; "
         'on_corrupt="ignore" silences this warning.'
     )
-    notify(CorruptLogWarning("\n".join([f"Skipped {found}:", *lines, remedy]), table))
+    warn(CorruptLogWarning("\n".join([f"Skipped {found}:", *lines, remedy]), table))
 
 
 def problem_table(problems: Sequence[Problem]) -> pd.DataFrame:
@@ -90,8 +86,7 @@ def record_table(runs: Iterable[Run], store: Store) -> pd.DataFrame:
     for run in runs:
         for log in run.logs:
             unread = [each.length for each in log.damage if each.offset >= log.resume_offset]
-            parts = [segment.read_span_sizes(store) for segment in log.segments]
-            sizes = np.concatenate([*parts, np.array(unread, np.int64)])
+            sizes = np.append(log.record_sizes(store), np.array(unread, np.int64))
             starts = sizes.cumsum() - sizes
             status = np.full(
                 len(sizes), _STATUSES.index("ok" if log.checked else "unchecked"), "i1"

@@ -2,10 +2,11 @@
 
 import re
 import zlib
-from collections.abc import Collection
+from collections.abc import Iterable
 
 import pandas as pd
 
+from tbframe._runs.run import Place, Run
 from tbframe._runs.source import Source, is_event_name
 from tbframe._storage.files import StoredFile
 from tbframe._util.names import natural_key
@@ -42,18 +43,18 @@ def is_trace(file: StoredFile) -> bool:
     return _TRACE_CONTENT.search(head) is not None
 
 
-def trace_table(source: Source, runs: Collection[str]) -> pd.DataFrame:
+def trace_table(source: Source, runs: Iterable[Run]) -> pd.DataFrame:
     """List each trace under the closest run above it, or else under its own folder's name."""
     # Searched together, so that folders are named exactly as their runs are.
     found = source.find(lambda name: is_json_name(name) or is_event_name(name))
-    run_at = {_folder(files[0]): name for name, files in found.items() if name in runs}
+    run_at = {member.folder.place: run.name for run in runs for member in run.members}
     rows = []
     for name, files in found.items():
-        site, folder = _folder(files[0])
-        while folder and (site, folder) not in run_at:
-            folder = folder.rpartition("/")[0]
-        run = run_at.get((site, folder), name)
         for file in files:
+            place = Place.of(file)
+            while place.path and place not in run_at:
+                place = place.parent
+            run = run_at.get(place, name)
             match = _HANDLER_NAME.fullmatch(file.name) or _JSON_NAME.fullmatch(file.name)
             if match and not file.is_folder and is_trace(file):
                 rows.append((run, match[1], file.location, file.stamp.size))
@@ -67,7 +68,3 @@ def trace_table(source: Source, runs: Collection[str]) -> pd.DataFrame:
             "size_bytes": "int64",
         }
     )
-
-
-def _folder(file: StoredFile) -> tuple[str, str]:
-    return file.storage.location(""), file.folder

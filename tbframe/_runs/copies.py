@@ -1,26 +1,25 @@
-"""Tell a run's logs from the copies and litter beside them."""
+"""Tell a folder's logs from their copies, and from other files that lie beside them."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from operator import attrgetter
 
 import numpy as np
 
 from tbframe._index.manifest import Manifest
-from tbframe._index.sealing import unseal
-from tbframe._index.segment import Segment
 from tbframe._index.store import Store
 from tbframe._runs.source import is_event_name, is_sidecar_name
 from tbframe._util.arrays import Array
 
-_MOST_COMPARED = 16
+#: Files are compared this many bytes at a time.
+_BLOCK_BYTES = 16 << 20
 
-#: Gives the offset and the fingerprint of each of a segment's rows, in file order.
-Fingerprints = Callable[[Segment], tuple[Array, Array]]
+#: Gives the offset and the fingerprint of each row in a block of a file, known by its number.
+_Fingerprints = Callable[[int, int], tuple[Array, Array]]
 
 
-def is_litter(manifest: Manifest, alone: bool) -> bool:
+def is_no_log(manifest: Manifest, alone: bool) -> bool:
     """Whether a file holds no rows, and is not named as a log is.
 
     A file that the user names is worth a word if it is ``alone``, not if a shell listed it.
@@ -36,30 +35,45 @@ def without_copies(manifests: list[Manifest], store: Store) -> list[Manifest]:
 
     That covers an identical copy, a gzipped one, and a stale one taken while the log grew.
     """
-    fingerprint = partial(_fingerprints, store)
-    small, large = lru_cache(maxsize=4096)(fingerprint), lru_cache(maxsize=4)(fingerprint)
-
-    def remembered(segment: Segment) -> tuple[Array, Array]:
-        return (small if segment.is_inline else large)(segment)
-
+    files = sorted((manifest for manifest in manifests if manifest.rows), key=_fullest_first)
+    fingerprints = lru_cache(maxsize=4)(partial(_fingerprints, files, store))
     copies: set[int] = set()
-    ranked = sorted((manifest for manifest in manifests if manifest.rows), key=_fullest_first)
     # Only files that begin or end at the same instant are compared. By repr, NaN equals NaN.
-    for end, instant in ((0, attrgetter("first_time")), (-1, attrgetter("last_time"))):
-        originals: dict[tuple[str, int], list[Manifest]] = {}
-        crowds = Counter(repr(instant(manifest)) for manifest in ranked)
-        for manifest in ranked:
-            if id(manifest) not in copies:
-                time, row = repr(instant(manifest)), 0
-                if crowds[time] > _MOST_COMPARED:  # Converted logs may have one time throughout.
-                    filled = [segment for segment in manifest.segments if segment.extent.rows]
-                    row = int(remembered(filled[end])[1][end])
-                peers = originals.setdefault((time, row), [])
-                if any(_is_copy(manifest, original, remembered) for original in peers):
-                    copies.add(id(manifest))
-                else:
-                    peers.append(manifest)
-    return [each for each in manifests if id(each) not in copies]
+    for instant in (attrgetter("first_time"), attrgetter("last_time")):
+        groups = defaultdict(list)
+        for number, file in enumerate(files):
+            if number not in copies:
+                groups[repr(instant(file))].append(number)
+        for group in groups.values():
+            for original, copy in _likely_pairs(group, files, fingerprints):
+                if copies.isdisjoint((original, copy)) and _is_copy(
+                    copy, original, files, fingerprints
+                ):
+                    copies.add(copy)
+    left_out = {id(files[number]) for number in copies}
+    return [each for each in manifests if id(each) not in left_out]
+
+
+def _likely_pairs(
+    group: list[int], files: list[Manifest], fingerprints: _Fingerprints
+) -> Iterator[tuple[int, int]]:
+    """Pairs of an original and a later file that may be its copy, without trying every pair.
+
+    An undamaged original holds the last row of its copy's first block.
+    """
+    by_last_row: dict[int | None, list[int]] = defaultdict(list)
+    for number in group:
+        prints = fingerprints(number, 0)[1] if len(group) > 2 else np.empty(0)
+        is_telling = len(prints) and not _is_unfinished_transfer(files[number])
+        by_last_row[int(prints[-1]) if is_telling else None].append(number)
+    last_rows = np.array(sorted(filter(None, by_last_row)), np.uint64)
+    for original in group[:-1]:
+        others = group
+        if len(last_rows) and not any(damage.is_fault for damage in files[original].damage):
+            prints = fingerprints(original, 0)[1]
+            held = [None, *prints[_among(prints, last_rows)].tolist()]
+            others = sorted({number for row in held for number in by_last_row[row]})
+        yield from ((original, copy) for copy in others if copy > original)
 
 
 def _is_unfinished_transfer(manifest: Manifest) -> bool:
@@ -69,47 +83,38 @@ def _is_unfinished_transfer(manifest: Manifest) -> bool:
 
 def _fullest_first(manifest: Manifest) -> tuple[bool, int, int, bool, int, str]:
     name, unfinished = manifest.file.name, _is_unfinished_transfer(manifest)
-    return (
-        unfinished,
-        -manifest.resume_offset,
-        -manifest.rows,
-        is_sidecar_name(name),
-        len(name),
-        name,
-    )
+    size = manifest.resume_offset
+    return unfinished, -size, -manifest.rows, is_sidecar_name(name), len(name), name
 
 
-def _is_copy(copy: Manifest, original: Manifest, fingerprints: Fingerprints) -> bool:
+def _is_copy(copy: int, original: int, files: list[Manifest], fingerprints: _Fingerprints) -> bool:
     """Whether they share rows, and the copy has no others except where the original is damaged."""
-    excused = [(d.offset, d.offset + d.length) for d in original.damage if d.is_fault]
-    if _is_unfinished_transfer(copy):
-        excused.append((original.resume_offset, copy.resume_offset))
-    keys, shares = {segment.key for segment in original.segments}, False
-    for segment in copy.segments:
-        if not segment.extent.rows or segment.key in keys:
-            shares |= bool(segment.extent.rows)
-            continue
-        offsets, prints = fingerprints(segment)
-        found = np.zeros(len(prints), bool)
-        for other in original.segments:
-            if other.extent.start < segment.extent.end and segment.extent.start < other.extent.end:
-                found |= _among(prints, fingerprints(other)[1])
+    ours, theirs = files[copy], files[original]
+    excused = [(d.offset, d.offset + d.length) for d in theirs.damage if d.is_fault]
+    if _is_unfinished_transfer(ours):
+        excused.append((theirs.resume_offset, ours.resume_offset))
+    start = ours.shared_bytes(theirs)
+    shares = start > 0
+    for block in range(start, ours.resume_offset, _BLOCK_BYTES):
+        offsets, prints = fingerprints(copy, block)
+        found = _among(prints, np.sort(fingerprints(original, block)[1]))
         shares |= bool(found.any())
-        for start, end in excused:
-            found[offsets.searchsorted(start) : offsets.searchsorted(end)] = True
+        for first, end in excused:
+            found[offsets.searchsorted(first) : offsets.searchsorted(end)] = True
         if not found.all():
             return False
     return shares
 
 
-def _among(values: Array, known: Array) -> Array:
+def _among(values: Array, ascending: Array) -> Array:
     """``np.isin``, at a tenth of its cost for a small file."""
-    known = np.sort(known)
-    return np.asarray(known.searchsorted(values) != known.searchsorted(values, "right"))
+    return np.asarray(ascending.searchsorted(values) != ascending.searchsorted(values, "right"))
 
 
-def _fingerprints(store: Store, segment: Segment) -> tuple[Array, Array]:
-    rows, series = unseal([segment], store)
+def _fingerprints(
+    files: list[Manifest], store: Store, number: int, start: int
+) -> tuple[Array, Array]:
+    rows, series = files[number].read_rows(store, start, start + _BLOCK_BYTES)
     prints = np.array([hash(each) for each in series], np.int64)[rows["series"]].view(np.uint64)
     for name in ("offset", "step", "wall_time", "value", "crc"):
         prints = (prints ^ rows[name].view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)

@@ -1,45 +1,28 @@
 """Divide listed runs into shares that other processes can read without listing them again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
-from tbframe._index.indexer import Indexer
-from tbframe._index.location import Cache
-from tbframe._index.store import Store
-from tbframe._runs.snapshot import Snapshot
-from tbframe._runs.source import Source, is_event_name
-from tbframe._storage.files import NameFilter, Storage, StoredFile
+from tbframe._runs.run import Place
+from tbframe._runs.source import Source
+from tbframe._storage.files import Storage, StoredFile
 from tbframe._storage.local import LOCAL
 
 Runs = dict[str, list[StoredFile]]
 
 
-@dataclass(frozen=True, slots=True)
-class Indexing:
-    """How to open a share. Each process works out for itself where ``cache`` is."""
+class Share(NamedTuple):
+    """Some of a source's folders, under the names that they have there."""
 
-    checksum: bool
-    cache: Cache
-    workers: int | None
+    folders: Runs
+    named: list[tuple[Storage, str]]
 
-
-class Share(Source):
-    """Some of a source's runs, under the names that they have there."""
-
-    def __init__(self, runs: Runs, roots: list[tuple[Storage, str]]) -> None:
-        self.runs = runs
-        self._roots = roots
-        self._places = []
-
-    def find(self, wanted: NameFilter = is_event_name, *, required: str | None = None) -> Runs:
-        return {name: list(map(_as_it_is_now, files)) for name, files in self.runs.items()}
+    def find(self, *, required: str | None = None) -> Runs:
+        return {name: list(map(_as_it_is_now, files)) for name, files in self.folders.items()}
 
     def roots(self) -> list[tuple[Storage, str]]:
-        return self._roots
-
-    def unopened(self, how: Indexing) -> Snapshot:
-        return Snapshot(self, Indexer(Store(how.cache), how.checksum, how.workers, False))
+        return self.named
 
 
 def share_out(source: Source, groups: Sequence[Runs], count: int) -> list[Share]:
@@ -55,12 +38,13 @@ def share_out(source: Source, groups: Sequence[Runs], count: int) -> list[Share]
 
 def families(runs: Runs) -> list[Runs]:
     """Group each run with the runs below it, since they pass hyperparameters to each other."""
-    folders = {(files[0].storage, files[0].folder) for files in runs.values()}
-    grouped: dict[tuple[Storage, str], Runs] = {}
-    for name, files in runs.items():
-        levels = files[0].folder.split("/")
-        above = ((files[0].storage, "/".join(levels[: at + 1])) for at in range(len(levels)))
-        grouped.setdefault(next(filter(folders.__contains__, above)), {})[name] = files
+    places = {name: Place.of(files[0]) for name, files in runs.items()}
+    known, grouped = set(places.values()), dict[Place, Runs]()
+    for name, place in places.items():
+        top = place
+        while place.path:
+            top = place if (place := place.parent) in known else top
+        grouped.setdefault(top, {})[name] = runs[name]
     return list(grouped.values())
 
 
@@ -77,7 +61,7 @@ def _as_it_is_now(file: StoredFile) -> StoredFile:
 
 
 def _balanced(sizes: list[int], count: int) -> list[slice]:
-    """Cut a sequence into ``count`` stretches, or one each, so that the largest is least."""
+    """Cut a sequence into ``count`` slices, or one each, so that the largest is least."""
     count = min(count, len(sizes))
 
     def starts(limit: int) -> list[int]:

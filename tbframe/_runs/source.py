@@ -39,7 +39,7 @@ def is_sidecar_name(name: str) -> bool:
     return _SIDECAR.search(name) is not None
 
 
-class _Place(NamedTuple):
+class _Search(NamedTuple):
     storage: Storage
     pattern: Pattern
     #: The folder that its runs are named below.
@@ -55,6 +55,8 @@ class Source:
     """The places that a ``path`` argument names. Run names stay put as files come and go."""
 
     def __init__(self, path: Paths, storage_options: Mapping[str, Any] | None = None) -> None:
+        if not isinstance(storage_options, Mapping | None):
+            raise TypeError("storage_options is not valid. Use a dict of fsspec's options.")
         labels, texts = zip(*_entries(path), strict=True)
         sites: dict[Site, Storage] = {}
         located = [storage_for(text, storage_options, sites) for text in texts]
@@ -68,15 +70,17 @@ class Source:
             site: "/".join(os.path.commonprefix(split))  # noqa: RUF071 - of lists of names
             for site, split in roots.items()
         }
-        self._places = [
-            _Place(
+        self._searches = [
+            _Search(
                 storage, pattern, pattern.root if label else parents[storage.location("")], label
             )
             for storage, pattern, label in parsed
         ]
 
     def __str__(self) -> str:
-        return ", ".join(map(str, self._places[:3])) + (", ..." if len(self._places) > 3 else "")
+        return ", ".join(map(str, self._searches[:3])) + (
+            ", ..." if len(self._searches) > 3 else ""
+        )
 
     def find(
         self, wanted: NameFilter = is_event_name, *, required: str | None = None
@@ -87,47 +91,47 @@ class Source:
         """
         listings = _for_each(
             lambda storage, pattern: list(storage.find(pattern, wanted)),
-            [(place.storage, place.pattern) for place in self._places],
+            [(search.storage, search.pattern) for search in self._searches],
         )
-        # By label and location. One file can be listed by several places.
+        # By label and location. One file can be listed by several searches.
         folders: dict[tuple[str | None, str], list[StoredFile]] = {}
-        places: dict[tuple[str | None, str], _Place] = {}
-        for place, files in zip(self._places, listings, strict=True):
-            if required and not files and not self._is_optional(place):
-                raise nothing_found(str(place), required, _exists(place))
+        searches: dict[tuple[str | None, str], _Search] = {}
+        for search, files in zip(self._searches, listings, strict=True):
+            if required and not files and not self._is_optional(search):
+                raise nothing_found(str(search), required, _exists(search))
             for file in files:
-                key = place.label, place.storage.location(file.folder)
+                key = search.label, search.storage.location(file.folder)
                 folders.setdefault(key, []).append(file)
-                places.setdefault(key, place)
+                searches.setdefault(key, search)
         if required and not folders:
             raise nothing_found(str(self), required, exists=True)
 
         runs: dict[str, list[StoredFile]] = {}
         keys = sorted(folders, key=itemgetter(1))
         # Roots go last: if a run below has the root's name, it keeps it.
-        keys.sort(key=lambda key: key[1] == places[key].storage.location(places[key].base))
+        keys.sort(key=lambda key: key[1] == searches[key].storage.location(searches[key].base))
         for key in keys:
             files = folders[key]
             if len(files) > 1:
                 files = [file for _, file in sorted({file.path: file for file in files}.items())]
-            runs[_free_name(runs, *_names(places[key], files[0].folder), key[1])] = files
+            runs[_free_name(runs, *_names(searches[key], files[0].folder), key[1])] = files
         return runs
 
     def roots(self) -> list[tuple[Storage, str]]:
         """The folders at which searching starts."""
-        return [(place.storage, place.pattern.root) for place in self._places]
+        return [(search.storage, search.pattern.root) for search in self._searches]
 
     def exists(self) -> bool:
         """After a ``find``: whether every folder at which it started is there."""
-        return all(map(_exists, self._places))
+        return all(map(_exists, self._searches))
 
     def plain_folders(self) -> list[str]:
         """The locations of the folders that were named without a wildcard."""
-        return [str(place) for place in self._places if not place.pattern.parts]
+        return [str(search) for search in self._searches if not search.pattern.parts]
 
-    def _is_optional(self, place: _Place) -> bool:
+    def _is_optional(self, search: _Search) -> bool:
         """In a list such as a shell's expansion of ``logs/*``, some folders have no logs yet."""
-        return len(self._places) > 1 and not place.pattern.parts and _exists(place)
+        return len(self._searches) > 1 and not search.pattern.parts and _exists(search)
 
 
 def storage_for(
@@ -165,8 +169,8 @@ def nothing_found(where: str, what: str, exists: bool) -> FileNotFoundError:
     )
 
 
-def _exists(place: _Place) -> bool:
-    return place.storage.has_root(place.pattern)
+def _exists(search: _Search) -> bool:
+    return search.storage.has_root(search.pattern)
 
 
 def _entries(path: Paths) -> list[tuple[str | None, str]]:
@@ -195,11 +199,11 @@ def _free_name(taken: Container[str], *names: str) -> str:
     return name
 
 
-def _names(place: _Place, folder: str) -> tuple[str, ...]:
+def _names(search: _Search, folder: str) -> tuple[str, ...]:
     """The names that a folder's run may take, best first."""
-    below = folder[len(place.base) :].lstrip("/")
-    if place.label:
-        return (f"{place.label}/{below}" if below else place.label,)
+    below = folder[len(search.base) :].lstrip("/")
+    if search.label:
+        return (f"{search.label}/{below}" if below else search.label,)
     return (below,) if below else (folder.rpartition("/")[2] or ".", ".")
 
 

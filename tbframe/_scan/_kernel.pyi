@@ -9,16 +9,14 @@ def frame(data: memoryview, check: bool, sizes: NDArray[np.int64], /) -> tuple[i
 def find_header(data: memoryview, /) -> int:
     """Return the position of the first valid header that declares under 4 GiB, or -1."""
 
-def new_lessons() -> object:
-    """Return an empty table for ``teach``. One thread may use it at a time."""
+def new_tag_table() -> object:
+    """Return an empty table for ``add_tag``. One thread may use it at a time."""
 
-def teach(
-    lessons: object, tag: bytes, plugin: bytes, field: int, series: int, mode: int, /
-) -> None:
+def add_tag(tags: object, tag: bytes, plugin: bytes, field: int, series: int, mode: int, /) -> None:
     """From now on, file values with this tag, plugin and value field under ``series``."""
 
 def read_events(
-    lessons: object, data: memoryview, offset: int, cells: NDArray[np.int64], count: int, /
+    tags: object, data: memoryview, offset: int, cells: NDArray[np.int64], count: int, /
 ) -> tuple[int, int]:
     """Add rows after the first ``count``, up to the first record that it declines.
 

@@ -32,23 +32,23 @@ static PyObject *py_find_header(PyObject *module, PyObject *args)
     return PyLong_FromSsize_t(at);
 }
 
-static void free_lessons(PyObject *capsule)
+static void free_tag_table(PyObject *capsule)
 {
-    Lessons *lessons = PyCapsule_GetPointer(capsule, "lessons");
-    forget(lessons);
-    free(lessons);
+    TagTable *tags = PyCapsule_GetPointer(capsule, "tag table");
+    free_tags(tags);
+    free(tags);
 }
 
-static PyObject *py_new_lessons(PyObject *module, PyObject *unused)
+static PyObject *py_new_tag_table(PyObject *module, PyObject *unused)
 {
-    Lessons *lessons = calloc(1, sizeof(Lessons));
-    if (!lessons) return PyErr_NoMemory();
-    PyObject *capsule = PyCapsule_New(lessons, "lessons", free_lessons);
-    if (!capsule) free(lessons);
+    TagTable *tags = calloc(1, sizeof(TagTable));
+    if (!tags) return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(tags, "tag table", free_tag_table);
+    if (!capsule) free(tags);
     return capsule;
 }
 
-static PyObject *py_teach(PyObject *module, PyObject *args)
+static PyObject *py_add_tag(PyObject *module, PyObject *args)
 {
     PyObject *capsule;
     const uint8_t *tag, *plugin;
@@ -57,9 +57,9 @@ static PyObject *py_teach(PyObject *module, PyObject *args)
     if (!PyArg_ParseTuple(args, "Oy#y#iii", &capsule, &tag, &tag_size, &plugin, &plugin_size,
                           &field, &series, &mode))
         return NULL;
-    Lessons *lessons = PyCapsule_GetPointer(capsule, "lessons");
-    if (!lessons) return NULL;
-    if (!teach(lessons, (Span){tag, tag_size}, (Span){plugin, plugin_size}, field, series, mode))
+    TagTable *tags = PyCapsule_GetPointer(capsule, "tag table");
+    if (!tags) return NULL;
+    if (!add_tag(tags, (Span){tag, tag_size}, (Span){plugin, plugin_size}, field, series, mode))
         return PyErr_NoMemory();
     Py_RETURN_NONE;
 }
@@ -71,14 +71,14 @@ static PyObject *py_read_events(PyObject *module, PyObject *args)
     long long offset;
     Py_ssize_t count;
     if (!PyArg_ParseTuple(args, "Oy*Lw*n", &capsule, &data, &offset, &cells, &count)) return NULL;
-    Lessons *lessons = PyCapsule_GetPointer(capsule, "lessons");
+    TagTable *tags = PyCapsule_GetPointer(capsule, "tag table");
     Rows rows = {cells.buf, cells.len / (COLUMNS * sizeof(Cell)), count, NULL};
-    if (lessons && rows.count > rows.capacity) {
+    if (tags && rows.count > rows.capacity) {
         PyErr_SetString(PyExc_ValueError, "the row count exceeds the buffer");
-    } else if (lessons) {
+    } else if (tags) {
         size_t consumed;
         Py_BEGIN_ALLOW_THREADS
-        consumed = read_events(lessons, (Span){data.buf, data.len}, offset, &rows);
+        consumed = read_events(tags, (Span){data.buf, data.len}, offset, &rows);
         Py_END_ALLOW_THREADS
         result = Py_BuildValue("nn", (Py_ssize_t)rows.count, (Py_ssize_t)consumed);
     }
@@ -125,8 +125,8 @@ static PyObject *py_copy_pieces(PyObject *module, PyObject *args)
 static PyMethodDef methods[] = {
     {"frame", py_frame, METH_VARARGS, NULL},
     {"find_header", py_find_header, METH_VARARGS, NULL},
-    {"new_lessons", py_new_lessons, METH_NOARGS, NULL},
-    {"teach", py_teach, METH_VARARGS, NULL},
+    {"new_tag_table", py_new_tag_table, METH_NOARGS, NULL},
+    {"add_tag", py_add_tag, METH_VARARGS, NULL},
     {"read_events", py_read_events, METH_VARARGS, NULL},
     {"copy_pieces", py_copy_pieces, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},

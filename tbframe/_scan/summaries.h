@@ -1,5 +1,5 @@
 /* Rows from plain summary events. Anything unusual is declined and left to protobuf, which also
- * decides what each tag is: the kernel only repeats decisions that it has been taught. */
+ * decides what each tag is: the kernel only repeats decisions in its table of tags. */
 #ifndef TBFRAME_SUMMARIES_H
 #define TBFRAME_SUMMARIES_H
 
@@ -79,17 +79,17 @@ static inline int split(Span message, const char *types, Span fields[10])
 static inline double load_float(const uint8_t *p) { float v; memcpy(&v, p, 4); return v; }
 static inline double load_double(const uint8_t *p) { double v; memcpy(&v, p, 8); return v; }
 
-/* What has been taught: (tag, plugin, value field) -> series. Open addressing, half full. */
-typedef struct { uint8_t *name; size_t tag_size, plugin_size; uint32_t hash; int field, series, mode; } Lesson;
-typedef struct { Lesson *slots; size_t capacity, count; } Lessons;
+/* The tags that protobuf has classified: (tag, plugin, value field) -> series. Open addressing, half full. */
+typedef struct { uint8_t *name; size_t tag_size, plugin_size; uint32_t hash; int field, series, mode; } KnownTag;
+typedef struct { KnownTag *slots; size_t capacity, count; } TagTable;
 
-static inline uint32_t lesson_hash(Span tag) { return crc_update(0, tag.at, tag.size); }
+static inline uint32_t tag_hash(Span tag) { return crc_update(0, tag.at, tag.size); }
 
-static inline Lesson *lesson_slot(const Lessons *lessons, Span tag, Span plugin, int field)
+static inline KnownTag *tag_slot(const TagTable *tags, Span tag, Span plugin, int field)
 {
-    uint32_t hash = lesson_hash(tag);
+    uint32_t hash = tag_hash(tag);
     for (size_t i = hash;; i++) {
-        Lesson *slot = &lessons->slots[i & (lessons->capacity - 1)];
+        KnownTag *slot = &tags->slots[i & (tags->capacity - 1)];
         if (!slot->name || (slot->hash == hash && slot->field == field &&
                             slot->tag_size == tag.size && slot->plugin_size == plugin.size &&
                             !memcmp(slot->name, tag.at, tag.size) &&
@@ -99,36 +99,36 @@ static inline Lesson *lesson_slot(const Lessons *lessons, Span tag, Span plugin,
 }
 
 /* Returns 0 when out of memory. */
-static int teach(Lessons *lessons, Span tag, Span plugin, int field, int series, int mode)
+static int add_tag(TagTable *tags, Span tag, Span plugin, int field, int series, int mode)
 {
-    if (2 * lessons->count >= lessons->capacity) {
-        size_t capacity = lessons->capacity ? 2 * lessons->capacity : 64;
-        Lessons grown = {calloc(capacity, sizeof(Lesson)), capacity, lessons->count};
+    if (2 * tags->count >= tags->capacity) {
+        size_t capacity = tags->capacity ? 2 * tags->capacity : 64;
+        TagTable grown = {calloc(capacity, sizeof(KnownTag)), capacity, tags->count};
         if (!grown.slots) return 0;
-        for (size_t old = 0; old < lessons->capacity; old++) {
-            if (!lessons->slots[old].name) continue;
-            size_t i = lessons->slots[old].hash;
+        for (size_t old = 0; old < tags->capacity; old++) {
+            if (!tags->slots[old].name) continue;
+            size_t i = tags->slots[old].hash;
             while (grown.slots[i & (capacity - 1)].name) i++;
-            grown.slots[i & (capacity - 1)] = lessons->slots[old];
+            grown.slots[i & (capacity - 1)] = tags->slots[old];
         }
-        free(lessons->slots);
-        *lessons = grown;
+        free(tags->slots);
+        *tags = grown;
     }
-    Lesson *slot = lesson_slot(lessons, tag, plugin, field);
+    KnownTag *slot = tag_slot(tags, tag, plugin, field);
     if (slot->name) return 1;
     uint8_t *name = malloc(tag.size + plugin.size + 1);
     if (!name) return 0;
     memcpy(name, tag.at, tag.size);
     memcpy(name + tag.size, plugin.at, plugin.size);
-    *slot = (Lesson){name, tag.size, plugin.size, lesson_hash(tag), field, series, mode};
-    lessons->count++;
+    *slot = (KnownTag){name, tag.size, plugin.size, tag_hash(tag), field, series, mode};
+    tags->count++;
     return 1;
 }
 
-static void forget(Lessons *lessons)
+static void free_tags(TagTable *tags)
 {
-    for (size_t i = 0; i < lessons->capacity; i++) free(lessons->slots[i].name);
-    free(lessons->slots);
+    for (size_t i = 0; i < tags->capacity; i++) free(tags->slots[i].name);
+    free(tags->slots);
 }
 
 /* The number of elements that a shape declares, or -1 to decline. */
@@ -217,7 +217,7 @@ static inline int read_plugin(Span metadata, Span *plugin)
     return present >= 0;
 }
 
-static inline int read_value(const Lessons *lessons, Span value, Span record, int slot, Rows *rows)
+static inline int read_value(const TagTable *tags, Span value, Span record, int slot, Rows *rows)
 {
     Span fields[10], plugin = {value.at, 0};
     int present = split(value, "-bf-bb--bb", fields), field;
@@ -229,12 +229,12 @@ static inline int read_value(const Lessons *lessons, Span value, Span record, in
     default: return 0;
     }
     if (HAS(present, METADATA) && !read_plugin(fields[METADATA], &plugin)) return 0;
-    const Lesson *lesson = lesson_slot(lessons, fields[1], plugin, field);
-    if (!lesson->name) return 0;
+    const KnownTag *known = tag_slot(tags, fields[1], plugin, field);
+    if (!known->name) return 0;
 
-    CELL(rows, SERIES).whole = lesson->series;
+    CELL(rows, SERIES).whole = known->series;
     CELL(rows, FORM).whole = FORM_LEGACY;
-    if (lesson->mode != AS_SCALAR) {
+    if (known->mode != AS_SCALAR) {
         CELL(rows, SIZE).whole = (int64_t)record.size;
         CELL(rows, CRC).whole = load32(record.at + record.size - 4);
         CELL(rows, SLOT).whole = slot;
@@ -245,20 +245,20 @@ static inline int read_value(const Lessons *lessons, Span value, Span record, in
     case SIMPLE_VALUE:
         CELL(rows, VALUE).real = load_float(rows->last_float = fields[field].at);
         return 1;
-    case TENSOR: return read_tensor(fields[field], lesson->mode, rows);
+    case TENSOR: return read_tensor(fields[field], known->mode, rows);
     case IMAGE: return read_image(fields[field], rows);
     default: return read_histogram(fields[field]);
     }
 }
 
-static inline int read_event(const Lessons *lessons, Span record, int64_t offset, Rows *rows)
+static inline int read_event(const TagTable *tags, Span record, int64_t offset, Rows *rows)
 {
     Span fields[10], value = {0};
     int present = split((Span){record.at + HEADER, record.size - FRAMING}, "-dv--b----", fields);
     if (present < 0 || !HAS(present, 5)) return 0;
     for (int slot = 0; fields[5].size; slot++, rows->count++) {
         if (rows->count == rows->capacity || !next_field(&fields[5], "-r--------", &value) ||
-            !read_value(lessons, value, record, slot, rows))
+            !read_value(tags, value, record, slot, rows))
             return 0;
         CELL(rows, WALL_TIME).real = HAS(present, 1) ? load_double(fields[1].at) : 0;
         CELL(rows, STEP).whole = HAS(present, 2) ? (int64_t)fields[2].size : 0;
@@ -305,12 +305,12 @@ static inline int repeats(const Precedent *precedent, Span summary)
 
 /* Add the rows of framed records, up to the first that is declined or does not fit.
  * Returns the bytes taken. `offset` is where `data` lies in its file. */
-static size_t read_events(const Lessons *lessons, Span data, int64_t offset, Rows *out)
+static size_t read_events(const TagTable *tags, Span data, int64_t offset, Rows *out)
 {
     Precedent precedents[256] = {0}, *latest = precedents;
     Rows copy = *out, *rows = &copy;
     size_t at = 0, count = rows->count;
-    while (lessons->count && data.size - at >= FRAMING && count < rows->capacity) {
+    while (tags->count && data.size - at >= FRAMING && count < rows->capacity) {
         uint64_t length = load64(data.at + at), step;
         if (length > data.size - at - FRAMING) break;
         Span payload = {data.at + at + HEADER, length}, summary;
@@ -328,7 +328,7 @@ static size_t read_events(const Lessons *lessons, Span data, int64_t offset, Row
         } else {
             Cell *series = &CELL(rows, SERIES), *form = &CELL(rows, FORM);
             rows->last_float = NULL;
-            if (!read_event(lessons, (Span){data.at + at, length + FRAMING}, offset + at, rows)) break;
+            if (!read_event(tags, (Span){data.at + at, length + FRAMING}, offset + at, rows)) break;
             if (plain && rows->last_float && rows->count == count + 1) {
                 latest->next = (uint8_t)series->whole;
                 latest = &precedents[latest->next];

@@ -5,20 +5,40 @@ import importlib
 import os
 import sys
 import warnings
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextvars import ContextVar
 from numbers import Integral
 from types import FrameType, ModuleType
 
 _OUR_FRAMES = os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__
 
-#: Takes this thread's warnings where the user would not see them, as on a Dask worker.
-WARNING_SINK: ContextVar[Callable[[Warning], None] | None] = ContextVar("sink", default=None)
+Notify = Callable[[Warning], None]
+
+_SINK: ContextVar[Notify | None] = ContextVar("sink", default=None)
+
+
+@contextlib.contextmanager
+def warnings_to(notify: Notify | None) -> Iterator[None]:
+    """Hand this thread's warnings to a function, where the user would not otherwise see them."""
+    outer = _SINK.get()
+
+    def forward(warning: Warning) -> None:
+        token = _SINK.set(outer)  # So that the function may call ``warn`` itself.
+        try:
+            (notify or warn)(warning)
+        finally:
+            _SINK.reset(token)
+
+    token = _SINK.set(forward)
+    try:
+        yield
+    finally:
+        _SINK.reset(token)
 
 
 def warn(warning: Warning) -> None:
     """Issue a warning that points at the user's line, however deep the call."""
-    if sink := WARNING_SINK.get():
+    if sink := _SINK.get():
         sink(warning)
         return
     level = 1

@@ -167,7 +167,7 @@ class Explorer(ipywidgets.HBox):  # type: ignore[misc]
         """Look at the logs once, as the Reload button does."""
         if isinstance(self._origin, LogsOrigin):
             with self._notices.catching("read the logs"):
-                self._origin.logs.refresh()
+                self._origin.snapshot.refresh()
                 with self._origin.lock:
                     self._follow_snapshot(always=True)
 
@@ -302,7 +302,7 @@ class Explorer(ipywidgets.HBox):  # type: ignore[misc]
         if self._ticker is not None:
             self._ticker.stopped.set()
         if self.live and isinstance(self._origin, LogsOrigin):
-            feed = Feed(self._origin.logs, self._notices.warn)
+            feed = Feed(self._origin.snapshot, self._notices.warn)
             self._ticker = Ticker(partial(self._tick, self._origin, feed), self._interval)
         self._show_status()
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from tbframe._follow.follower import Follower
-from tbframe._logs import Logs
-from tbframe._widgets.sources import Notify
+from tbframe._follow.tracker import Tracker
+from tbframe._query.query import Query
+from tbframe._runs.snapshot import Snapshot
+from tbframe._util.messages import Notify, warnings_to
 from tbframe.errors import CorruptLogError, CorruptLogWarning
 
 Names = tuple[tuple[str, ...], tuple[str, ...]]
@@ -18,27 +19,27 @@ Names = tuple[tuple[str, ...], tuple[str, ...]]
 class Feed:
     """Follows whichever runs and tags are selected."""
 
-    def __init__(self, logs: Logs, notify: Notify) -> None:
-        self._logs, self._notify = logs, notify
+    def __init__(self, snapshot: Snapshot, notify: Notify) -> None:
+        self._snapshot, self._notify = snapshot, notify
         self._names: Names | None = None
-        self._follower: Follower | None = None
+        self._tracker: Tracker | None = None
         self._delivered = False
 
     def poll(self, names: Names) -> pd.DataFrame | None:
         """Look at the files. Return the scalars of these names, unless they are as last time."""
-        if self._follower is None or names != self._names:
-            self._follower = self._logs.follow(runs=names[0], tags=names[1])
-            self._follower._notify = self._notify
-            self._names, self._delivered = names, False
-        try:
-            if self._follower.poll() is None and self._delivered:
-                return None
-        except CorruptLogError as error:
-            # A follower raises once for each problem, and a failure shows only while it recurs.
-            self._notify(CorruptLogWarning(str(error)))
-            raise
+        with warnings_to(self._notify):
+            if self._tracker is None or names != self._names:
+                self._tracker = Tracker(self._snapshot, Query.parse("scalars", *names))
+                self._names, self._delivered = names, False
+            try:
+                if self._tracker.poll() is None and self._delivered:
+                    return None
+            except CorruptLogError as error:
+                # It is raised once for each problem, and a failure shows only while it recurs.
+                self._notify(CorruptLogWarning(str(error)))
+                raise
         self._delivered = True
-        return self._follower._all_rows()
+        return self._tracker.rows()
 
 
 class Ticker:

@@ -5,9 +5,9 @@ import sys
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -16,17 +16,19 @@ from tbframe._analysis import select
 from tbframe._analysis.columns import equality_codes, need_columns, positions
 from tbframe._analysis.series import lay_out, run_constants
 from tbframe._analysis.statistics import is_statistics
-from tbframe._hparams.table import hparams_table
 from tbframe._kinds.frames import kind_of
 from tbframe._kinds.table import Kind
-from tbframe._logs import Logs
+from tbframe._logs import Logs, snapshot_of
+from tbframe._query.overview import run_table, tag_table
+from tbframe._query.plan import open_plan
 from tbframe._query.query import Query
-from tbframe._runs.snapshot import Run
-from tbframe._runs.source import Paths
+from tbframe._runs.run import Run
+from tbframe._runs.snapshot import Options, Snapshot
+from tbframe._runs.source import Paths, Source
+from tbframe._util.messages import Notify
 from tbframe.errors import SelectionWarning
 
 Readable: TypeAlias = Paths | Logs | pd.DataFrame
-Notify = Callable[[Warning], None]
 
 #: Writers flush every two minutes by default, so a run this quiet may well be alive.
 _GROWING_SECONDS = 300.0
@@ -93,11 +95,12 @@ class Origin(ABC):
 class LogsOrigin(Origin):
     def __init__(self, source: Paths | Logs) -> None:
         super().__init__()
+        self._logs, self._path = source, None
         if isinstance(source, Logs):
-            self.logs, self._path = source, None
+            self.snapshot = snapshot_of(source)
         else:
             source = list(source) if isinstance(source, Iterator) else source
-            self.logs, self._path = Logs._unopened(source), _plain(source)
+            self.snapshot, self._path = Snapshot(Source(source), Options()), _plain(source)
         self._surveyed: dict[str, Run] = {}
         self._sizes: dict[str, int] = {}
         self._grew_at: dict[str, float] = {}
@@ -105,18 +108,18 @@ class LogsOrigin(Origin):
         self.survey = Survey(nothing, nothing[[]], pd.DataFrame(columns=["run", "tag", "kind"]))
 
     def __str__(self) -> str:
-        return str(self.logs._snapshot.source)
+        return str(self.snapshot.source)
 
     def open(self, *, required: bool) -> None:
         """Take the first survey. A ``Logs`` is a snapshot already, and stays where it is."""
         if self._path is not None:
-            self.logs._snapshot.refresh(required=required)
+            self.snapshot.refresh(required=required)
         self.resurvey(always=True, quiet=False)
 
     def resurvey(self, *, always: bool = False, quiet: bool = True) -> bool:
         """Catch up with the snapshot, and return whether anything changed."""
-        with self.logs._snapshot.lock:
-            now, before = self.logs._snapshot.runs, self._surveyed
+        with open_plan(self.snapshot) as plan:
+            now, before = self.snapshot.runs, self._surveyed
             same = now.keys() == before.keys() and all(now[name] is before[name] for name in now)
             if same and not always:
                 runs = self.survey.runs
@@ -127,9 +130,9 @@ class LogsOrigin(Origin):
                     runs.assign(growing=growing), self.survey.hparams, self.survey.series
                 )
                 return True
-            runs = _by_run(self.logs.runs())
-            hparams = _by_run(hparams_table(self.logs._snapshot, quiet=quiet))
-            series = self.logs.tags(by_run=True).sort_values("tag", kind="stable")
+            runs = _by_run(plan.compute(run_table))
+            hparams = _by_run(plan.hparams(quiet=quiet))
+            series = plan.compute(partial(tag_table, by_run=True)).sort_values("tag", kind="stable")
             self._surveyed = now
         sizes = dict(zip(runs.index, runs["size_bytes"].tolist(), strict=True))
         grown = [name for name, size in sizes.items() if size > self._sizes.get(name, size)]
@@ -160,13 +163,14 @@ class LogsOrigin(Origin):
                 notify(warning)
 
         query = Query.parse(kind, runs, tags, hparams=False if hparam is None else [hparam])
-        return self.logs._read(query, notify=unless_about_names)
+        with open_plan(self.snapshot, query, notify=unless_about_names) as plan:
+            return plan.frame()
 
     def call(self, kind: Kind, hparam: str | None) -> tuple[str, list[str]]:
         options = [] if kind == "scalars" else [f"kind={kind!r}"]
         options += [] if hparam is None else [f"hparams={[hparam]!r}"]
         if self._path is None:
-            return f"{_variable(self.logs, 'logs')}.read", options
+            return f"{_variable(self._logs, 'logs')}.read", options
         return "tbframe.read_tfevents", [repr(self._path), *options]
 
 

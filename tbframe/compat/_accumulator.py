@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tbframe._index.indexer import Indexer
 from tbframe._index.location import Cache
 from tbframe._index.store import Store
+from tbframe._query.plan import open_plan
 from tbframe._query.problems import Problem, problems_in, report
-from tbframe._runs.snapshot import Snapshot
+from tbframe._runs.run import Run
+from tbframe._runs.snapshot import Options, Snapshot
 from tbframe._util.messages import some, warn
 from tbframe.compat import _results as results
 from tbframe.compat._folder import Folder
@@ -86,7 +87,7 @@ class EventAccumulator:
         self.purge_orphaned_data = purge_orphaned_data
         self._basis_points = compression_bps
         self._folder = Folder(path, storage_options)
-        self._snapshot = Snapshot(self._folder, Indexer(Store(cache), True, None, False))
+        self._snapshot = Snapshot(self._folder, Options(cache=cache, progress=False))
         self._reported: set[Problem] = set()
         self._said_sampling = False
         self._adopt(History([], self._snapshot.store))
@@ -106,18 +107,16 @@ class EventAccumulator:
         >>> events.Reload() is events
         True
         """
-        snapshot = self._snapshot
 
-        def read() -> None:
-            logs = [log for run in snapshot.runs.values() for log in run.files]
+        def read(runs: list[Run], store: Store) -> None:
+            logs = [log for run in runs for log in run.files]
             before = self._history.logs
             if len(logs) != len(before) or not all(map(operator.is_, logs, before)):
-                self._adopt(History(logs, snapshot.store, self._history))
+                self._adopt(History(logs, store))
 
-        with snapshot.lock, snapshot.store.session():
-            snapshot.refresh()
-            snapshot.use(read)
-            problems = [p for p in problems_in(snapshot.runs.values()) if p not in self._reported]
+        with open_plan(self._snapshot, refresh=True) as plan:
+            plan.compute(read)
+            problems = [p for p in problems_in(plan.runs) if p not in self._reported]
             self._reported.update(problems)
         report(problems, "warn")
         return self

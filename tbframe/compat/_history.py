@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from tbframe._events.classify import PLACEHOLDER
 from tbframe._events.collector import MARKED_EVENTS, Mark
 from tbframe._events.records import Address, fetch_intact, log_changed
 from tbframe._index.manifest import Manifest
-from tbframe._index.sealing import unseal
-from tbframe._index.segment import Segment
 from tbframe._index.store import Store
 from tbframe._scan.rows import FORM_LEGACY
 from tbframe._util.arrays import Array, Columns, group_starts, ranks_within, take
@@ -23,6 +22,8 @@ FIELDS = {
     TENSORS: "tensor",
 }  # fmt: skip
 
+_KEPT = ("step", "wall_time", "value", "crc")
+
 #: A key of ``FIELDS`` (or a kind that has no value), and a tag as it was written.
 Stream = tuple[str, str]
 
@@ -30,21 +31,19 @@ Stream = tuple[str, str]
 class History:
     """Files laid end to end, so that a record is known by one ``position``."""
 
-    def __init__(self, logs: list[Manifest], store: Store, known: "History | None" = None) -> None:
+    def __init__(self, logs: list[Manifest], store: Store) -> None:
         self.logs = logs
         self._bases = np.cumsum([0, *(log.resume_offset for log in logs)])
-        self._text_tags: dict[tuple[int, ...], str] = known._text_tags if known else {}
         #: Each marked event with its position, by its name in ``MARKED_EVENTS``.
         self.marks: dict[str, list[tuple[int, Mark]]] = {name: [] for name in MARKED_EVENTS}
         numbers: dict[Stream, int] = {}
-        parts = [_rows_of([], 0, store, numbers)]
+        parts = [{name: np.empty(0, np.int64) for name in (*_KEPT, "position", "stream")}]
         sizes = [np.empty(0, np.int64)]
         for log, base in zip(logs, self._bases.tolist(), strict=False):
-            parts.append(_rows_of(list(log.segments), base, store, numbers))
-            for segment in log.segments:
-                sizes.append(segment.read_span_sizes(store))
-                for mark in segment.marks():
-                    self.marks[MARKED_EVENTS[mark.what]].append((base + mark.offset, mark))
+            parts.append(_rows_of(log, base, store, numbers))
+            sizes.append(log.record_sizes(store))
+            for mark in log.marks():
+                self.marks[MARKED_EVENTS[mark.what]].append((base + mark.offset, mark))
         #: Every value in written order. ``stream`` is a place in ``_streams``.
         self.rows = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         self._streams = list(numbers)
@@ -75,7 +74,7 @@ class History:
 
     def streams(self, key: str) -> dict[str, Array]:
         """The rows of each tag under one key."""
-        return self._tensor_streams if key == TENSORS else self._grouped.get(key, {})
+        return self._grouped.get(key, {})
 
     def tags(self, key: str) -> list[str]:
         """In the order of their first values. Within one event, only its record knows that."""
@@ -108,14 +107,13 @@ class History:
 
     def first_values(self) -> Iterator[Any]:
         """The values of the events in which a stream begins, which is where metadata is put."""
-        streams = [*self._grouped.values(), self._tensor_streams]
-        rows = [rows[0] for by_tag in streams for rows in by_tag.values()]
+        rows = [rows[0] for by_tag in self._grouped.values() for rows in by_tag.values()]
         for _, event in self.events(self.rows["position"][rows]):
             yield from event.summary.value
 
     def rows_named(self, tag: str) -> Columns:
         """The values of a tag under any key."""
-        found = [by_tag[tag] for key, by_tag in self._grouped.items() if tag in by_tag and key]
+        found = [by_tag[tag] for by_tag in self._grouped.values() if tag in by_tag]
         return take(self.rows, np.sort(np.concatenate(found)))
 
     def _is_as_indexed(self, position: int, event: Any) -> bool:
@@ -143,41 +141,19 @@ class History:
             grouped.setdefault(key, {})[tag] = rows
         return grouped
 
-    @cached_property
-    def _tensor_streams(self) -> dict[str, Array]:
-        """The index keeps text under its tag less ``/text_summary``, so ask the records."""
-        by_tag = {tag: [rows] for tag, rows in self._grouped.get(TENSORS, {}).items()}
-        texts = np.concatenate([np.empty(0, np.int64), *self._grouped.get("", {}).values()])
-        chosen = take(self.rows, texts)
-        identities = list(
-            zip(*(chosen[name].tolist() for name in ("position", "crc", "slot")), strict=True)
-        )
-        unknown = [each for each in identities if each not in self._text_tags]
-        events = self.events([position for position, _, _ in unknown])
-        tags = {at: list(map(tag_as_written, event.summary.value)) for at, event in events}
-        self._text_tags |= {each: tags[each[0]][each[2]] for each in unknown}
-        rows_of: dict[str, list[int]] = {}
-        for row, identity in zip(texts.tolist(), identities, strict=True):
-            rows_of.setdefault(self._text_tags[identity], []).append(row)
-        for tag, rows in rows_of.items():
-            by_tag.setdefault(tag, []).append(np.array(rows))
-        return {tag: np.sort(np.concatenate(parts)) for tag, parts in by_tag.items()}
-
 
 def tag_as_written(value: Any) -> str:
     return str(value.tag or value.node_name)
 
 
-def _rows_of(
-    segments: list[Segment], base: int, store: Store, numbers: dict[Stream, int]
-) -> Columns:
-    rows, series = unseal(segments, store)
-    # For each series, its stream in the legacy encoding and as a tensor. Text waits under "".
+def _rows_of(log: Manifest, base: int, store: Store, numbers: dict[Stream, int]) -> Columns:
+    rows, series = log.read_rows(store)
+    # For each series, its stream in the legacy encoding and as a tensor.
     streams = [
         numbers.setdefault((key, tag), len(numbers))
         for kind, tag in series
-        for key in (kind, "" if kind == "text" else TENSORS)
+        for key in (SCALARS if kind == PLACEHOLDER else kind, TENSORS)
     ]
     stream = np.array(streams, np.int32)[2 * rows["series"] + (rows["form"] != FORM_LEGACY)]
-    kept = {name: rows[name] for name in ("step", "wall_time", "value", "crc", "slot")}
+    kept = {name: rows[name] for name in _KEPT}
     return kept | {"position": rows["offset"] + base, "stream": stream}

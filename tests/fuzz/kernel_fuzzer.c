@@ -6,24 +6,24 @@
 
 static Span text(const char *s) { return (Span){(const uint8_t *)s, strlen(s)}; }
 
-static void decode(const Lessons *lessons, Span records, size_t capacity)
+static void decode(const TagTable *tags, Span records, size_t capacity)
 {
     Rows rows = {malloc(COLUMNS * capacity * sizeof(Cell)), capacity, 0, NULL};
-    assert(read_events(lessons, records, 0, &rows) <= records.size);
+    assert(read_events(tags, records, 0, &rows) <= records.size);
     assert(rows.count <= capacity);
     free(rows.cells);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static Lessons lessons;
-    if (!lessons.count) {
+    static TagTable tags;
+    if (!tags.count) {
         checksum_init();
         for (int field = SIMPLE_VALUE; field <= TENSOR; field++) {
-            teach(&lessons, text("a"), text(""), field, 0, field == SIMPLE_VALUE ? AS_SCALAR : AS_OPAQUE);
-            teach(&lessons, text("a"), text("scalars"), field, 1, AS_SCALAR);
-            teach(&lessons, text("a"), text("images"), field, 2, AS_IMAGES);
-            teach(&lessons, text("a"), text("text"), field, 3, AS_OPAQUE);
+            add_tag(&tags, text("a"), text(""), field, 0, field == SIMPLE_VALUE ? AS_SCALAR : AS_OPAQUE);
+            add_tag(&tags, text("a"), text("scalars"), field, 1, AS_SCALAR);
+            add_tag(&tags, text("a"), text("images"), field, 2, AS_IMAGES);
+            add_tag(&tags, text("a"), text("text"), field, 3, AS_OPAQUE);
         }
     }
     uint32_t crc = crc_by_table(7, data, size);
@@ -38,14 +38,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     frame_records(data, size, size & 1, sizes, 4, &consumed);
     assert(consumed <= size);
     assert(find_header(data, size) + HEADER <= (ptrdiff_t)(size < HEADER ? HEADER : size));
-    decode(&lessons, (Span){data, size}, size % 2 ? 3 : 300);
+    decode(&tags, (Span){data, size}, size % 2 ? 3 : 300);
 
     /* The input as a payload, which gets it past the checksums. */
     uint8_t *record = calloc(1, size + FRAMING);
     uint64_t length = size;
     memcpy(record, &length, 8);
     memcpy(record + HEADER, data, size);
-    decode(&lessons, (Span){record, size + FRAMING}, 1 + size % 3);
+    decode(&tags, (Span){record, size + FRAMING}, 1 + size % 3);
     free(record);
 
     /* The input as a piece, and as the column that it is copied from. */
@@ -58,12 +58,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
 
     /* The input as tags, to grow the table. */
-    Lessons grown = {0};
+    TagTable grown = {0};
     for (size_t at = 0; at < size && at < 200; at++) {
         Span tag = {data + at, data[at] % (size - at + 1)}, plugin = {data, at % 3 % (size + 1)};
-        assert(teach(&grown, tag, plugin, TENSOR, 0, AS_OPAQUE));
-        assert(lesson_slot(&grown, tag, plugin, TENSOR)->name);
+        assert(add_tag(&grown, tag, plugin, TENSOR, 0, AS_OPAQUE));
+        assert(tag_slot(&grown, tag, plugin, TENSOR)->name);
     }
-    forget(&grown);
+    free_tags(&grown);
     return 0;
 }

@@ -12,6 +12,7 @@ from pandas.testing import assert_frame_equal
 from traitlets import TraitError
 
 import tbframe
+from tbframe._query.plan import Plan
 from tests.events import T0, append, curve, flipped, image, scalar, write
 from tests.notebook.page import (
     control,
@@ -47,14 +48,14 @@ def test_opens_on_the_latest_runs_and_their_headline_tags(tmp_path, explore):
 
 
 def test_only_the_selected_tags_are_loaded(sweep, explore, monkeypatch):
-    loaded, read = set(), tbframe.Logs._read
+    loaded, read = set(), Plan.frame
 
     def spy(*arguments, **options):
         frame = read(*arguments, **options)
         loaded.update(frame["tag"])
         return frame
 
-    monkeypatch.setattr(tbframe.Logs, "_read", spy)
+    monkeypatch.setattr(Plan, "frame", spy)
     view = explore("logs", tags="val/loss")
     view.smoothing = 0.5
     assert loaded == {"val/loss"}

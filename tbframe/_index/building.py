@@ -1,4 +1,4 @@
-"""Group rows by series and seal them into a segment."""
+"""Group rows by series and encode them as a segment."""
 
 import math
 from bisect import bisect_left
@@ -13,13 +13,15 @@ from tbframe._events.collector import START, Collected, Mark, Series
 from tbframe._index.database import Parts
 from tbframe._index.segment import (
     NEVER,
+    NUMBER_KINDS,
     Extent,
     Segment,
     encode,
     encode_series,
+    read_rows,
 )
 from tbframe._index.store import Store
-from tbframe._scan.rows import FORM_WIDE_TENSOR, OTHER_COLUMNS, SCALAR_COLUMNS, column_type
+from tbframe._scan.rows import FORM_WIDE_TENSOR, OTHER_COLUMNS
 from tbframe._util.arrays import Array, Columns
 
 #: A segment closes once it holds this many rows or records, which bounds a worker's memory.
@@ -30,7 +32,7 @@ _PAGE_ROWS = 4096
 _INT32_LIMIT = 1 << 31
 
 
-def seal(collected: Collected, start: int, span_sizes: Array) -> Parts:
+def build_segment(collected: Collected, start: int, span_sizes: Array) -> Parts:
     """Encode what was found in the spans that begin at byte ``start``."""
     rows, series, marks, plugins = collected
     end = start + int(span_sizes.sum())
@@ -44,34 +46,12 @@ def seal(collected: Collected, start: int, span_sizes: Array) -> Parts:
 
 
 def merge(segments: list[Segment], store: Store) -> Parts:
-    """Seal consecutive segments into one."""
-    rows, series = unseal(segments, store)
+    """Encode consecutive segments as one."""
+    rows, series = read_rows(segments, store)
     marks = [mark for segment in segments for mark in segment.marks()]
     plugins = {tag: name for segment in segments for tag, name in segment.plugins().items()}
     sizes = np.concatenate([segment.read_span_sizes(store) for segment in segments])
-    return seal(Collected(rows, series, marks, plugins), segments[0].extent.start, sizes)
-
-
-def unseal(segments: list[Segment], store: Store) -> tuple[Columns, list[Series]]:
-    """Read all rows back in file order, with the list that their ``series`` column points into."""
-    series = sorted({each for segment in segments for each in segment.series})
-    numbers = {each: number for number, each in enumerate(series)}
-    total = sum(segment.extent.rows for segment in segments)
-    rows = {name: np.zeros(total, column_type(name)) for name in ("series", *OTHER_COLUMNS)}
-    at = 0
-    for segment in segments:
-        pieces = segment.piece_columns()
-        renumbered = np.array([numbers[each] for each in segment.series], np.int64)
-        labels = renumbered[pieces["series"]].repeat(pieces["count"])
-        rows["series"][at : at + len(labels)] = labels
-        for page in range(segment.page_count - 1):
-            kind, _ = series[rows["series"][at]]
-            names = SCALAR_COLUMNS if kind == "scalars" else OTHER_COLUMNS
-            for name, column in zip(names, segment.read_page(store, page, names), strict=True):
-                rows[name][at : at + len(column)] = column
-            at += len(column)
-    order = np.argsort(rows["offset"], kind="stable")
-    return {name: column[order] for name, column in rows.items()}, series
+    return build_segment(Collected(rows, series, marks, plugins), segments[0].extent.start, sizes)
 
 
 _NO_ROWS: tuple[bytes, Array, list[list[Array]]] = encode_series([]), np.empty(0, np.int64), []
@@ -97,13 +77,13 @@ def _times(rows: Columns, starts: list[Mark]) -> tuple[float, float]:
 @lru_cache(maxsize=16)
 def _arrange(series: tuple[Series, ...]) -> tuple[bytes, list[int], int]:
     """Sort series, scalars first. Returns their list, each one's place, and the scalars' count."""
-    ordered = sorted(series, key=lambda each: (each[0] != "scalars", each))
+    ordered = sorted(series, key=lambda each: (each[0] not in NUMBER_KINDS, each))
     places = {each: place for place, each in enumerate(ordered)}
-    scalars = sum(kind == "scalars" for kind, _ in series)
+    scalars = sum(kind in NUMBER_KINDS for kind, _ in series)
     return encode_series(ordered), [places[each] for each in series], scalars
 
 
-class _Plan(NamedTuple):
+class _Grouping(NamedTuple):
     """How rows divide into pieces and pages. It depends only on their series and steps."""
 
     names: bytes
@@ -121,34 +101,34 @@ def _group(
 ) -> tuple[bytes, Array, list[list[Array]]]:
     numbers, steps = rows["series"], rows["step"]
     if starts:
-        plan = _plan(
+        grouping = _grouping(
             series, numbers, steps, np.searchsorted([m.offset for m in starts], rows["offset"])
         )
     elif len(steps) + len(series) <= _PAGE_ROWS:
-        plan = _remembered_plan(tuple(series), numbers.tobytes(), steps.tobytes())
+        grouping = _remembered_grouping(tuple(series), numbers.tobytes(), steps.tobytes())
     else:
-        plan = _plan(series, numbers, steps)
-    return plan.names, plan.pieces, _pages(rows, plan, end)
+        grouping = _grouping(series, numbers, steps)
+    return grouping.names, grouping.pieces, _pages(rows, grouping, end)
 
 
 @lru_cache(maxsize=8)
-def _remembered_plan(series: tuple[Series, ...], numbers: bytes, steps: bytes) -> _Plan:
-    """For a small file planning is most of the work, and the runs of a sweep log alike."""
-    return _plan(series, np.frombuffer(numbers, np.int64), np.frombuffer(steps, np.int64))
+def _remembered_grouping(series: tuple[Series, ...], numbers: bytes, steps: bytes) -> _Grouping:
+    """For a small file grouping is most of the work, and the runs of a sweep log alike."""
+    return _grouping(series, np.frombuffer(numbers, np.int64), np.frombuffer(steps, np.int64))
 
 
-def _plan(
-    series: Sequence[Series], numbers: Array, steps: Array, stretch: Array | None = None
-) -> _Plan:
+def _grouping(
+    series: Sequence[Series], numbers: Array, steps: Array, section: Array | None = None
+) -> _Grouping:
     used = np.bincount(numbers).nonzero()[0]
     names, places, scalar_series = _arrange(tuple([series[number] for number in used.tolist()]))
-    stretches = 1 if stretch is None else int(stretch[-1]) + 1
+    sections = 1 if section is None else int(section[-1]) + 1
     # NumPy sorts keys of up to 16 bits by radix, in linear time.
-    lookup = np.zeros(len(series), _narrowest(len(used) * stretches))
+    lookup = np.zeros(len(series), _narrowest(len(used) * sections))
     lookup[used] = places
     keys = lookup.take(numbers)
-    if stretch is not None:
-        keys = (keys * stretches + stretch).astype(lookup.dtype)
+    if section is not None:
+        keys = (keys * sections + section).astype(lookup.dtype)
     order = keys.argsort(kind="stable")
     keys, steps = keys.take(order), steps.take(order)
 
@@ -165,19 +145,32 @@ def _plan(
             backward[piece] = _sort_piece(steps[span], order[span])
         lowest = steps[firsts].tolist()
     highest, piece_keys = steps[lasts].tolist(), keys[firsts].tolist()
+    fresh = np.append(True, opens | (steps[1:] != steps[:-1])).nonzero()[0]
+    ranks = fresh.searchsorted(edges)
+    distinct = np.diff(ranks).tolist()
+    second = steps[fresh[np.minimum(ranks[:-1] + 1, ranks[1:] - 1)]].tolist()
     if min(lowest) >= -_INT32_LIMIT and max(highest) < _INT32_LIMIT:
         steps = steps.astype(np.int32)
 
-    scalar_pieces = bisect_left(piece_keys, scalar_series * stretches)
+    scalar_pieces = bisect_left(piece_keys, scalar_series * sections)
     table: list[int] = []
     page_ends: list[int] = []
     for low, high in _page_bounds(bounds, scalar_pieces):
         for at in range(low, high):  # In the order of PIECE_COLUMNS.
-            table += divmod(piece_keys[at], stretches)
+            table += divmod(piece_keys[at], sections)
             table += len(page_ends), bounds[at] - bounds[low], bounds[at + 1] - bounds[at]
-            table += lowest[at], highest[at], first_steps[at], backward[at]
+            table += (
+                lowest[at],
+                highest[at],
+                backward[at],
+                first_steps[at],
+                distinct[at],
+                second[at],
+            )
         page_ends.append(bounds[high])
-    return _Plan(names, np.array(table, np.int64), order, steps, bounds[scalar_pieces], page_ends)
+    return _Grouping(
+        names, np.array(table, np.int64), order, steps, bounds[scalar_pieces], page_ends
+    )
 
 
 def _sort_piece(steps: Array, order: Array) -> int:
@@ -200,18 +193,22 @@ def _page_bounds(bounds: list[int], scalar_pieces: int) -> list[tuple[int, int]]
     return pages
 
 
-def _pages(rows: Columns, plan: _Plan, end: int) -> list[list[Array]]:
+def _pages(rows: Columns, grouping: _Grouping, end: int) -> list[list[Array]]:
     """Reorder whole columns, which stay in the CPU's cache meanwhile, and cut them into pages."""
-    forms = rows["form"].astype(np.uint8).take(plan.order)
-    offsets = rows["offset"].astype(np.int32 if end < _INT32_LIMIT else np.int64).take(plan.order)
-    times, values = rows["wall_time"].take(plan.order), rows["value"].take(plan.order)
+    forms = rows["form"].astype(np.uint8).take(grouping.order)
+    offsets = (
+        rows["offset"].astype(np.int32 if end < _INT32_LIMIT else np.int64).take(grouping.order)
+    )
+    times, values = rows["wall_time"].take(grouping.order), rows["value"].take(grouping.order)
     pages = []
-    for low, high in pairwise([0, *plan.page_ends]):
+    for low, high in pairwise([0, *grouping.page_ends]):
         value, form = values[low:high], forms[low:high]
-        if low < plan.scalar_rows and FORM_WIDE_TENSOR not in form.tobytes():
+        if low < grouping.scalar_rows and FORM_WIDE_TENSOR not in form.tobytes():
             value = value.astype(np.float32)
-        page = [plan.steps[low:high], times[low:high], value, offsets[low:high], form]
-        if low >= plan.scalar_rows:
-            page += [rows[name].take(plan.order[low:high]) for name in OTHER_COLUMNS[len(page) :]]
+        page = [grouping.steps[low:high], times[low:high], value, offsets[low:high], form]
+        if low >= grouping.scalar_rows:
+            page += [
+                rows[name].take(grouping.order[low:high]) for name in OTHER_COLUMNS[len(page) :]
+            ]
         pages.append(page)
     return pages

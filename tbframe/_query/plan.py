@@ -1,0 +1,200 @@
+"""The one way from a query to rows and warnings. Every reader of logs goes through it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from tbframe._events.collector import Series
+from tbframe._hparams.finder import Found, find_hparams
+from tbframe._hparams.table import table_of, with_hparams
+from tbframe._index.pieces import MICROSECONDS, Pieces
+from tbframe._index.store import Store
+from tbframe._kinds.table import KINDS
+from tbframe._query.diagnostics import Diagnostics
+from tbframe._query.problems import Problem, problems_in, report
+from tbframe._query.query import Query
+from tbframe._query.rows import read_rows
+from tbframe._runs.pieces import pieces_of, rows_per_run, runs_going_backward, surviving
+from tbframe._runs.run import Run
+from tbframe._runs.snapshot import Snapshot
+from tbframe._util.frames import categorical, frame_of, timestamps
+from tbframe._util.messages import Notify, warnings_to
+from tbframe._util.threads import default_workers
+
+T = TypeVar("T")
+
+#: Picks some of the pieces of some runs.
+Narrow = Callable[[list[Run], Pieces], Pieces]
+
+
+@contextmanager
+def open_plan(
+    snapshot: Snapshot,
+    query: Query | None = None,
+    *,
+    first: bool = False,
+    refresh: bool = False,
+    quiet: bool = False,
+    notify: Notify | None = None,
+) -> Iterator["Plan"]:
+    """Hold the snapshot still, and the index open, while a query is answered.
+
+    ``first`` says that the snapshot is new, and has it index what the query needs; ``refresh``
+    looks at the files again. ``quiet`` accepts names that match nothing. ``notify`` takes every
+    warning in place of the user.
+    """
+    query = query or Query.parse()
+    with warnings_to(notify), snapshot.lock, snapshot.store.session():
+        if first:
+            snapshot.refresh(required=True, narrow=query.runs_to_index)
+        elif refresh:
+            snapshot.refresh()
+        yield Plan(snapshot, query, quiet)
+
+
+class Plan:
+    """A query, and the runs and series that it selects. It lasts as long as ``open_plan``."""
+
+    def __init__(self, snapshot: Snapshot, query: Query, quiet: bool) -> None:
+        self._snapshot, self._query, self._quiet = snapshot, query, quiet
+        self.names = query.select_runs(list(snapshot.runs), quiet=quiet)
+        #: What ``rows`` has come across so far.
+        self.diagnostics = Diagnostics()
+        self._tags: list[Series] | None = None
+
+    @property
+    def runs(self) -> list[Run]:
+        return self._current(self.names)
+
+    @property
+    def tags(self) -> list[Series]:
+        if self._tags is None:  # Many plans need none.
+            self._tags = self._query.select_tags(self.runs, quiet=self._quiet)
+        return self._tags
+
+    def frame(self) -> pd.DataFrame:
+        """The whole answer, with its warnings."""
+        self._check()
+        frame = self.rows(self.names)
+        self.report()
+        if not self._query.hparams:
+            return frame
+        return with_hparams(frame, self.hparams(), self._query.hparams)
+
+    def schema(self) -> pd.DataFrame:
+        """No rows, but the columns and categories that all ``batches`` have."""
+        self._check()
+        runs, pieces = self._filled()
+        run_names, tag_names = [run.name for run in runs], [tag for _, tag in self.tags]
+        return self.rows([]).assign(
+            run=categorical(run_names, pieces["run"])[:0],
+            tag=categorical(tag_names, pieces["tag"])[:0],
+        )
+
+    def batches(self, size: int) -> Iterator[pd.DataFrame]:
+        """The answer less its hyperparameters, in whole runs of about ``size`` rows in all."""
+        schema, (runs, pieces) = self.schema(), self._filled()
+        batches: list[list[str]] = [[]]
+        rows = 0
+        for run, count in zip(runs, rows_per_run(pieces, runs).tolist(), strict=True):
+            # Only for numbers does the index tell how much memory a run will take.
+            if rows >= (size if KINDS[self._query.kind].is_number else 1):
+                batches.append([])
+                rows = 0
+            batches[-1].append(run.name)
+            rows += count
+        for frame in map(self.rows, batches):
+            names = {
+                n: frame[n].cat.set_categories(schema[n].cat.categories) for n in ("run", "tag")
+            }
+            yield frame.assign(**names)
+        self.report()
+
+    def rows(self, names: Sequence[str], narrow: Narrow | None = None) -> pd.DataFrame:
+        """The rows of some runs. What there is to say of them goes into ``diagnostics``."""
+        frame, diagnostics = self._snapshot.restoring(
+            lambda: self._read(self._current(names), narrow)
+        )
+        self.diagnostics.update(diagnostics)
+        return frame
+
+    def hparams(self, *, quiet: bool = False) -> pd.DataFrame:
+        """A row for each run: ``run``, and a column for each hyperparameter."""
+        return table_of(self.hparam_values(), quiet=quiet)
+
+    def hparam_values(self) -> Found:
+        return self.compute(lambda runs, _: find_hparams(self._snapshot, runs))
+
+    def compute(self, work: Callable[[list[Run], Store], T]) -> T:
+        """Work something out from the runs and the index, rescanning what the index has lost."""
+        return self._snapshot.restoring(lambda: work(self.runs, self._snapshot.store))
+
+    def replaced(self) -> list[str]:
+        """The runs that could not be read as they were when the snapshot was taken."""
+        gone = self._snapshot.replaced
+        runs = self.runs if gone else []
+        return [run.name for run in runs if any(m.folder.name in gone for m in run.members)]
+
+    def report(self) -> None:
+        """Warn, or raise, about the selected runs and the rows that were read."""
+        report(
+            problems_in(self.runs) + self.diagnostics.problems, self._snapshot.options.on_corrupt
+        )
+        self.diagnostics.warn(self.replaced())
+
+    def _check(self) -> None:
+        """Say first what is known without reading a row."""
+        _ = self.tags
+        if self._snapshot.options.on_corrupt == "raise":
+            report(problems_in(self.runs), "raise")
+
+    def _current(self, names: Sequence[str]) -> list[Run]:
+        runs = self._snapshot.runs
+        return [runs[name] for name in names if name in runs]
+
+    def _filled(self) -> tuple[list[Run], Pieces]:
+        return self.compute(lambda runs, _: (runs, surviving(self._bounded(self._pieces(runs)))))
+
+    def _pieces(self, runs: list[Run]) -> Pieces:
+        keep_all = self._query.restarts == "keep"
+        return pieces_of(runs, self.tags, self._snapshot.store, keep_all=keep_all)
+
+    def _bounded(self, pieces: Pieces) -> Pieces:
+        steps = self._query.steps
+        return pieces.between(steps.low, steps.high) if steps and not steps.last else pieces
+
+    def _read(self, runs: list[Run], narrow: Narrow | None) -> tuple[pd.DataFrame, Diagnostics]:
+        query, kind, said = self._query, KINDS[self._query.kind], Diagnostics()
+        pieces = self._pieces(runs)
+        if query.restarts != "keep":
+            # Judged before narrowing, which would make it depend on where pieces happen to end.
+            said.backward = [runs[at].name for at in runs_going_backward(pieces)]
+        pieces = self._bounded(narrow(runs, pieces) if narrow else pieces)
+        if (left := surviving(pieces)) is not pieces:
+            lost = rows_per_run(pieces, runs) - rows_per_run(left, runs)
+            said.dropped = {runs[at].name: int(lost[at]) for at in lost.nonzero()[0].tolist()}
+
+        workers = min(self._snapshot.options.workers or default_workers(), default_workers())
+        series, points = read_rows(left, kind, query.steps, query.max_points, workers)
+        counts, steps, times = series["count"], points["step"], points[MICROSECONDS]
+        decoded, repeats, loaded = kind.decode(points, left.files)
+        if repeats is not None:
+            counts = np.diff(np.append(0, repeats.cumsum())[np.append(0, counts.cumsum())])
+            steps, times = steps.repeat(repeats), times.repeat(repeats)
+        self._snapshot.indexer.tally["bytes"] += loaded.bytes_read
+        if loaded.damage:
+            owners = [(run.name, log.file.location) for run in runs for log in run.logs]
+            said.problems = [Problem(*owners[file], damage) for file, damage in loaded.damage]
+        columns = {
+            "run": categorical([run.name for run in runs], series["run"], counts),
+            "tag": categorical([tag for _, tag in self.tags], series["tag"], counts),
+            "step": steps,
+            "wall_time": timestamps(times),
+            **dict(zip(kind.columns, decoded, strict=True)),
+        }
+        if "attempt" in series:
+            columns["attempt"] = series["attempt"].repeat(counts)
+        return frame_of(columns), said

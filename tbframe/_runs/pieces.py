@@ -1,0 +1,108 @@
+"""The pieces of many runs as one table, with what the restart rule leaves of each."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tbframe._events.collector import Series
+from tbframe._index.pieces import Pieces
+from tbframe._index.store import Store
+from tbframe._runs.restarts import attempts, cuts_of, may_have_restarted
+from tbframe._runs.run import Run, written_series
+from tbframe._util.arrays import HIGHEST, LOWEST, Array
+
+
+def pieces_of(
+    runs: Sequence[Run], tags: Sequence[Series], store: Store, *, keep_all: bool = False
+) -> Pieces:
+    """List the pieces of some series, by run and tag, and then in the order of their ``rank``.
+
+    ``run`` and ``tag`` are places in those lists. The restart rule's word is in ``survives`` and
+    ``last_kept``. With ``keep_all`` it drops nothing, and there is an ``attempt`` column.
+    """
+    numbers = {series: number for number, series in enumerate(tags)}
+    shown = {
+        tag_map: {each: numbers[new] for each in series if (new := tag_map(each)) in numbers}
+        for tag_map, series in written_series(runs).items()
+    }
+    written = sorted(set().union(*shown.values()))
+    pieces = Pieces.of([log for run in runs for log in run.logs], written, store)
+
+    places = {tag_map: place for place, tag_map in enumerate(shown)}
+    map_of_file = np.array([places[o.tag_map] for run in runs for o in run.owners], np.int64)
+    table = np.array([[tags.get(each, -1) for each in written] for tags in shown.values()], int)
+    run_of_file = np.arange(len(runs)).repeat([len(run.logs) for run in runs])
+    pieces = pieces.assign(
+        run=run_of_file[pieces["file"]],
+        tag=table.reshape(len(shown), len(written))[map_of_file[pieces["file"]], pieces["written"]],
+        rank=pieces["file"] * len(written) + pieces["written"],
+    )
+    keys = [pieces["rank"], pieces["run"] * len(tags) + pieces["tag"]]
+    if keep_all:
+        pieces = pieces.assign(attempt=_attempts(pieces, runs))
+        keys.insert(1, pieces["attempt"])
+    order = np.lexsort(keys)
+    pieces = pieces.take(order[pieces["tag"][order] >= 0])
+    survives, last_kept = cutoffs(pieces, [] if keep_all else runs, store)
+    return pieces.assign(survives=survives, last_kept=last_kept)
+
+
+def cutoffs(pieces: Pieces, runs: Sequence[Run], store: Store) -> tuple[Array, Array]:
+    """Whether any step of each piece is left by the restarts of ``runs``, and the highest one."""
+    survives, last_kept = np.ones(len(pieces), bool), np.full(len(pieces), HIGHEST)
+    for run, span in _restarted(pieces, runs):
+        if cuts := cuts_of(run, store):
+            keys = (pieces[name][span].tolist() for name in ("file", "written", "section"))
+            found = [
+                cuts.get((pieces.files[file].scan_id, pieces.series[written], section), HIGHEST + 1)
+                for file, written, section in zip(*keys, strict=True)
+            ]
+            survives[span] = [cut > LOWEST for cut in found]
+            last_kept[span] = [max(LOWEST, cut - 1) for cut in found]
+    return survives, last_kept
+
+
+def surviving(pieces: Pieces) -> Pieces:
+    """Trim away the rows that restarts superseded."""
+    if (pieces["last_kept"] == HIGHEST).all():
+        return pieces
+    left = pieces.take(pieces["survives"])
+    return left.between(LOWEST, left["last_kept"])
+
+
+def runs_going_backward(pieces: Pieces) -> list[int]:
+    """The runs in which the surviving steps of a series go backward within a file."""
+
+    def among(left: Pieces) -> list[int]:
+        backward = left.go_backward()
+        same = (left["rank"][1:] == left["rank"][:-1]) & (left["tag"][1:] == left["tag"][:-1])
+        backward[1:] |= same & (left["min_step"][1:] < left["max_step"][:-1])
+        return sorted(set(left["run"][backward].tolist()))
+
+    if (pieces["last_kept"] == HIGHEST).all():
+        return among(pieces)
+    # Trimming costs reads, so it waits until the bounds alone raise a suspicion.
+    left = pieces.take(pieces["survives"] & (pieces["min_step"] <= pieces["last_kept"]))
+    capped = left.assign(max_step=np.minimum(left["max_step"], left["last_kept"]))
+    return among(capped) and among(surviving(left))
+
+
+def rows_per_run(pieces: Pieces, runs: Sequence[Run]) -> Array:
+    return np.bincount(pieces["run"], pieces["count"], len(runs)).astype(np.int64)
+
+
+def _attempts(pieces: Pieces, runs: Sequence[Run]) -> Array:
+    attempt = np.zeros(len(pieces), np.int64)
+    for run, span in _restarted(pieces, runs):
+        by_file = dict(zip([log.scan_id for log in run.logs], attempts(run.logs), strict=True))
+        places = zip(pieces["file"][span].tolist(), pieces["section"][span].tolist(), strict=True)
+        attempt[span] = [by_file[pieces.files[file].scan_id][section] for file, section in places]
+    return attempt
+
+
+def _restarted(pieces: Pieces, runs: Sequence[Run]) -> Iterator[tuple[Run, slice]]:
+    """Yield each run that may have restarted, with its range of pieces."""
+    bounds = pieces["run"].searchsorted(np.arange(len(runs) + 1)).tolist()
+    for at, run in enumerate(runs):
+        if may_have_restarted(run):
+            yield run, slice(bounds[at], bounds[at + 1])
