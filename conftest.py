@@ -80,9 +80,10 @@ def pytest_make_collect_report():
 
 
 def _unless_strict(report):
-    """In CI a skip is a failure, unless it is for something that CI does not install."""
+    """In CI a skip is a failure, unless it is for something that CI does not install or have."""
     if report.skipped and os.environ.get("TBFRAME_TEST_STRICT"):
         reason = str(report.longrepr[-1])
-        if not re.search(r"\b(torch|tensorflow|corpus|perf)\b", reason):
+        excuses = "torch|tensorflow|perf" + "|corpus" * (not CORPUS.is_dir())
+        if not re.search(rf"\b({excuses})\b", reason):
             report.outcome, report.longrepr = "failed", f"This must run in CI. {reason}"
     return report

@@ -1,9 +1,12 @@
 """What importing does, and life without the kernel."""
 
+import shutil
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
+import tbframe
 from tests.events import curve, image, write
 
 HEAVY = "IPython PIL dask fsspec ipywidgets matplotlib plotly scipy tensorboard torch tqdm yaml"
@@ -53,3 +56,19 @@ def test_without_the_kernel_large_work_says_so_once(python, tmp_path):
         first="import sys; sys.modules['tbframe._scan._kernel'] = None",
     )
     assert said.stdout.splitlines() == ["1 []", "2 [True]", "2 []"]
+
+
+def test_a_source_tree_that_shadows_the_installed_package_says_so(python, tmp_path, monkeypatch):
+    if not find_spec("tbframe._scan._kernel"):
+        pytest.skip("the C kernel was not built")
+    package = Path(tbframe.__file__).parent
+    unbuilt = shutil.ignore_patterns("*.so", "*.pyd", "__pycache__")
+    shutil.copytree(package, tmp_path / "tbframe", ignore=unbuilt)
+    write(tmp_path / "logs", curve([1]))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(package.parent))
+    # An editable install's finder would lend its kernel to the copy.
+    plain = "import sys; sys.meta_path[:] = [f for f in sys.meta_path if 'ditable' not in repr(f)]"
+    said = python("tbframe.read_tfevents('logs')", first=plain).stderr
+    assert f"shadows the package installed in {str(package.parent)!r}" in said
+    assert "compiler" not in said

@@ -2,6 +2,8 @@
 
 import importlib
 import os
+import sys
+from pathlib import Path
 from types import ModuleType
 
 from tbframe._scan import twin
@@ -14,6 +16,7 @@ except ImportError:
     _kernel = None
 
 _LARGE_WORK_BYTES = 32 << 20
+_KERNEL_FILES = "tbframe/_scan/_kernel.*[od]"  # .so or .pyd
 _warned = False
 
 
@@ -28,14 +31,19 @@ def kernel_or_twin() -> ModuleType:
 
 
 def mention_slow_path(bytes_scanned: int) -> None:
-    """Say once, after large work, that the kernel is missing."""
+    """Say once that the kernel is missing: after large work, or at once if it is only hidden."""
     global _warned
-    if _kernel is None and not _warned and bytes_scanned >= _LARGE_WORK_BYTES:
-        _warned = True
-        warn(
-            SlowScannerWarning(
-                "tbframe was installed without its C kernel, so logs are scanned on the slow "
-                "path, in Python. The results are the same. For full speed, install a C compiler "
-                "and reinstall tbframe."
-            )
+    if _kernel is not None or _warned:
+        return
+    here = Path(__file__).resolve().parents[2]
+    hidden = [f for f in sys.path if Path(f).resolve() != here and any(Path(f).glob(_KERNEL_FILES))]
+    cause = "tbframe was installed without its C kernel. Install a C compiler and reinstall it."
+    if hidden:
+        cause = (
+            f"tbframe was imported from {str(here)!r}, which has no C kernel and shadows the "
+            f"package installed in {hidden[0]!r}. Start Python in another folder, or build the "
+            f"kernel in the source tree with: pip install -e ."
         )
+    if _warned := bytes_scanned >= _LARGE_WORK_BYTES or bool(hidden):
+        slow = "Logs are scanned on the slow path, in Python, with the same results."
+        warn(SlowScannerWarning(f"{slow} {cause}"))
