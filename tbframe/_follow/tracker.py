@@ -84,7 +84,7 @@ class Tracker:
     def _mention(self, said: Diagnostics, rewound: set[str]) -> None:
         """Warn, once for a run, of what the restart rule did that an update does not show."""
         dropped = {r: n for r, n in said.dropped.items() if r not in self._dropped | rewound}
-        backward = [run for run in said.backward if run not in self._backward]
+        backward = said.backward - self._backward
         self._dropped.update(said.dropped)
         self._backward.update(backward)
         Diagnostics([], dropped, backward).warn([])

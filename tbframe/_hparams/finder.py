@@ -1,35 +1,22 @@
 """Find each run's hyperparameters: in its summaries, beside them, in its relatives and its path."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from tbframe._hparams.configs import (
     CONFIG_NAMES,
-    MAX_BYTES,
-    BadConfig,
     Values,
     number,
-    parse_config,
 )
-from tbframe._hparams.summaries import PLUGIN_SERIES, TEXT_SERIES, from_path, from_summary
-from tbframe._index.manifest import Manifest, manifest_key
-from tbframe._kinds.decoding import ADDRESS_COLUMNS, load
-from tbframe._runs.pieces import pieces_of
+from tbframe._hparams.sources import read_configs, read_summaries
+from tbframe._hparams.summaries import PLUGIN_TAG, TEXT_TAGS, from_path
 from tbframe._runs.run import Place, Run
 from tbframe._runs.snapshot import Snapshot
 from tbframe._runs.source import as_text
-from tbframe._storage.files import StoredFile, describe
-from tbframe._util.arrays import take
 from tbframe._util.threads import in_threads
 
-#: Starts the keys of decoded values in the store. A change to the decoders needs a new number.
-_LABEL = "hparams1"
-_SERIES = [PLUGIN_SERIES, *TEXT_SERIES]
 _DIGITS = re.compile(r"[0-9]+")
 _AS_LIST = str.maketrans("()", "[]")
 
@@ -41,7 +28,7 @@ class _Sources:
     plugin: Values = field(default_factory=dict)
     #: None until the files have been looked for.
     configs: Values | None = None
-    texts: list[Values] = field(default_factory=lambda: [{} for _ in TEXT_SERIES])
+    texts: dict[str, Values] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
     #: Said of its logs that are damaged, if others' values are taken in place of its own.
     damaged: list[str] = field(default_factory=list)
@@ -49,7 +36,7 @@ class _Sources:
     damaged_below: list[str] = field(default_factory=list)
 
     def values(self) -> Values:
-        others = _earlier_winning([self.configs or {}, *self.texts])
+        others = _earlier_winning([self.configs or {}, *(self.texts.get(t, {}) for t in TEXT_TAGS)])
         plugin = {}
         # Lightning and Ray log their config file to the plugin too, joining keys with slashes
         # and losing the types. That is one hyperparameter, and the file has it better.
@@ -141,41 +128,21 @@ class _Finder:
         yield from line[: top + 1]
 
     def _read_summaries(self, snapshot: Snapshot) -> None:
-        runs = list(snapshot.runs.values())
-        pieces = pieces_of(runs, _SERIES, self._store, keep_all=True)
-        events = pieces.load([*ADDRESS_COLUMNS, "run", "tag"])
-        events = take(events, np.lexsort((events["slot"], events["offset"], events["file"])))
-        logs = [pieces.files[file] for file in events["file"].tolist()]
-        places = zip(*(events[name].tolist() for name in ("offset", "crc", "slot")), strict=True)
-        keys = [
-            f"{_LABEL}:{log.scan_id}:{log.ends.head}:{offset}:{crc}:{slot}"
-            for log, (offset, crc, slot) in zip(logs, places, strict=True)
-        ]
-        found = [stored and json.loads(stored) for stored in self._store.get_many(keys)]
-        missing = [at for at, each in enumerate(found) if each is None]
-        loaded = load(take(events, np.array(missing, np.int64)), pieces.files, _decode)
-        snapshot.indexer.tally["bytes"] += loaded.bytes_read
-        causes = {(file, damage.offset): damage.cause for file, damage in loaded.damage}
-        for at, decoded in zip(missing, loaded.values, strict=True):
-            if decoded is None:
-                found[at] = causes[events["file"][at], events["offset"][at]]
-            else:
-                found[at] = decoded
-                self._store.put(keys[at], json.dumps(decoded).encode())
-
-        owners = zip(events["run"].tolist(), events["tag"].tolist(), logs, found, strict=True)
-        latest: dict[tuple[int, int], Manifest] = {}
-        for run, tag, log, each in owners:
-            sources = self._sources[self._folders[runs[run].name]]
-            if isinstance(each, dict):
-                held = [sources.plugin, *sources.texts][tag]
+        logs = [(run.name, log) for run in snapshot.runs.values() for log in run.logs]
+        found = read_summaries([log for _, log in logs], snapshot.indexer)
+        for (name, log), summaries in zip(logs, found, strict=True):
+            sources, seen = self._sources[self._folders[name]], set()
+            for written, outcome in summaries:
+                tag = written.removesuffix("/text_summary")
+                if isinstance(outcome, str):
+                    sources.faults.append(f"{log.file.location}, tag {tag!r}: {outcome}")
+                    continue
+                held = sources.plugin if tag == PLUGIN_TAG else sources.texts.setdefault(tag, {})
                 # A rerun states its values afresh. Merged, they could be a config that never ran.
-                if latest.get((run, tag)) is not log and held.keys() & each.keys():
+                if tag not in seen and held.keys() & outcome.keys():
                     held.clear()
-                held.update(each)
-                latest[run, tag] = log
-            else:
-                sources.faults.append(f"{log.file.location}, tag {_SERIES[tag][1]!r}: {each}")
+                held.update(outcome)
+                seen.add(tag)
 
     def _read_configs(self, wanted: set[Place]) -> None:
         folders = [f for f in wanted if self._sources.setdefault(f, _Sources()).configs is None]
@@ -183,9 +150,7 @@ class _Finder:
         places = [(folder, name) for folder in folders for name in CONFIG_NAMES]
         listed = in_threads(lambda at: at[0].storage.stat(f"{at[0].path}/{at[1]}"), places, workers)
         files = [(folder, file) for (folder, _), file in zip(places, listed, strict=True) if file]
-        stored = self._store.get_many([_config_key(file) for _, file in files])
-        jobs = [(file, entry) for (_, file), entry in zip(files, stored, strict=True)]
-        found = in_threads(lambda job: self._config(*job), jobs, workers)
+        found = read_configs([file for _, file in files], self._store)
         configs: dict[Place, list[Values]] = {folder: [] for folder in folders}
         for (folder, file), each in zip(files, found, strict=True):
             if isinstance(each, dict):
@@ -195,42 +160,10 @@ class _Finder:
         for folder, several in configs.items():
             self._sources[folder].configs = _earlier_winning(several)
 
-    def _config(self, file: StoredFile, stored: bytes | None) -> Values | str:
-        """A file's values, or why it has none."""
-        if file.error:
-            return file.error
-        stamp, values = json.loads(stored) if stored else (None, {})
-        if stamp == list(file.stamp):
-            return values
-        try:
-            with file.open() as reader:
-                if reader.size > MAX_BYTES:
-                    return f"its {reader.size:,} bytes are over the limit of {MAX_BYTES:,}"
-                settled = self._store.folder and reader.settle()
-                values = parse_config(file.name, reader.read(0, reader.size))
-        except OSError as error:
-            return describe(error)
-        except BadConfig as error:
-            return str(error)
-        if settled:
-            self._store.put(_config_key(file), json.dumps([reader.stamp, values]).encode())
-        return values
-
-
-def _config_key(file: StoredFile) -> str:
-    return f"{_LABEL}:{manifest_key(file.location)}"
-
 
 def _logs_each_tag_once(run: Run) -> bool:
     """Tell a folder made by ``add_hparams`` from a training run that merely lies below another."""
     return all(log.rows <= len(log.series()) for log in run.logs)
-
-
-def _decode(value: Any, plugins: dict[str, str]) -> Values | str:
-    try:
-        return from_summary(value)
-    except BadConfig as error:
-        return str(error)
 
 
 def _is_same(logged: Any, original: Any) -> bool:

@@ -10,9 +10,11 @@ from tbframe._events.classify import HPARAMS
 from tbframe._events.schema import Schema, build, parse
 from tbframe._hparams.configs import MAX_BYTES, BadConfig, Values, flatten, parse_json, typed
 
-PLUGIN_SERIES = HPARAMS, "_hparams_/session_start_info"
+PLUGIN_TAG = "_hparams_/session_start_info"
 #: The Hugging Face Trainer's JSON, then CleanRL's table. The earlier wins.
-TEXT_SERIES = ("text", "args"), ("text", "hyperparameters")
+TEXT_TAGS = "args", "hyperparameters"
+SERIES = [(HPARAMS, PLUGIN_TAG)]
+SERIES += [("text", tag + suffix) for tag in TEXT_TAGS for suffix in ("", "/text_summary")]
 
 _PLUGIN: Schema = {
     "PluginData": "3 session_start_info Struct",

@@ -9,15 +9,13 @@ import pandas as pd
 
 from tbframe._hparams.configs import number
 from tbframe._hparams.finder import Found
-from tbframe._util.arrays import Array, group_starts
 from tbframe._util.frames import categorical, frame_of, objects, strings
-from tbframe._util.messages import plural, printable, warn
+from tbframe._util.messages import listing, plural, warn
 from tbframe._util.names import match_names, match_quietly, natural_key
 from tbframe.errors import HparamsWarning
 
 #: Columns that the reader or the accessor may put in a frame of any kind.
 _RESERVED = ("run", "tag", "step", "wall_time", "value", "attempt", "raw", "elapsed", "active")
-_MOST_LISTED = 5
 
 
 def table_of(values: Found, *, quiet: bool = False) -> pd.DataFrame:
@@ -37,42 +35,38 @@ def with_hparams(
     frame: pd.DataFrame, table: pd.DataFrame, wanted: bool | list[str], *, quiet: bool = False
 ) -> pd.DataFrame:
     """Add a table's columns to a frame of its runs. Unless ``quiet``, warn of unknown names."""
-    keys = list(table.columns[1:])
-    labels = dict(zip(keys, _labels(keys, frame.columns), strict=True))
-    if wanted is not True:
-        keys = _chosen(labels, wanted or [], quiet)
-    if not keys:
-        return frame
-    runs = frame["run"].array
-    assert isinstance(runs, pd.Categorical)
-    starts = group_starts(runs.codes)
-    counts = np.diff(starts, append=len(frame))
-    rows = pd.Index(table["run"].astype(str)).get_indexer(runs.categories)[runs.codes[starts]]
-    added = {labels[key]: _compact(table[key], rows) for key in keys}
-    # Given as a Series, an object column is not searched for a better dtype.
-    by_run = frame_of({name: pd.Series(c, dtype=c.dtype) for name, c in added.items()})
-    # Copying joins columns of one dtype; with over 100 apart, pandas warns at each new column.
-    by_row = by_run.copy().take(np.arange(len(rows)).repeat(counts))
-    by_row.index = frame.index
-    return pd.concat([frame, by_row], axis=1)
+    present = frame["run"].cat.categories
+    return with_run_columns(frame, hparam_columns(frame, table, wanted, quiet, present))
 
 
 def hparam_columns(
-    empty: pd.DataFrame, table: pd.DataFrame, wanted: bool | list[str]
-) -> pd.DataFrame:
-    """The columns that a whole frame like ``empty`` would gain, indexed by run name."""
-    row_per_run = empty.reindex(table.index).assign(run=table["run"])
-    columns = with_hparams(row_per_run, table, wanted).drop(columns=list(empty.columns))
-    return columns.set_axis(table["run"].astype(str))
+    like: pd.DataFrame, table: pd.DataFrame, wanted: bool | list[str], quiet: bool = False,
+    runs: pd.Index | None = None,
+) -> pd.DataFrame:  # fmt: skip
+    """The columns that a frame like this one would gain, indexed by run: these runs, or all."""
+    keys = list(table.columns[1:])
+    labels = dict(zip(keys, _labels(keys, like.columns), strict=True))
+    if wanted is not True:
+        keys = _chosen(labels, wanted or [], quiet)
+    columns = table[keys].set_axis(table["run"].astype(str))
+    chosen, texts = columns if runs is None else columns.loc[runs], {}
+    for key, dtype in columns.dtypes.items():  # Text becomes categorical, at a byte a row.
+        if dtype.kind == "O" and pd.api.types.infer_dtype(columns[key]) == "string":
+            names = sorted(chosen[key].dropna().unique(), key=natural_key)
+            texts[key] = pd.CategoricalDtype(pd.Index(names, dtype=str))
+    # Copying joins columns of one dtype; with over 100 apart, pandas warns at each new column.
+    return chosen.astype(texts).rename(columns=labels).copy()
 
 
-def with_run_columns(part: pd.DataFrame, columns: pd.DataFrame | None) -> pd.DataFrame:
-    """Give each row of a part its run's row of ``columns``."""
-    if columns is None:
-        return part
-    runs = part["run"].cat
+def with_run_columns(frame: pd.DataFrame, columns: pd.DataFrame | None) -> pd.DataFrame:
+    """Give each row of a frame its run's row of ``columns``."""
+    if columns is None or not len(columns.columns):
+        return frame
+    runs = frame["run"].cat
     rows = columns.index.get_indexer(runs.categories)[runs.codes.to_numpy()]
-    return pd.concat([part, columns.reset_index(drop=True).take(rows).set_axis(part.index)], axis=1)
+    return pd.concat(
+        [frame, columns.reset_index(drop=True).take(rows).set_axis(frame.index)], axis=1
+    )
 
 
 def _chosen(labels: dict[str, str], wanted: list[str], quiet: bool) -> list[str]:
@@ -117,19 +111,7 @@ def _column(values: list[Any]) -> Any:
     return pd.Series(objects(marshal.loads(marshal.dumps(values))), dtype=object)
 
 
-def _compact(column: pd.Series, rows: Array) -> Any:
-    """The values to repeat. Text becomes categorical, at a byte a row."""
-    chosen = column.iloc[rows]
-    if pd.api.types.infer_dtype(column) == "string":
-        names = pd.Index(sorted(chosen.dropna().unique(), key=natural_key), dtype=str)
-        return pd.Categorical(chosen, names)
-    return chosen.to_numpy() if isinstance(column.dtype, np.dtype) else chosen.array
-
-
 def _warning(faults: list[str]) -> HparamsWarning:
-    lines = [f"  {printable(fault)}" for fault in faults[:_MOST_LISTED]]
-    if len(faults) > len(lines):
-        lines.append(f"  ...and {len(faults) - len(lines):,} more.")
     found = f"Skipped {plural(len(faults), 'source')} of hyperparameters:"
     remedy = "The other sources were read. Mend or rename a config file to be rid of its warning."
-    return HparamsWarning("\n".join([found, *lines, remedy]))
+    return HparamsWarning("\n".join([found, listing(faults, len(faults)), remedy]))

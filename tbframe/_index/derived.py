@@ -1,7 +1,7 @@
-"""Keep tables that are worked out from a whole file, such as a parsed trace, until it changes."""
+"""Keep what is worked out from a file, such as a parsed config or trace, until it changes."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -10,6 +10,7 @@ from tbframe._index.manifest import file_hash, manifest_key, read_ends, read_hea
 from tbframe._index.store import Store
 from tbframe._index.update import is_findable
 from tbframe._storage.files import Reader, Stamp, StoredFile
+from tbframe._util.threads import in_threads
 
 Tables = dict[str, pa.Table]
 
@@ -22,39 +23,55 @@ class Derived(NamedTuple):
     digest: str
 
 
+def cached(
+    store: Store,
+    label: str,
+    files: Sequence[StoredFile],
+    versions: Sequence[object],
+    build: Callable[[int, bool], tuple[bytes, object]],
+) -> list[bytes]:
+    """Return what ``build`` makes of each file, from the store while its version is the same.
+
+    ``build`` gets a file's number, and whether another version of it is known. It also returns
+    the version that it saw, or None if that must not be kept. ``label`` names it and its format.
+    """
+    keys = [f"{label}:{manifest_key(file.location)}" for file in files]
+    stored = list(store.get_many(keys))
+
+    def get(at: int) -> bytes:
+        known, _, value = (stored[at] or b"").partition(b"\n")
+        if known != json.dumps(versions[at]).encode():
+            value, version = build(at, bool(known))
+            if version is not None:
+                store.put(keys[at], b"\n".join([json.dumps(version).encode(), value]))
+        return value
+
+    workers = max([1, *(file.storage.concurrency for file in files)])
+    return in_threads(get, range(len(files)), workers)
+
+
 def derive(
     store: Store, file: StoredFile, label: str, build: Callable[[Reader], Tables]
 ) -> Derived:
-    """Return what ``build`` makes of a file, from the store if it is there.
-
-    ``label`` names ``build`` and its version. Call this inside a session of the store.
-    """
+    """Return the tables that ``build`` makes of a large file, which is known again if it moves."""
     if file.error:
         raise OSError(file.error)
-    key = f"{label}:{manifest_key(file.location)}"
-    known = _decode(store.get(key))
-    if known and known.digest and known.stamp == file.stamp:
-        return known
 
-    with file.open() as reader:
-        digest = ""
-        if store.folder and reader.settle():
-            digest = file_hash(read_ends(reader, read_head(reader), reader.size), reader.stamp)
-        # At a known location any change means another look, whatever the hash says.
-        moved = None if known or not digest else _find(store, label, digest)
-        found = Derived(moved.tables if moved else build(reader), reader.stamp, digest)
-    if digest:
-        store.put(key, _encode(found))
-        if is_findable(found.stamp):
-            store.put(f"{label}:hash:{digest}", key.encode())
-    return found
+    def tabulate(_: int, is_known: bool) -> tuple[bytes, Stamp | None]:
+        with file.open() as reader:
+            stamp, digest = reader.stamp, ""
+            if store.folder and reader.settle():
+                digest = file_hash(read_ends(reader, read_head(reader), reader.size), stamp)
+            # At a known location any change means another look, whatever the hash says.
+            key = store.get(f"{label}:hash:{digest}") if digest and not is_known else None
+            stored = key and store.get(key.decode())
+            moved = _decode(stored.partition(b"\n")[2]) if stored else None
+            tables = moved.tables if moved and moved.digest == digest else build(reader)
+        if digest and is_findable(stamp):
+            store.put(f"{label}:hash:{digest}", f"{label}:{manifest_key(file.location)}".encode())
+        return _encode(Derived(tables, stamp, digest)), stamp if digest else None
 
-
-def _find(store: Store, label: str, digest: str) -> Derived | None:
-    """Look for the same file under another path."""
-    key = store.get(f"{label}:hash:{digest}")
-    found = _decode(store.get(key.decode())) if key else None
-    return found if found and found.digest == digest else None
+    return _decode(cached(store, label, [file], [file.stamp], tabulate)[0])
 
 
 def _encode(derived: Derived) -> bytes:
@@ -70,9 +87,7 @@ def _encode(derived: Derived) -> bytes:
     return b"".join([header, b" " * (7 - len(header) % 8), b"\n", *bodies.values()])
 
 
-def _decode(stored: bytes | None) -> Derived | None:
-    if stored is None:
-        return None
+def _decode(stored: bytes) -> Derived:
     at = stored.index(b"\n") + 1
     stamp, digest, sizes = json.loads(stored[:at])
     tables = {}

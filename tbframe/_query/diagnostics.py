@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from tbframe._query.problems import Problem
 from tbframe._util.messages import plural, some, warn
+from tbframe._util.names import natural_key
 from tbframe.errors import CacheWarning, RestartWarning
 
 
@@ -14,12 +15,7 @@ class Diagnostics:
     #: The number of values that restarts took from each run that lost any.
     dropped: dict[str, int] = field(default_factory=dict)
     #: The runs that keep steps which go backward within a file.
-    backward: list[str] = field(default_factory=list)
-
-    def update(self, other: "Diagnostics") -> None:
-        self.problems += other.problems
-        self.dropped |= other.dropped
-        self.backward += other.backward
+    backward: set[str] = field(default_factory=set)
 
     def warn(self, replaced: list[str]) -> None:
         """Warn of restarts, and of runs that were ``replaced`` under their snapshot."""
@@ -29,10 +25,10 @@ class Diagnostics:
                 f"Dropped {plural(sum(self.dropped.values()), 'value')} that a restart superseded, "
                 f"in {plural(len(self.dropped), 'run')}: {some(list(self.dropped))}."
             )
-        if self.backward:
+        if runs := sorted(self.backward, key=natural_key):
             parts.append(
                 f"Steps go backward within a file, with no sign of a restart, in "
-                f"{plural(len(self.backward), 'run')}: {some(self.backward)}. Those rows are all "
+                f"{plural(len(self.backward), 'run')}: {some(runs)}. Those rows are all "
                 f"kept, in step order."
             )
         if parts:

@@ -115,11 +115,7 @@ class Plan:
 
     def rows(self, names: Sequence[str], narrow: Narrow | None = None) -> pd.DataFrame:
         """The rows of some runs. What there is to say of them goes into ``diagnostics``."""
-        frame, diagnostics = self._snapshot.restoring(
-            lambda: self._read(self._current(names), narrow)
-        )
-        self.diagnostics.update(diagnostics)
-        return frame
+        return self._snapshot.restoring(lambda: self._read(self._current(names), narrow))
 
     def hparams(self, *, quiet: bool = False) -> pd.DataFrame:
         """A row for each run: ``run``, and a column for each hyperparameter."""
@@ -166,16 +162,16 @@ class Plan:
         steps = self._query.steps
         return pieces.between(steps.low, steps.high) if steps and not steps.last else pieces
 
-    def _read(self, runs: list[Run], narrow: Narrow | None) -> tuple[pd.DataFrame, Diagnostics]:
-        query, kind, said = self._query, KINDS[self._query.kind], Diagnostics()
+    def _read(self, runs: list[Run], narrow: Narrow | None) -> pd.DataFrame:
+        query, kind, said = self._query, KINDS[self._query.kind], self.diagnostics
         pieces = self._pieces(runs)
         if query.restarts != "keep":
             # Judged before narrowing, which would make it depend on where pieces happen to end.
-            said.backward = [runs[at].name for at in runs_going_backward(pieces)]
+            said.backward |= {runs[at].name for at in runs_going_backward(pieces)}
         pieces = self._bounded(narrow(runs, pieces) if narrow else pieces)
         if (left := surviving(pieces)) is not pieces:
             lost = rows_per_run(pieces, runs) - rows_per_run(left, runs)
-            said.dropped = {runs[at].name: int(lost[at]) for at in lost.nonzero()[0].tolist()}
+            said.dropped |= {runs[at].name: int(lost[at]) for at in lost.nonzero()[0].tolist()}
 
         workers = min(self._snapshot.options.workers or default_workers(), default_workers())
         series, points = read_rows(left, kind, query.steps, query.max_points, workers)
@@ -187,7 +183,7 @@ class Plan:
         self._snapshot.indexer.tally["bytes"] += loaded.bytes_read
         if loaded.damage:
             owners = [(run.name, log.file.location) for run in runs for log in run.logs]
-            said.problems = [Problem(*owners[file], damage) for file, damage in loaded.damage]
+            said.problems += [Problem(*owners[file], damage) for file, damage in loaded.damage]
         columns = {
             "run": categorical([run.name for run in runs], series["run"], counts),
             "tag": categorical([tag for _, tag in self.tags], series["tag"], counts),
@@ -197,4 +193,4 @@ class Plan:
         }
         if "attempt" in series:
             columns["attempt"] = series["attempt"].repeat(counts)
-        return frame_of(columns), said
+        return frame_of(columns)

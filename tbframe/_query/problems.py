@@ -12,14 +12,13 @@ from tbframe._runs.source import as_text
 from tbframe._scan.recovery import Damage
 from tbframe._util.arrays import Array
 from tbframe._util.frames import categorical, frame_of
-from tbframe._util.messages import plural, printable, warn
+from tbframe._util.messages import listing, plural, printable, warn
 from tbframe.errors import CorruptLogError, CorruptLogWarning
 
 _STATUSES = (
     "ok", "unchecked", "incomplete", "bad_checksum", "bad_framing", "undecodable",
     "not_event_file", "unreadable",
 )  # fmt: skip
-_MOST_LISTED = 5
 
 
 class Problem(NamedTuple):
@@ -54,22 +53,19 @@ def report(problems: Iterable[Problem], on_corrupt: str) -> None:
         return
     # One of each status comes first, so that a flood of one cannot hide another's remedy.
     firsts = {problem.damage.status: problem for problem in reversed(problems)}
-    listed = list(dict.fromkeys([*reversed(firsts.values()), *problems[:_MOST_LISTED]]))
-    lines = [f"  {problem}" for problem in listed[:_MOST_LISTED]]
-    if len(problems) > len(lines):
-        lines.append(f"  ...and {len(problems) - len(lines):,} more.")
+    lines = listing(list(dict.fromkeys([*reversed(firsts.values()), *problems])), len(problems))
     found = (
         f"{plural(len(problems), 'problem')} in {plural(len({p.file for p in problems}), 'file')}"
     )
     table = problem_table(problems)
     if on_corrupt == "raise":
         remedy = 'Pass on_corrupt="warn" to skip these parts and read every intact record.'
-        raise CorruptLogError("\n".join([f"Found {found}:", *lines, remedy]), table)
+        raise CorruptLogError("\n".join([f"Found {found}:", lines, remedy]), table)
     remedy = (
         "Every intact record was read. Logs(path).problems() lists what was not; "
         'on_corrupt="ignore" silences this warning.'
     )
-    warn(CorruptLogWarning("\n".join([f"Skipped {found}:", *lines, remedy]), table))
+    warn(CorruptLogWarning("\n".join([f"Skipped {found}:", lines, remedy]), table))
 
 
 def problem_table(problems: Sequence[Problem]) -> pd.DataFrame:

@@ -66,11 +66,13 @@ class Query:
 
     def select_tags(self, runs: list[Run], *, quiet: bool = False) -> list[Series]:
         series = series_in(runs)
-        known = sorted(tag for kind, tag in series if kind == self.kind)
-        if quiet or not runs:
+        known = [tag for kind, tag in series if kind == self.kind]
+        if quiet or not runs or self.tags is None:
             tags = match_quietly(known, self.tags, "tag")[0]
         else:
-            tags = match_names(known, self.tags, "tag", lambda tag: _other_kinds(tag, series))
+            tags = match_names(
+                sorted(known), self.tags, "tag", lambda tag: _other_kinds(tag, series)
+            )
         return [(self.kind, tag) for tag in sorted(tags, key=natural_key)]
 
 

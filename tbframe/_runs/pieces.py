@@ -8,7 +8,7 @@ from tbframe._events.collector import Series
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
 from tbframe._runs.restarts import attempts, cuts_of, may_have_restarted
-from tbframe._runs.run import Run, written_series
+from tbframe._runs.run import Run, TagMap, written_series
 from tbframe._util.arrays import HIGHEST, LOWEST, Array
 
 
@@ -20,21 +20,15 @@ def pieces_of(
     ``run`` and ``tag`` are places in those lists. The restart rule's word is in ``survives`` and
     ``last_kept``. With ``keep_all`` it drops nothing, and there is an ``attempt`` column.
     """
-    numbers = {series: number for number, series in enumerate(tags)}
-    shown = {
-        tag_map: {each: numbers[new] for each in series if (new := tag_map(each)) in numbers}
-        for tag_map, series in written_series(runs).items()
-    }
-    written = sorted(set().union(*shown.values()))
+    written, by_map = _as_written(runs, tags)
     pieces = Pieces.of([log for run in runs for log in run.logs], written, store)
-
-    places = {tag_map: place for place, tag_map in enumerate(shown)}
+    places = {tag_map: place for place, tag_map in enumerate(by_map)}
     map_of_file = np.array([places[o.tag_map] for run in runs for o in run.owners], np.int64)
-    table = np.array([[tags.get(each, -1) for each in written] for tags in shown.values()], int)
+    table = np.array(list(by_map.values()), np.int64).reshape(len(by_map), len(written))
     run_of_file = np.arange(len(runs)).repeat([len(run.logs) for run in runs])
     pieces = pieces.assign(
         run=run_of_file[pieces["file"]],
-        tag=table.reshape(len(shown), len(written))[map_of_file[pieces["file"]], pieces["written"]],
+        tag=table[map_of_file[pieces["file"]], pieces["written"]],
         rank=pieces["file"] * len(written) + pieces["written"],
     )
     keys = [pieces["rank"], pieces["run"] * len(tags) + pieces["tag"]]
@@ -89,6 +83,25 @@ def runs_going_backward(pieces: Pieces) -> list[int]:
 
 def rows_per_run(pieces: Pieces, runs: Sequence[Run]) -> Array:
     return np.bincount(pieces["run"], pieces["count"], len(runs)).astype(np.int64)
+
+
+def _as_written(
+    runs: Sequence[Run], tags: Sequence[Series]
+) -> tuple[list[Series], dict[TagMap, Array]]:
+    """The series to ask the index for, and by tag map their places in ``tags``, or < 0."""
+    changes = {tag_map: tag_map.changes(each) for tag_map, each in written_series(runs).items()}
+    numbers = dict(zip(tags, range(len(tags)), strict=True))
+    others = {old for each in changes.values() for old, new in each.items() if new in numbers}
+    # First, so that a placeholder comes before the values that its file logs at its step.
+    written = [*sorted(others.difference(numbers)), *tags]
+    first = len(written) - len(tags)
+    places = numbers | {each: at - first for at, each in enumerate(written[:first])}
+    by_map = {}
+    for tag_map, changed in changes.items():
+        by_map[tag_map] = row = np.arange(-first, len(tags))
+        for old in changed.keys() & places.keys():
+            row[first + places[old]] = numbers.get(changed[old], -1)
+    return written, by_map
 
 
 def _attempts(pieces: Pieces, runs: Sequence[Run]) -> Array:

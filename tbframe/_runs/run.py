@@ -49,6 +49,10 @@ class TagMap(NamedTuple):
             return kind, tag.removesuffix("/text_summary")
         return ("scalars", tag) if kind == PLACEHOLDER else series
 
+    def changes(self, written: Iterable[Series]) -> dict[Series, Series]:
+        """Those of some series that are shown as another, with that other. Most are not."""
+        return {each: self(each) for each in written if each[0] in ("text", PLACEHOLDER)}
+
 
 class Member(NamedTuple):
     folder: Folder
@@ -97,4 +101,8 @@ def written_series(runs: Iterable[Run]) -> dict[TagMap, set[Series]]:
 
 def series_in(runs: Iterable[Run]) -> set[Series]:
     """Every kind and tag of these runs, as frames show them."""
-    return {tag_map(each) for tag_map, series in written_series(runs).items() for each in series}
+    shown: set[Series] = set()
+    for tag_map, series in written_series(runs).items():
+        changes = tag_map.changes(series)
+        shown.update(series.difference(changes), changes.values())
+    return shown

@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Container, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from tbframe._storage.files import NameFilter, Pattern, Storage, StoredFile
 from tbframe._storage.local import LOCAL
-from tbframe._storage.urls import Site, local_path, split_url
+from tbframe._storage.urls import Site, local_path
+from tbframe._util.threads import in_threads
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -141,6 +141,7 @@ def storage_for(
     if (on_disk := local_path(path)) is not None:
         return LOCAL, on_disk
     from tbframe._storage.remote import RemoteStorage
+    from tbframe._storage.remote.sites import split_url
 
     site = split_url(path)[0]
     if site not in sites:
@@ -150,11 +151,7 @@ def storage_for(
 
 def _for_each(call: Callable[[Storage, A], T], jobs: list[tuple[Storage, A]]) -> list[T]:
     """Make the calls side by side if they mostly wait."""
-    workers = min(len(jobs), max(storage.concurrency for storage, _ in jobs))
-    if workers < 2:
-        return [call(*job) for job in jobs]
-    with ThreadPoolExecutor(workers, thread_name_prefix="tbframe") as pool:
-        return list(pool.map(lambda job: call(*job), jobs))
+    return in_threads(lambda job: call(*job), jobs, max(each.concurrency for each, _ in jobs))
 
 
 def nothing_found(where: str, what: str, exists: bool) -> FileNotFoundError:

@@ -66,12 +66,6 @@ def local_path(path: str) -> str | None:
     return None
 
 
-def split_url(url: str) -> tuple[Site, str]:
-    from tbframe._storage.remote import sites
-
-    return sites.split_url(url)
-
-
 def without_credentials(text: str) -> str:
     """Remove users, passwords and web queries from the URLs in a text."""
     return USER.sub("", WEB_QUERY.sub(r"\1", text))

@@ -6,7 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from numbers import Integral
 from types import FrameType, ModuleType
 
@@ -20,16 +20,7 @@ _SINK: ContextVar[Notify | None] = ContextVar("sink", default=None)
 @contextlib.contextmanager
 def warnings_to(notify: Notify | None) -> Iterator[None]:
     """Hand this thread's warnings to a function, where the user would not otherwise see them."""
-    outer = _SINK.get()
-
-    def forward(warning: Warning) -> None:
-        token = _SINK.set(outer)  # So that the function may call ``warn`` itself.
-        try:
-            (notify or warn)(warning)
-        finally:
-            _SINK.reset(token)
-
-    token = _SINK.set(forward)
+    token = _SINK.set(notify or _SINK.get())
     try:
         yield
     finally:
@@ -39,7 +30,7 @@ def warnings_to(notify: Notify | None) -> Iterator[None]:
 def warn(warning: Warning) -> None:
     """Issue a warning that points at the user's line, however deep the call."""
     if sink := _SINK.get():
-        sink(warning)
+        Context().run(sink, warning)  # Where it may call this function in turn.
         return
     level = 1
     frame: FrameType | None = sys._getframe()
@@ -61,6 +52,12 @@ def some(names: Sequence[object], most: int = 5) -> str:
     """Quote the first few names and count the rest."""
     shown = ", ".join(repr(name) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def listing(items: Sequence[object], total: int) -> str:
+    """Give the first few items an indented line each, and count the rest."""
+    lines = [f"  {printable(item)}" for item in items[:5]]
+    return "\n".join(lines + [f"  ...and {total - 5:,} more."] * (total > 5))
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:

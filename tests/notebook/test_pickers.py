@@ -168,3 +168,12 @@ def test_pickers_need_ipywidgets_alone_and_import_tbframe_not_even_that(sweep):
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.split() == ["12", str(12 * (2 * 401 + 2 * 41))]
     assert "It comes with tbframe[notebook]" in done.stderr
+
+
+def test_a_run_that_has_just_gone_gives_no_warning(tmp_path):
+    paths = [write(tmp_path / run, curve([0])) for run in "ab"]
+    logs = tbframe.Logs(tmp_path)
+    picker = tbframe.RunPicker(logs)
+    paths[1].unlink()
+    logs.refresh()
+    assert picker.frame["run"].tolist() == ["a"]
