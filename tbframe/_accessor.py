@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
 from tbframe import _analysis
+from tbframe._analysis import Estimate, Measure
+from tbframe._analysis.reshaping import Renaming
 from tbframe._query.steps import Steps
 from tbframe._util.messages import require
 from tbframe._util.names import Selection
@@ -18,12 +20,17 @@ from tbframe._write.scalars import to_tfevents
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from pandas.io.formats.style import Styler
 
     from tbframe._charts.gallery import Gallery
+    from tbframe._charts.labels import Labels
     from tbframe._widgets.explorer import Explorer
 
 _Columns = str | Sequence[str] | None
 _Align = Literal["interpolate", "exact"]
+_How = Literal["last", "min", "max", "auc", "above", "below"]
+_Estimator = Literal["mean", "median", "iqm"] | None
+_Band = Literal["ci", "std", "sem", "minmax", "iqr", "bootstrap"] | None
 
 
 @pd.api.extensions.register_dataframe_accessor("tb")
@@ -135,10 +142,16 @@ class TensorBoardAccessor:
         """
         return _analysis.with_time(self._frame, max_gap=max_gap)
 
-    def with_tag(self, tag: str) -> pd.DataFrame:
+    def with_tag(self, tag: str, *, interpolate: bool = False) -> pd.DataFrame:
         """Return a copy with a column of this tag's latest value in the run, as of each step.
 
         It is NaN before the tag's first point. Use it for epochs or tokens as an x axis.
+
+        Parameters
+        ----------
+        tag : str
+        interpolate : bool
+            Go linearly between the tag's points. A count of epochs becomes fractional.
 
         Examples
         --------
@@ -148,7 +161,38 @@ class TensorBoardAccessor:
         >>> df.tb.with_tag("epoch")["epoch"].tolist()
         [1.0, 1.0]
         """
-        return _analysis.with_tag(self._frame, tag)
+        return _analysis.with_tag(self._frame, tag, interpolate=interpolate)
+
+    def derive(self, /, **functions: Callable[[pd.DataFrame], Any]) -> pd.DataFrame:
+        """Return the frame plus new tags, each computed from one run's ``wide()`` frame at a time.
+
+        A function returns a number for each step, and may use the tags derived before it. A step
+        where it lacks a tag gets no point; a NaN that the run logged carries over.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame({"run": "a", "tag": ["train", "val"], "step": 0, "value": [1.0, 3.0]})
+        >>> df.tb.derive(gap=lambda run: run["val"] - run["train"]).tail(1)
+          run  tag  step  value
+        2   a  gap     0    2.0
+        """
+        return _analysis.derive(self._frame, functions)
+
+    def rename(self, *, runs: Renaming = None, tags: Renaming = None) -> pd.DataFrame:
+        """Return a copy with other names. Series that get the same name become one.
+
+        Parameters
+        ----------
+        runs, tags : dict or function, optional
+            From an old name to the new one. A key that is no name warns.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame({"run": ["a", "b"], "tag": ["val", "eval"], "step": 0, "value": 1.0})
+        >>> df.tb.rename(tags={"eval": "val"})["tag"].tolist()
+        ['val', 'val']
+        """
+        return _analysis.rename(self._frame, runs=runs, tags=tags)
 
     def summary(self) -> pd.DataFrame:
         """Return a row per series.
@@ -193,6 +237,138 @@ class TensorBoardAccessor:
         """
         return _analysis.best(self._frame, tag, mode, by=by, ci=ci)
 
+    def score(
+        self, tag: str, how: _How = "last", *, window: int = 1, threshold: float | None = None,
+        x: str = "step", by: _Columns = None, ci: float = 0.95, estimator: _Estimator = None,
+        band: _Band = None,
+    ) -> pd.DataFrame:  # fmt: skip
+        """Return a row for each run that logs a tag: ``run``, ``value`` and the hyperparameters.
+
+        Parameters
+        ----------
+        tag : str
+        how : {"last", "min", "max", "auc", "above", "below"}
+            The mean of the last ``window`` points; the extreme of their trailing mean; the mean
+            height over the range of ``x`` that all the runs cover; or the ``x`` at which
+            ``window`` points in a row are first at or past ``threshold``, NaN if they never are.
+        window : int
+        threshold : float, optional
+        x : str
+            Any column of numbers or times, or ``"elapsed"`` or ``"active"``.
+        by : str or list of str, optional
+            Give a row for each group of runs, with the statistics of ``across_runs``. A run that
+            diverged counts in ``nonfinite``, and one that never reached the threshold in
+            ``missed``.
+        ci, estimator, band
+            As in ``across_runs``. Without ``by``, the last two describe all the runs as one group.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame({"run": "a", "tag": "rew", "step": range(4), "value": [9, 1, 6, 8]})
+        >>> df.tb.score("rew", "above", threshold=5, window=2)
+          run  value
+        0   a    2.0
+        """
+        measure = Measure(tag, how, window, threshold, x)
+        return _analysis.score(self._frame, measure, by, Estimate(estimator, band, ci))
+
+    def compare(
+        self, tag: str, by: str | Sequence[str], *, baseline: Any = None, how: _How = "last",
+        window: int = 1, threshold: float | None = None, x: str = "step", ci: float = 0.95,
+    ) -> pd.DataFrame:  # fmt: skip
+        """Return a row for each group of runs, with its scores tested against a baseline's.
+
+        After ``n`` and ``mean`` come the ``difference`` of the means, Welch's ``ci_low``,
+        ``ci_high`` and two-sided ``p_value`` for it, and ``p_higher``: the chance that one of the
+        group's runs scores above one of the baseline's, ties counting half.
+
+        Parameters
+        ----------
+        tag, by, how, window, threshold, x, ci
+            As in ``score``.
+        baseline : optional
+            A value of ``by``, or a tuple or dict of them. By default, the first group.
+
+        Examples
+        --------
+        >>> df = pd.read_tfevents("logs/lr=0.01,*", hparams=True)
+        >>> df.tb.compare("val/loss", "optimizer", how="min")[["optimizer", "n", "p_higher"]]
+          optimizer  n  p_higher
+        0      adam  3       NaN
+        1       sgd  3       1.0
+        """
+        measure = Measure(tag, how, window, threshold, x)
+        return _analysis.compare(self._frame, measure, by, baseline, ci)
+
+    def table(
+        self, columns: Mapping[str, Any], *, by: _Columns = None, window: int = 1,
+        threshold: float | None = None, x: str = "step", ci: float = 0.95,
+        estimator: _Estimator = None, band: _Band = None, precision: int | None = None,
+    ) -> Styler:  # fmt: skip
+        """Return a pandas Styler of scores, the best in bold, whose ``to_latex()`` compiles as is.
+
+        Parameters
+        ----------
+        columns : dict
+            For each tag, its ``how``. Or a dict of ``how``, ``window``, ``threshold``, ``x``, a
+            ``label``, and ``best`` ("min", "max" or None). Or a list of these, a column for each.
+        by : str or list of str, optional
+            Give a row for each group of runs, with mean ± interval and ``n``, instead of each run.
+        window, threshold, x, ci, estimator, band
+            As in ``score``.
+        precision : int, optional
+            Decimal places. By default, those that give a column four significant digits.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame({"run": ["a", "b"], "tag": "loss", "step": 0, "value": [1.0, 3.0]})
+        >>> df.assign(lr=0.1).tb.table({"loss": "min"}, by="lr", band="sem", precision=1)
+         lr loss (min) n
+        0.1  2.0 ± 1.0 2
+        """
+        require("jinja2", "notebook")
+        from tbframe._charts.table import table
+
+        shared = {"window": window, "threshold": threshold, "x": x}
+        return table(self._frame, columns, by, shared, Estimate(estimator, band, ci), precision)
+
+    def importance(
+        self, tag: str, how: _How = "last", *, window: int = 1, threshold: float | None = None,
+        x: str = "step",
+    ) -> pd.DataFrame:  # fmt: skip
+        """Return each ``hparam`` that differs and its ``share`` of the score's variance.
+
+        The largest comes first. An effect of any shape counts, and what chance alone would explain
+        does not. ``n`` is the runs that have a score. The options are those of ``score``.
+
+        Examples
+        --------
+        >>> df = pd.read_tfevents("logs/*", hparams=True)
+        >>> df.tb.importance("val/loss", "min")["hparam"].tolist()
+        ['optimizer', 'lr', 'seed']
+        """
+        return _analysis.importance(self._frame, Measure(tag, how, window, threshold, x))
+
+    def spikes(self, tag: str, *, window: int = 128, sigma: float = 6) -> pd.DataFrame:
+        """Return the rows of a tag that jump above the points before them, with their ``z``.
+
+        Parameters
+        ----------
+        tag : str
+        window : int
+            How many finite points to compare with. A series' first ``window`` are not judged.
+        sigma : float
+            How many of their standard deviations above their mean a spike lies.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame({"run": "a", "tag": "loss", "step": range(4), "value": [3, 1, 2, 9]})
+        >>> df.tb.spikes("loss", window=3)
+          run   tag  step  value    z
+        0   a  loss     3      9  7.0
+        """
+        return _analysis.spikes(self._frame, tag, window=window, sigma=sigma)
+
     def across_runs(
         self,
         by: _Columns = None,
@@ -200,6 +376,8 @@ class TensorBoardAccessor:
         x: str = "step",
         ci: float = 0.95,
         align: _Align = "interpolate",
+        estimator: _Estimator = None,
+        band: _Band = None,
     ) -> pd.DataFrame:
         """Return statistics over runs, for each group, tag and x.
 
@@ -216,6 +394,10 @@ class TensorBoardAccessor:
             The confidence of the mean's interval, from Student's t.
         align : {"interpolate", "exact"}
             Whether a run also counts between its points. It never counts beyond its ends.
+        estimator : {"mean", "median", "iqm"}, optional
+        band : {"ci", "std", "sem", "minmax", "iqr", "bootstrap"}, optional
+            Either adds ``center``, ``low`` and ``high``. The band defaults to ``"ci"`` for the
+            mean, and to ``"bootstrap"`` for the others.
 
         Examples
         --------
@@ -224,7 +406,9 @@ class TensorBoardAccessor:
             tag  step  mean  n
         0  loss     0   2.0  2
         """
-        return _analysis.across_runs(self._frame, by, x=x, ci=ci, align=align)
+        return _analysis.across_runs(
+            self._frame, by, x=x, ci=ci, align=align, estimator=estimator, band=band
+        )
 
     def plot(
         self,
@@ -241,6 +425,15 @@ class TensorBoardAccessor:
         ncols: int | None = None,
         figsize: tuple[float, float] | None = None,
         ax: Axes | Sequence[Axes] | None = None,
+        col: _Columns = "tag",
+        style: _Columns = None,
+        estimator: _Estimator = None,
+        band: _Band = None,
+        labels: Labels = None,
+        legend: Literal["auto", "right", "inside", "bottom"] | None = "auto",
+        palette: Mapping[Any, Any] | None = None,
+        xlim: tuple[Any, Any] | None = None,
+        ylim: Literal["robust"] | tuple[float | None, float | None] | None = None,
     ) -> Figure:
         """Return a matplotlib figure with a panel per tag and a line per run.
 
@@ -254,7 +447,7 @@ class TensorBoardAccessor:
         x : str, optional
             Any column of numbers or times, or ``"elapsed"`` or ``"active"``. By default ``step``.
         hue : str or list of str, optional
-            Columns to group runs by: each group gets its mean and an interval band.
+            Columns to colour by, ``"tag"`` among them. Each group of runs gets a mean and a band.
         ci : float or None
             The band's confidence. None draws every run in its group's colour instead.
         align
@@ -265,7 +458,23 @@ class TensorBoardAccessor:
         ncols, figsize : optional
             Panels in a row, and the figure's size in inches.
         ax : Axes or a sequence of them, optional
-            Where to draw, one for each tag.
+            Where to draw, one for each panel.
+        col : str, list of str or None
+            What gets a panel: ``"tag"``, ``"run"`` or a hyperparameter. None is one panel for all.
+        style : str or list of str, optional
+            Columns that choose the dashes.
+        estimator, band
+            As in ``across_runs``. Without ``hue``, they describe all the runs of a panel.
+        labels : dict or function, optional
+            Other words for runs, tags, values and columns, in titles, axes and the legend.
+        legend : {"auto", "right", "inside", "bottom", None}
+            ``"auto"`` is the right, or the bottom where ``figsize`` leaves too little room.
+        palette : dict, optional
+            A matplotlib colour for each run, or for each value of ``hue``.
+        xlim : (low, high), optional
+            The part of x to draw, in as much detail as ``max_points`` allows.
+        ylim : "robust" or (low, high), optional
+            ``"robust"`` leaves out outliers, such as those of the first steps.
 
         Examples
         --------
@@ -277,7 +486,9 @@ class TensorBoardAccessor:
 
         return plot(
             self._frame, tags=tags, runs=runs, x=x, hue=hue, ci=ci, align=align, logx=logx,
-            logy=logy, max_points=max_points, ncols=ncols, figsize=figsize, ax=ax,
+            logy=logy, max_points=max_points, ncols=ncols, figsize=figsize, ax=ax, col=col,
+            style=style, estimator=estimator, band=band, labels=labels, legend=legend, ylim=ylim,
+            xlim=xlim, palette=palette,
         )  # fmt: skip
 
     def show(

@@ -11,7 +11,6 @@ from tbframe._analysis.columns import (
     SCALAR_COLUMNS,
     Floats,
     Integers,
-    check_fraction,
     column_list,
     floats,
     need_columns,
@@ -20,7 +19,7 @@ from tbframe._analysis.columns import (
     without_clashes,
 )
 from tbframe._analysis.series import changes, lay_out, lay_out_points, series_columns
-from tbframe._analysis.statistics import STATISTICS, describe
+from tbframe._analysis.statistics import STATISTICS, Estimate, describe
 from tbframe._util.messages import check_choice
 
 
@@ -39,6 +38,8 @@ def across_runs(
     x: str = "step",
     ci: float = 0.95,
     align: str = "interpolate",
+    estimator: str | None = None,
+    band: str | None = None,
 ) -> pd.DataFrame:
     """Return statistics over the runs of each group, for each tag and x."""
     if not isinstance(x, str) or x in ("tag", *STATISTICS):
@@ -46,7 +47,7 @@ def across_runs(
             f"x={x!r} is not valid. Name a column of numbers or times, such as 'step'."
         )
     keys = [name for name in column_list("by", by) if name not in ("tag", x)]
-    ci = check_fraction("ci", ci, zero=False)
+    estimate = Estimate(estimator, band, ci)
     check_choice("align", align, ("interpolate", "exact"))
     need_columns(frame, [*SCALAR_COLUMNS, *keys, x], "across_runs")
 
@@ -65,8 +66,8 @@ def across_runs(
         size += len(grid)
 
     labels = take_rows(frame[[*keys, "tag", x]], np.concatenate(cell_rows))
-    statistics = describe(np.concatenate(values), np.concatenate(cells), size, ci)
-    return pd.concat([without_clashes(labels, STATISTICS), statistics], axis=1)
+    statistics = describe(np.concatenate(values), np.concatenate(cells), size, estimate)
+    return pd.concat([without_clashes(labels, statistics.columns), statistics], axis=1)
 
 
 def _curves_by_group(frame: pd.DataFrame, keys: list[str], x: str) -> list[list[_Curve]]:

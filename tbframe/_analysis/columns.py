@@ -36,13 +36,26 @@ def need_columns(frame: pd.DataFrame, names: Sequence[Hashable], caller: str) ->
     if missing := [name for name in names if name not in present]:
         remedy = _REMEDIES.get(missing[0], "")
         if not remedy and missing[0] not in OWN_COLUMNS:
-            remedy = "Hyperparameters come with hparams=True, a tag with df.tb.with_tag(tag)."
+            remedy = _remedy(frame, str(missing[0]))
         raise ValueError(
             f"{caller}() needs the column{'s' * (len(missing) > 1)} {some(missing)}, but the frame "
             f"has {some(present, 12) or 'none'}. {remedy}".rstrip()
         )
     if repeated := [name for name in names if present.count(name) > 1]:
         raise ValueError(f"{caller}() found the column {repeated[0]!r} twice. Drop or rename one.")
+
+
+def _remedy(frame: pd.DataFrame, missing: str) -> str:
+    """Where a column that is not one of ours may come from."""
+    near = get_close_matches(missing, [str(name) for name in frame.columns])
+    guess = f"Did you mean {some(near)}? " if near else ""
+    if list(frame.columns).count("run") != 1:
+        return guess
+    runs = equality_codes(frame["run"])[0]
+    others = (column for name, column in frame.items() if name not in OWN_COLUMNS)
+    if any(pd.Series(equality_codes(c)[0]).groupby(runs).nunique().max() == 1 for c in others):
+        return f"{guess}A tag becomes a column with df.tb.with_tag(tag)."
+    return f"{guess}Hyperparameters come with hparams=True, a tag with df.tb.with_tag(tag)."
 
 
 def column_list(argument: str, names: str | Sequence[str] | None) -> list[str]:

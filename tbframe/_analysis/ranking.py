@@ -9,7 +9,6 @@ from tbframe._analysis.columns import (
     SCALAR_COLUMNS,
     Floats,
     Integers,
-    check_fraction,
     column_list,
     floats,
     free_name,
@@ -20,6 +19,7 @@ from tbframe._analysis.columns import (
     take_rows,
     without_clashes,
 )
+from tbframe._analysis.scores import Measure, score_runs
 from tbframe._analysis.series import (
     Layout,
     attempts_of,
@@ -28,14 +28,16 @@ from tbframe._analysis.series import (
     lay_out_series,
     run_constants,
     series_columns,
+    without_placeholders,
 )
-from tbframe._analysis.statistics import STATISTICS, describe
-from tbframe._util.messages import check_choice, some
+from tbframe._analysis.statistics import Estimate
+from tbframe._util.messages import check_choice
 
 
 def summary(frame: pd.DataFrame) -> pd.DataFrame:
     """Return a row per series: its length, its end, its finite extremes, the run's constants."""
     need_columns(frame, SCALAR_COLUMNS, "summary")
+    frame = without_placeholders(frame)
     layout = lay_out_series(frame)
     values = layout.arrange(floats(frame, "value"))
     last_rows = layout.rows(layout.lasts)
@@ -63,28 +65,19 @@ def best(
 ) -> pd.DataFrame:
     """Return the runs, or groups of runs, ranked by the best finite value of a tag."""
     check_choice("mode", mode, ("min", "max"))
-    keys = column_list("by", by)
-    ci = check_fraction("ci", ci, zero=False)
+    keys, estimate = column_list("by", by), Estimate(ci=ci)
     need_columns(frame, [*SCALAR_COLUMNS, *keys], "best")
+    if by is not None:
+        table, _ = score_runs(frame, Measure(tag, mode), keys, "best").by(keys, estimate)
+        return table.sort_values("mean", ascending=mode == "min", kind="stable", ignore_index=True)
+    frame = without_placeholders(frame)
     tag_rows = np.flatnonzero(rows_of_tag(frame, tag))
     points = frame.take(tag_rows)
     runs = lay_out_points(points, ["run"], attempts_of(points), positions(points, "step"))
     values = runs.arrange(floats(points, "value"))
     places, scores = _extremes(values, runs, mode)
-    rows = tag_rows[runs.rows(places)]
-
-    if by is None:
-        table, score = _runs_at(frame, rows, scores, tag), "value"
-    else:
-        constants = run_constants(points[list(dict.fromkeys(["run", *keys]))])
-        if varying := [key for key in keys if key not in ("run", *constants)]:
-            raise ValueError(
-                f"by={by!r} is not valid: {some(varying)} is not a constant of each run. "
-                "Group by hyperparameters."
-            )
-        scores[~np.isfinite(values[runs.lasts])] = np.nan
-        table, score = _groups(frame[keys].take(rows), scores, ci), "mean"
-    return table.sort_values(score, ascending=mode == "min", kind="stable", ignore_index=True)
+    table = _runs_at(frame, tag_rows[runs.rows(places)], scores, tag)
+    return table.sort_values("value", ascending=mode == "min", kind="stable", ignore_index=True)
 
 
 def _extremes(values: Floats, layout: Layout, mode: str) -> tuple[Integers, Floats]:
@@ -133,9 +126,3 @@ def _runs_at(frame: pd.DataFrame, rows: Integers, scores: Floats, tag: str) -> p
 
     carried = without_clashes(take_rows(frame[run_constants(frame)], rows), [*table, *others])
     return pd.concat([table, carried, pd.DataFrame(others, index=table.index)], axis=1)
-
-
-def _groups(keys: pd.DataFrame, scores: Floats, ci: float) -> pd.DataFrame:
-    groups = lay_out(keys, list(keys.columns))
-    labels = without_clashes(take_rows(keys, groups.rows(groups.starts)), STATISTICS)
-    return pd.concat([labels, describe(scores, groups.numbers(), len(groups), ci)], axis=1)

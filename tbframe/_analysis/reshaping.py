@@ -1,20 +1,21 @@
-"""From a row per point to a column per tag."""
+"""From a row per point to a column per tag, and back to rows with new tags or names."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tbframe._analysis.columns import (
-    OWN_COLUMNS,
     SCALAR_COLUMNS,
     Floats,
     Integers,
+    equality_codes,
     floats,
-    free_name,
     need_columns,
     positions,
-    rows_of_tag,
     take_rows,
-    with_columns,
     without_clashes,
 )
 from tbframe._analysis.series import (
@@ -23,11 +24,14 @@ from tbframe._analysis.series import (
     changes,
     lay_out,
     lay_out_points,
-    lay_out_series,
     run_constants,
-    series_columns,
 )
-from tbframe._util.messages import check_choice
+from tbframe._util.arrays import group_starts
+from tbframe._util.messages import check_choice, some, warn
+from tbframe._util.names import natural_key, suggest
+from tbframe.errors import SelectionWarning
+
+Renaming = Mapping[str, str] | Callable[[str], str] | None
 
 
 def wide(frame: pd.DataFrame, duplicates: str = "last") -> pd.DataFrame:
@@ -62,6 +66,7 @@ def wide(frame: pd.DataFrame, duplicates: str = "last") -> pd.DataFrame:
     grids = [run_steps[changes(run_steps)] for run_steps in merged]
     heights = np.array([len(grid) for grid in grids], np.intp)
     tops = np.cumsum(heights) - heights
+    _need_memory(len(tags), int(heights.sum()), len(values))
     table = np.full((len(tags), heights.sum()), np.nan)
     for part, run, tag in zip(layout.slices(), runs.numbers(), tags.numbers(), strict=True):
         cells = table[tag, tops[run] : tops[run] + heights[run]]
@@ -94,22 +99,111 @@ def _combine(values: Floats, starts: Integers, how: str) -> Floats:
         return (np.minimum if how == "min" else np.maximum).reduceat(values, starts)
 
 
-def with_tag(frame: pd.DataFrame, tag: str) -> pd.DataFrame:
-    """Return the frame with a column of the tag's latest value, as of each row's step."""
-    need_columns(frame, SCALAR_COLUMNS, "with_tag")
-    is_source = rows_of_tag(frame, tag)
-    steps, values = positions(frame, "step"), floats(frame, "value")
-    latest, rank = np.full(len(frame), np.nan), np.zeros(len(frame), np.intp)
-    rank[is_source] = lay_out_series(frame[is_source]).restore(np.arange(is_source.sum()))
-    for rows in lay_out(frame, [key for key in series_columns(frame) if key != "tag"]).groups():
-        sources = rows[is_source[rows]]
-        sources = sources[np.argsort(rank[sources])]
-        seen = np.searchsorted(steps[sources], steps[rows], side="right")
-        latest[rows] = np.append(np.nan, values[sources])[seen]
+def _need_memory(tags: int, rows: int, points: int) -> None:
+    # Where the system cannot say, it does not overcommit either, and NumPy fails at once.
+    if not hasattr(os, "sysconf"):
+        return
+    needed, memory = 8 * tags * rows, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if needed > memory:
+        raise MemoryError(
+            f"A wide frame of {rows:,} steps by {tags:,} tags would take {needed / 1e9:,.0f} GB, "
+            f"and this machine has {memory / 1e9:,.0f} GB. It is too sparse: only {points:,} of "
+            "its cells have a value. Choose fewer tags or runs first, with df.tb.select()."
+        )
 
-    name = free_name(tag, "tag", OWN_COLUMNS)
-    if name in frame.columns:
-        if frame[name].equals(pd.Series(latest, index=frame.index)):
-            return frame.assign()
-        frame = frame.rename(columns={name: free_name(name, "hparam", frame.columns)})
-    return with_columns(frame, {name: latest})
+
+def derive(frame: pd.DataFrame, functions: Mapping[str, Callable[[Any], Any]]) -> pd.DataFrame:
+    """Return the frame, then the rows of a new tag for each function of a run's wide frame."""
+    for name, function in functions.items():
+        if not callable(function):
+            raise TypeError(
+                f"{name}={function!r} is not valid. Use a function of a run's wide frame, such as "
+                "lambda run: run['val/loss'] - run['train/loss']."
+            )
+    need_columns(frame, SCALAR_COLUMNS, "derive")
+    if not len(frame) or not functions:
+        return frame.reset_index(drop=True)
+    table = wide(frame)
+    # Laid out alike, the row of the frame that each value comes from.
+    numbered = frame.filter(["run", "tag", "step", "attempt"]).assign(value=np.arange(len(frame)))
+    sources = wide(numbered).to_numpy()
+    logged_nan = table.iloc[:, : sources.shape[1]].isna() & ~np.isnan(sources)
+    runs = Layout(None, np.append(group_starts(table.index.codes[0]), len(table)))  # type: ignore[attr-defined]
+
+    added = []
+    for name, function in functions.items():
+        values, kept = np.empty(len(table)), np.empty(len(table), bool)
+        for part in runs.slices():
+            run, failed = table.iloc[part], logged_nan.iloc[part]
+            values[part] = _call(name, function, run)
+            kept[part] = ~np.isnan(values[part])
+            # A NaN where a tag was not logged is no point. One that the run logged is, and shows
+            # by giving a number once the logged ones are replaced.
+            if failed.to_numpy().any():
+                mended = run.assign()
+                mended[failed.columns] = run[failed.columns].mask(failed, 1.0)
+                kept[part] |= ~np.isnan(_call(name, function, mended))
+        table[name], logged_nan[name] = values, kept & np.isnan(values)
+        # The other columns, such as the time and the hyperparameters, are those of the same step.
+        rows = frame.take(np.fmax.reduce(sources[kept], axis=1).astype(np.intp))
+        added.append(rows.drop(columns="raw", errors="ignore").assign(tag=name, value=values[kept]))
+
+    parts = [frame[~frame["tag"].isin(list(functions)).to_numpy()], *added]
+    if isinstance(frame["tag"].dtype, pd.CategoricalDtype):
+        tags = pd.CategoricalDtype(list(dict.fromkeys([*frame["tag"].cat.categories, *functions])))
+        parts = [part.astype({"tag": tags}) for part in parts]
+    return pd.concat(parts, ignore_index=True)
+
+
+def _call(name: str, function: Callable[[Any], Any], run: pd.DataFrame) -> Floats:
+    """What a function of ``derive`` gives at each step of a run."""
+    result = function(run.copy())
+    try:
+        if isinstance(result, pd.Series):
+            if not result.index.equals(run.index):
+                by_step = result.set_axis(result.index.get_level_values("step"))
+                result = by_step.reindex(run.index.get_level_values("step"))
+            result = result.to_numpy(float, na_value=np.nan)
+        return np.broadcast_to(np.asarray(result).astype(float, casting="same_kind"), len(run))
+    except (KeyError, TypeError, ValueError) as error:
+        raise TypeError(
+            f"The function for {name!r} must return a number for each step of the frame that it "
+            f"is given, or a Series with part of its index. It returned a {type(result).__name__} "
+            "that is neither."
+        ) from error
+
+
+def rename(frame: pd.DataFrame, *, runs: Renaming = None, tags: Renaming = None) -> pd.DataFrame:
+    """Return the frame with other names. Series that get the same name become one."""
+    result = frame.assign()
+    for what, renaming in (("run", runs), ("tag", tags)):
+        if renaming is None:
+            continue
+        need_columns(frame, [what], "rename")
+        codes, old = equality_codes(frame[what])
+        new = _new_names(what, old, renaming)
+        names = pd.Index(sorted(set(new), key=natural_key), dtype=str)
+        codes = np.append(names.get_indexer(pd.Index(new)), -1)[codes]
+        column = pd.Categorical.from_codes(codes, names)
+        was_categorical = isinstance(frame[what].dtype, pd.CategoricalDtype)
+        result[what] = column if was_categorical else np.asarray(column)
+    return result
+
+
+def _new_names(what: str, old: list[Any], renaming: Renaming) -> list[str]:
+    if isinstance(renaming, Mapping):
+        known = set(old)
+        if old and (unknown := [name for name in renaming if name not in known]):
+            hint = suggest(str(unknown[0]), list(map(str, old)), what)
+            warn(SelectionWarning(f"No {what} is named {some(unknown)}. {hint}"))
+        new = [renaming.get(name, str(name)) for name in old]
+    elif callable(renaming):
+        new = [renaming(name) for name in old]
+    else:
+        raise TypeError(
+            f"{what}s={renaming!r} is not valid. Use a dict from old names to new, or a function."
+        )
+    for before, after in zip(old, new, strict=True):
+        if not isinstance(after, str):
+            raise TypeError(f"{what}s= renames {before!r} to {after!r}. A name must be text.")
+    return new

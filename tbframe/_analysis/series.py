@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tbframe._analysis.columns import OWN_COLUMNS, Integers, Mask, ordered_codes, positions
+from tbframe._analysis.columns import OWN_COLUMNS, Integers, Mask, floats, ordered_codes, positions
 from tbframe._kinds.frames import kind_of
 from tbframe._kinds.table import KINDS
+from tbframe._util.messages import some
 
 _Item = TypeVar("_Item", bound=np.generic)
 
@@ -176,3 +177,25 @@ def _is_constant(column: pd.Series, layout: Layout) -> bool:
         changed[1:] &= ~(missing[1:] & missing[:-1])
     changed[layout.starts] = False
     return not changed.any()
+
+
+def need_constants(frame: pd.DataFrame, keys: Sequence[str]) -> None:
+    """Raise unless these columns put each run in one group."""
+    constants = run_constants(frame[list(dict.fromkeys(["run", *keys]))]) if keys else []
+    if varying := [key for key in keys if key not in ("run", *constants)]:
+        raise ValueError(
+            f"by={keys[0] if len(keys) == 1 else keys!r} is not valid: {some(varying)} is not a "
+            "constant of each run. Group by hyperparameters."
+        )
+
+
+def without_placeholders(frame: pd.DataFrame) -> pd.DataFrame:
+    """Drop the ``hp_metric`` of -1 that Lightning logs at step 0, where a run has a real one."""
+    tagged = np.flatnonzero((frame["tag"] == "hp_metric").to_numpy(dtype=bool, na_value=False))
+    if not len(tagged):
+        return frame
+    points = frame.take(tagged)
+    is_placeholder = (floats(points, "value") == -1) & (positions(points, "step") == 0)
+    runs = ordered_codes(points["run"])
+    dropped = tagged[is_placeholder & np.isin(runs, runs[~is_placeholder])]
+    return frame.take(np.delete(np.arange(len(frame)), dropped)) if len(dropped) else frame

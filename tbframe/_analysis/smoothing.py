@@ -66,6 +66,26 @@ def smooth(
     return result
 
 
+def window_sums(
+    values: Floats, window: int, origins: Floats | None = None, power: int = 1
+) -> Floats:
+    """The sum of each whole window of values, in the order of their first items.
+
+    Cut into blocks of that length, a window is the end of one block and the start of the next.
+    So nothing is subtracted from a running sum, which a spike or a NaN would spoil for good.
+    With an origin for each block, the windows that start in it sum ``(value - origin) ** power``.
+    """
+    if len(values) < window:
+        return values[:0]
+    blocks = np.append(values, np.zeros(window - len(values) % window)).reshape(-1, window)
+    ends, starts = blocks[:-1, ::-1], blocks[1:, :-1]
+    if origins is not None:
+        ends, starts = ((part - origins[:, None]) ** power for part in (ends, starts))
+    sums = ends.cumsum(axis=1)[:, ::-1]
+    sums[:, 1:] += starts.cumsum(axis=1)
+    return sums.ravel()[: len(values) - window + 1]
+
+
 def _ema(weight: float, longest: int) -> _Smoother:
     """TensorBoard's moving average, corrected for its start at zero."""
     from scipy.linalg.blas import dtbsv

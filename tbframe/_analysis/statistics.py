@@ -1,21 +1,66 @@
 """Statistics over runs, which count the diverged ones instead of losing them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis.columns import Floats, Integers, need_columns
+from tbframe._analysis.columns import Floats, Integers, check_fraction, need_columns
 from tbframe._analysis.series import lay_out
 from tbframe._kinds.frames import kind_of
-from tbframe._util.messages import some
+from tbframe._util.messages import check_choice, some
 
 STATISTICS = ("mean", "std", "median", "min", "max", "ci_low", "ci_high", "n", "nonfinite")
 _NEVER_KEYS = ("tag", "index", "level_0", *STATISTICS)
+#: The columns that follow ``STATISTICS`` once an estimator or a band is chosen.
+ESTIMATES = ("center", "low", "high")
+
+ESTIMATORS = {"mean": "mean", "median": "median", "iqm": "IQM"}
+BANDS = {
+    "ci": "{percent} interval of the mean",
+    "std": "± standard deviation",
+    "sem": "± standard error",
+    "minmax": "min to max",
+    "iqr": "quartiles",
+    "bootstrap": "{percent} bootstrap interval",
+}
+_RESAMPLES = 2000
+_CELLS_AT_ONCE = 500
 
 
-def describe(values: Floats, cells: Integers, size: int, ci: float) -> pd.DataFrame:
-    """Return a row of ``STATISTICS`` for each of ``size`` cells, given each value's cell."""
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """What stands for a group of runs: a centre, and a band around it."""
+
+    estimator: str | None = None
+    band: str | None = None
+    ci: float = 0.95
+
+    def __post_init__(self) -> None:
+        check_choice("estimator", self.estimator, (*ESTIMATORS, None))
+        check_choice("band", self.band, (*BANDS, None))
+        check_fraction("ci", self.ci, zero=False)
+
+    @property
+    def is_chosen(self) -> bool:
+        return self.estimator is not None or self.band is not None
+
+    @property
+    def band_or_default(self) -> str:
+        """Student's interval is of the mean alone, so the other estimators get the bootstrap."""
+        return self.band or ("ci" if self.estimator in (None, "mean") else "bootstrap")
+
+    def __str__(self) -> str:
+        centre = ESTIMATORS[self.estimator or "mean"]
+        band = BANDS[self.band_or_default].format(percent=f"{self.ci * 100:g}%")
+        if band.endswith(centre):
+            return band
+        return f"{centre} {band}" if band.startswith("±") else f"{centre} and {band}"
+
+
+def describe(values: Floats, cells: Integers, size: int, estimate: Estimate) -> pd.DataFrame:
+    """Return a row of statistics for each of ``size`` cells, given each value's cell."""
     from scipy.special import stdtrit
 
     finite = np.isfinite(values)
@@ -28,14 +73,68 @@ def describe(values: Floats, cells: Integers, size: int, ci: float) -> pd.DataFr
     )
     n = table.pop("count").to_numpy()
     counts = np.arange(2, n.max(initial=0) + 1)
-    scale = np.append([np.nan, np.nan], stdtrit(counts - 1, (1 + ci) / 2) / np.sqrt(counts))
+    scale = np.append(
+        [np.nan, np.nan], stdtrit(counts - 1, (1 + estimate.ci) / 2) / np.sqrt(counts)
+    )
     margin = table["std"] * scale[n]
-    return table.assign(
+    table = table.assign(
         ci_low=table["mean"] - margin,
         ci_high=table["mean"] + margin,
         n=n,
         nonfinite=np.bincount(cells[~finite], minlength=size),
     )
+    if not estimate.is_chosen:
+        return table
+    with np.errstate(invalid="ignore", over="ignore"):
+        columns = _estimates(values[finite], cells[finite], table, estimate)
+    return table.assign(**dict(zip(ESTIMATES, columns, strict=True)))
+
+
+def _estimates(
+    values: Floats, cells: Integers, table: pd.DataFrame, estimate: Estimate
+) -> tuple[Floats, Floats, Floats]:
+    estimator, band, n = (
+        estimate.estimator or "mean",
+        estimate.band_or_default,
+        table["n"].to_numpy(),
+    )
+    center, low, high = np.full((3, len(table)), np.nan)
+    if estimator == "iqm" or band in ("iqr", "bootstrap"):
+        values, starts = values[np.argsort(cells, kind="stable")], n.cumsum() - n
+        for count in np.unique(n[n > 0]).tolist():
+            alike = np.flatnonzero(n == count)
+            samples = np.sort(values[starts[alike, None] + np.arange(count)], axis=1)
+            # Each estimator is the mean of what is left after cutting this many from either end.
+            cut = {"mean": 0, "iqm": count // 4, "median": (count - 1) // 2}[estimator]
+            center[alike] = samples[:, cut : count - cut].mean(axis=1)
+            if band == "iqr":
+                low[alike], high[alike] = np.quantile(samples, [0.25, 0.75], axis=1)
+            elif band == "bootstrap" and count > 1:
+                low[alike], high[alike] = _bootstrap(samples, cut, estimate.ci)
+    if estimator != "iqm":
+        center = table[estimator].to_numpy()
+    if band in ("std", "sem"):
+        margin = table["std"].to_numpy() / (np.sqrt(n) if band == "sem" else 1)
+        low, high = center - margin, center + margin
+    elif band in ("ci", "minmax"):
+        low, high = table[["ci_low", "ci_high"] if band == "ci" else ["min", "max"]].to_numpy().T
+    return center, np.where(n > 1, low, np.nan), np.where(n > 1, high, np.nan)
+
+
+def _bootstrap(samples: Floats, cut: int, ci: float) -> Floats:
+    """The percentile interval of a trimmed mean, for each row of sorted values, one from each run.
+
+    Runs are drawn by their rank in the row, which leaves the interval's distribution as it is and
+    makes each resample's estimate a fixed weighted sum of the row.
+    """
+    count = samples.shape[1]
+    draws = np.sort(np.random.default_rng(0).integers(count, size=(_RESAMPLES, count)), axis=1)
+    weights = np.zeros((count, _RESAMPLES))
+    np.add.at(weights, (draws[:, cut : count - cut], np.arange(_RESAMPLES)[:, None]), 1)
+    weights /= count - 2 * cut
+    parts = np.split(samples, range(_CELLS_AT_ONCE, len(samples), _CELLS_AT_ONCE))
+    ends = [np.quantile(part @ weights, [(1 - ci) / 2, (1 + ci) / 2], axis=1) for part in parts]
+    return np.concatenate(ends, axis=1).clip(samples[:, 0], samples[:, -1])
 
 
 def is_statistics(frame: pd.DataFrame) -> bool:
@@ -67,7 +166,7 @@ def statistics_keys(
 def _curve_keys(frame: pd.DataFrame, by: list[str], x: str) -> list[str]:
     """``by``, and the later columns that are labels, not numbers derived from the statistics."""
     keys = list(by)
-    for name in frame.columns.drop([*_NEVER_KEYS, *by, x], errors="ignore"):
+    for name in frame.columns.drop([*_NEVER_KEYS, *ESTIMATES, *by, x], errors="ignore"):
         point = [*keys, "tag", x]
         is_label = frame[name].dtype.kind not in "fb"
         if is_label or _repeats(frame, [*point, name]) < _repeats(frame, point):

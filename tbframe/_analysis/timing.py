@@ -1,4 +1,4 @@
-"""Time since a run began, with and without the time it was down."""
+"""Other x axes than the step: time since a run began, and another tag such as the epoch."""
 
 from numbers import Real
 
@@ -6,14 +6,21 @@ import numpy as np
 import pandas as pd
 
 from tbframe._analysis.columns import (
+    OWN_COLUMNS,
+    SCALAR_COLUMNS,
     Floats,
     Integers,
+    floats,
+    free_name,
     need_columns,
     ordered_codes,
+    positions,
+    rows_of_tag,
     seconds,
     with_columns,
 )
-from tbframe._analysis.series import changes, lay_out
+from tbframe._analysis.series import changes, lay_out, lay_out_series, series_columns
+from tbframe._util.arrays import Array
 
 #: A silence is downtime if it lasts longer than this many seconds, which spares evaluations and
 #: checkpoints, and longer than this many of the run's usual pauses.
@@ -56,3 +63,61 @@ def _longest_pause(times: Floats, tags: Integers) -> float:
     if not len(pauses):
         return np.inf
     return max(_SHORTEST_DOWNTIME, _USUAL_PAUSES * float(pauses[(len(pauses) - 1) // 2]))
+
+
+def with_x(frame: pd.DataFrame, x: str | None) -> pd.DataFrame:
+    """Add the times if ``x`` is one that the frame lacks. Call it before choosing tags."""
+    wanted = x in ("elapsed", "active") and x not in frame.columns
+    return with_time(frame) if wanted and "wall_time" in frame.columns else frame
+
+
+def with_tag(frame: pd.DataFrame, tag: str, *, interpolate: bool = False) -> pd.DataFrame:
+    """Return the frame with a column of the tag's value as of each row's step."""
+    need_columns(frame, SCALAR_COLUMNS, "with_tag")
+    is_source = rows_of_tag(frame, tag)
+    steps, values = positions(frame, "step"), floats(frame, "value")
+    latest, rank = np.full(len(frame), np.nan), np.zeros(len(frame), np.intp)
+    rank[is_source] = lay_out_series(frame[is_source]).restore(np.arange(is_source.sum()))
+    for rows in lay_out(frame, [key for key in series_columns(frame) if key != "tag"]).groups():
+        sources = rows[is_source[rows]]
+        sources = sources[np.argsort(rank[sources])]
+        if interpolate:
+            latest[rows] = _interpolated(steps[rows], steps[sources], values[sources])
+            continue
+        seen = np.searchsorted(steps[sources], steps[rows], side="right")
+        latest[rows] = np.append(np.nan, values[sources])[seen]
+
+    name = free_name(tag, "tag", OWN_COLUMNS)
+    if name in frame.columns:
+        if frame[name].equals(pd.Series(latest, index=frame.index)):
+            return frame.assign()
+        frame = frame.rename(columns={name: free_name(name, "hparam", frame.columns)})
+    return with_columns(frame, {name: latest})
+
+
+def _interpolated(at: Array, steps: Array, values: Floats) -> Floats:
+    """A tag between its points: NaN before the first, and level after the last."""
+    finite = np.isfinite(values)
+    if not finite.any():
+        return np.full(len(at), np.nan)
+    steps, values = steps[finite], values[finite]
+    latest = np.roll(changes(steps), -1)
+    steps, values = steps[latest], values[latest]
+    rises = np.diff(values)
+    # Lightning logs the number of the epoch that is under way, up to and at its last step.
+    counts = values[0] % 1 == 0 and rises.any() and np.isin(rises, (0, 1)).all()
+    if counts and (not rises.all() or (values[0] == 0 and steps[0] > 1)):
+        steps = _epoch_starts(steps, rises > 0, values[0] == 0)
+        values = values[0] + np.arange(len(steps))
+    return np.asarray(np.interp(at, steps, values, left=np.nan))
+
+
+def _epoch_starts(steps: Array, is_last: Array, from_zero: bool) -> Array:
+    """The step at which each epoch begins, then the one at which the last would be complete."""
+    inner = steps[:-1][is_last] + 1
+    if len(inner) > 1:  # The first and last epochs are as long as their neighbours.
+        first = min(2 * inner[0] - inner[1], steps[0])
+    else:
+        first = min(0, steps[0]) if from_zero else steps[0]
+    starts = np.append(first, inner)
+    return np.append(starts, max(2 * starts[-1] - starts[-2], steps[-1] + 1))

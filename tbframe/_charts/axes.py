@@ -1,6 +1,7 @@
 """Draw a chart's panels on matplotlib axes."""
 
 from copy import deepcopy
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, LogFormatter, MaxNLocator
 
 from tbframe._analysis.columns import Floats
-from tbframe._charts.labels import Groups
+from tbframe._charts.labels import Groups, Labels, label_of, looked_up, relabelled
 from tbframe._charts.model import Chart, Line, Panel, y_range
-from tbframe._util.messages import printable
+from tbframe._util.messages import plural, printable
 
 #: Text properties under which ``$`` and TeX markup mean nothing.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -24,7 +25,7 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 MOST_COLOURS = 20
 _MOST_CROSSES = 30
 _CROSS: dict[str, Any] = {"ls": "none", "marker": "X", "ms": 8, "mec": "white", "mew": 0.7}
-_DASHES: tuple[Any, ...] = ("-", "--", ":", "-.")
+_DASHES: tuple[Any, ...] = ("-", "--", ":", "-.", (0, (8, 2)), (0, (4, 1, 1, 1, 1, 1)))
 
 
 class _PlainLogFormatter(LogFormatter):
@@ -34,34 +35,62 @@ class _PlainLogFormatter(LogFormatter):
         return f"{x:g}" if super().__call__(x, pos) else ""
 
 
+@dataclass
 class Painter:
     """Draws the panels of one chart alike, and notes the marks that its legend must explain."""
 
-    def __init__(self, chart: Chart, max_points: int, logx: bool, logy: bool) -> None:
-        self.chart, self.colours = chart, _palette(chart.colours)
+    chart: Chart
+    max_points: int
+    logx: bool
+    logy: bool
+    labels: Labels
+    palette: Any
+    #: Whether the panels are small enough to need smaller type and thinner lines.
+    compact: bool
+
+    def __post_init__(self) -> None:
+        self.colours = _chosen_colours(self.chart.colours, self.palette)
         self.notes: dict[str, Artist] = {}
-        self._max_points, self._logx, self._logy = max_points, logx, logy
+        if self.chart.styles.values.shape[1]:
+            for at, label in enumerate(self.chart.styles.labels):
+                self.notes[label] = Line2D([], [], color="0.3", ls=_DASHES[at % len(_DASHES)])
+        counts = [line.n for panel in self.chart.panels for line in panel.lines]
+        self._runs = _run_counts([n for n in counts if n is not None])
 
     def draw(self, axes: Axes, panel: Panel) -> None:
-        if self._logx:
+        if self.logx:
             axes.set_xscale("log", nonpositive="mask")
-        if self._logy:
+        if self.logy:
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter(_PlainLogFormatter())
             axes.yaxis.set_minor_formatter(_PlainLogFormatter(minor_thresholds=(2, 0.5)))
         logx, logy = axes.get_xscale() == "log", axes.get_yscale() == "log"
-        thinned = [line.thinned(self._max_points, logx) for line in panel.lines]
+        thinned = [line.thinned(self.max_points, logx) for line in panel.lines]
         for whole, line in zip(panel.lines, thinned, strict=True):
             self._draw_line(axes, line)
             self._draw_crosses(axes, *whole.crosses(_MOST_CROSSES, logy), self.colours[line.colour])
             self._draw_bands(axes, line, len(thinned))
         if self.chart.kind == "pr_curves":
             axes.update_datalim([(0, 0), (1, 1)])
-            axes.set_ylabel("precision")
         axes.update_datalim([(1, y) for y in y_range(thinned, logy) or ()], updatex=False)
-        axes.set_title(wrapped(panel.title, 44), fontsize="medium", **LITERAL)
         self._label_x(axes)
         axes.autoscale_view()
+
+    def name(self, axes: Axes, title: str, y: str, width: int) -> None:
+        """Write a panel's title and the name of its y axis, in lines of about this width."""
+        size = "small" if self.compact else "medium"
+        axes.set_title(wrapped(title, width), fontsize=size, **LITERAL)
+        if y:
+            axes.set_ylabel(wrapped(relabelled(self.labels, y), width), **LITERAL)
+        if self.compact:
+            axes.tick_params(which="both", labelsize="x-small", pad=2)
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.label.set_fontsize(size)
+                axis.get_offset_text().set_fontsize("x-small")
+                axis.labelpad = 2
+
+    def limit_x(self, axes: Axes, low: float, high: float) -> None:
+        axes.set_xlim(*self._x(np.array([low, high])))
 
     def _x(self, x: Floats) -> Floats:
         """In matplotlib's units, which for times are days."""
@@ -77,14 +106,15 @@ class Painter:
                 style |= {"marker": "o", "markersize": 3.5, "markevery": alone.tolist()}
             axes.plot(self._x(line.x), y, color=self.colours[line.colour], **style)
 
-        few, attempt = len(self.colours) <= MOST_COLOURS, line.attempt or 0
-        dashes = _DASHES[attempt % len(_DASHES)]
-        if 0 < attempt < len(_DASHES):
-            self.notes[f"attempt {attempt}"] = Line2D([], [], color="0.4", linestyle=dashes)
+        few, dashes = len(self.colours) <= MOST_COLOURS, _DASHES[line.style % len(_DASHES)]
+        if line.attempt and not self.chart.styles.values.shape[1]:
+            dashes = _DASHES[line.attempt % len(_DASHES)]
+            if line.attempt < len(_DASHES):
+                self.notes[f"attempt {line.attempt}"] = Line2D([], [], color="0.4", ls=dashes)
         if line.raw is not None:
             stroke(line.raw, alpha=0.25 if few else 0.08, linewidth=0.7, zorder=1.5, label="_raw")
-        width = 1.6 if len(self.colours) <= 10 else 1.2 if few else 0.7
-        label = self.chart.colours.labels[line.colour] or "mean"
+        width = 1.6 if len(self.colours) <= 10 and not self.compact else 1.2 if few else 0.7
+        label = self.chart.colours.labels[line.colour] or line.run or "mean"
         stroke(line.y, linewidth=width, linestyle=dashes, label=label)
 
     def _draw_crosses(self, axes: Axes, x: Floats, y: Floats, colour: Any) -> None:
@@ -99,16 +129,17 @@ class Painter:
 
     def _draw_bands(self, axes: Axes, line: Line, count: int) -> None:
         x, colour, limits = self._x(line.x), self.colours[line.colour], deepcopy(axes.dataLim)
-        # Faint enough that the percentiles of all the runs, laid over each other, stay light.
-        alpha = 0.2 if self.chart.kind == "scalars" else max(min(0.17, 0.25 / count), 0.01)
+        # Faint enough that the bands of all the lines, laid over each other, stay light.
+        alpha = max(min(0.18, (0.4 if self.chart.kind == "scalars" else 0.25) / count), 0.01)
         for depth, (low, high) in enumerate(line.bands):
             if not np.isfinite(high).any():
                 continue
             if len(x) == 1:
-                axes.vlines(x, low, high, color=colour, alpha=alpha, linewidth=12)
+                axes.vlines(x, low, high, color=colour, alpha=alpha, linewidth=12, zorder=1)
             else:
                 axes.fill_between(x, low, high, color=colour, alpha=alpha, linewidth=0)
-            self.notes[self.chart.bands[depth]] = Patch(color="0.3", alpha=0.2 + depth / 8, lw=0)
+            patch = Patch(color="0.3", alpha=0.2 + depth / 8, linewidth=0)
+            self.notes[self.chart.bands[depth] + self._runs] = patch
         if self.chart.kind == "scalars":  # `y_range` decides how much room an interval gets.
             axes.dataLim = limits
 
@@ -128,10 +159,31 @@ class Painter:
             first, last = axes.dataLim.intervalx
             if last >= 10_000 and last - first > last / 100:
                 axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.set_xlabel(wrapped(f"{name}{unit}", 44), **LITERAL)
+        axes.set_xlabel(
+            wrapped(relabelled(self.labels, name, None, f"{name}{unit}"), 44), **LITERAL
+        )
 
 
-def _palette(groups: Groups) -> list[Any]:
+def _run_counts(counts: list[Floats]) -> str:
+    """Over how many runs the averages are, as the end of a legend entry."""
+    every = np.concatenate([np.empty(0), *counts])
+    if not len(every := every[every > 0]):
+        return ""
+    least, most = int(every.min()), int(every.max())
+    return f", {f'{least} to ' * (least < most)}{plural(most, 'run')}"
+
+
+def _chosen_colours(groups: Groups, palette: Any) -> list[Any]:
+    """The user's colours, by a group's value or label, and the default ones for the others."""
+    colours = _default_colours(groups)
+    for at, values in enumerate(groups.values.astype(object).to_numpy() if palette else ()):
+        value = values[0] if len(values) == 1 else tuple(values)
+        if (colour := looked_up(palette, value, label_of(value), groups.labels[at])) is not None:
+            colours[at] = to_rgba(colour)
+    return colours
+
+
+def _default_colours(groups: Groups) -> list[Any]:
     """Numbers get a gradient, names the style's cycle, and a missing value grey."""
     count, single = len(groups.labels), groups.values.shape[1] == 1
     colours = list(rcParams["axes.prop_cycle"].by_key().get("color", []))

@@ -1,19 +1,22 @@
 """From a frame to a chart: choose the rows, average the groups, and sort lines into panels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis import across_runs, downsample, select, with_time
+from tbframe._analysis import across_runs, downsample, select
 from tbframe._analysis.columns import SCALAR_COLUMNS, floats, need_columns, positions, seconds
 from tbframe._analysis.series import Layout, attempts_of, lay_out, lay_out_points, series_columns
-from tbframe._analysis.statistics import is_statistics, statistics_keys
+from tbframe._analysis.statistics import ESTIMATES, Estimate, is_statistics, statistics_keys
+from tbframe._analysis.timing import with_x
 from tbframe._charts.distributions import percentile_lines, pr_lines
-from tbframe._charts.labels import group_rows
+from tbframe._charts.labels import Groups, Labels, group_rows
 from tbframe._charts.model import Chart, Line, Panel
 from tbframe._kinds.frames import kind_of
+from tbframe._util.messages import check_choice
 from tbframe._util.names import Selection
 
 _PR_CURVES_OF_ONE_RUN = 6
@@ -21,56 +24,95 @@ _PR_CURVES_OF_ONE_RUN = 6
 
 def chart_of(
     frame: pd.DataFrame, *, runs: Selection = None, tags: Selection = None, x: str | None = None,
-    hue: Sequence[str] = (), col: Sequence[str] = ("tag",), ci: float | None = 0.95,
-    align: str = "interpolate",
+    hue: Sequence[str] = (), col: Sequence[str] = ("tag",), style: Sequence[str] = (),
+    labels: Labels = None, ci: float | None = 0.95, align: str = "interpolate",
+    estimator: str | None = None, band: str | None = None,
 ) -> Chart:  # fmt: skip
     """Chart scalars, their statistics, histograms or PR curves, at full resolution.
 
-    The columns in ``col`` choose a line's panel, and those in ``hue`` its colour. Runs that share
-    both are averaged unless ``ci`` is None. Tags never are.
+    The columns in ``col`` choose a line's panel, those in ``hue`` its colour and those in ``style``
+    its dashes. Given a hue, an estimator or a band, the runs that share all three are averaged,
+    unless ``ci`` is None. Tags never are.
     """
-    kind, keys, averaged = kind_of(frame), list(hue), is_statistics(frame)
-    if kind not in ("scalars", "histograms", "pr_curves"):
-        raise TypeError(
-            f"plot() needs numbers in the column 'value', but it holds {kind}. "
-            "For images, audio and text, use df.tb.show()."
-        )
-    if averaged:
-        keys, own_x = statistics_keys(frame, "plot", hue)
-        x = x or own_x
+    kind: str = "statistics" if is_statistics(frame) else kind_of(frame)
+    estimate = Estimate(estimator, band, 0.95 if ci is None else ci)
+    _check(kind, estimate, ci, align, labels)
+    hue, style = list(hue), list(style)
+    averaged = kind == "scalars" and ci is not None and (bool(hue) or estimate.is_chosen)
+    if kind == "statistics":
+        told_apart = [key for key in dict.fromkeys([*hue, *col, *style]) if key != "tag"]
+        keys, own_x = statistics_keys(frame, "plot", told_apart if hue else ())
+        hue, x = hue or [key for key in keys if key not in told_apart], x or own_x
     else:
         need_columns(frame, SCALAR_COLUMNS if kind == "scalars" else SCALAR_COLUMNS[:3], "plot")
-        keys = keys or ["run"]
     if kind == "pr_curves" and x not in (None, "recall"):
         raise ValueError(f"x={x!r} is not valid: PR curves are drawn against 'recall'.")
     x = x or ("recall" if kind == "pr_curves" else "step")
-    # Time is measured before tags are chosen, so that a run starts at its first point of any tag.
-    if x in ("elapsed", "active") and x not in frame.columns and "wall_time" in frame.columns:
-        frame = with_time(frame)
-    need_columns(frame, [x, *keys, *col], "plot")
+    frame = with_x(frame, x)
+    need_columns(frame, [x, *hue, *col, *style], "plot")
     if runs is not None or tags is not None:
         frame = select(frame, runs, tags)
-    if kind == "pr_curves" and (keys == ["step"] or (not hue and frame["run"].nunique() == 1)):
-        frame, keys = downsample(frame, _PR_CURVES_OF_ONE_RUN), ["step"]
+    if kind == "pr_curves" and (hue == ["step"] or (not hue and frame["run"].nunique() == 1)):
+        frame, hue = downsample(frame, _PR_CURVES_OF_ONE_RUN), ["step"]
     elif kind == "pr_curves":
         frame = select(frame, steps="last")
 
+    # Whatever else shares a panel is told apart by colour, or if that is taken, by dashes.
+    shares_tags = "tag" not in [*hue, *col, *style] and frame["tag"].nunique() > 1
+    if not hue and not averaged and kind != "statistics" and "run" not in col:
+        hue = [] if shares_tags and frame["run"].nunique() == 1 else ["run"]
+    if not hue and "tag" not in col:
+        hue = ["tag"]
+    elif shares_tags:
+        style = [*style, "tag"]
+
     # Each way gives a row of labels for each line, the lines, and the names of their bands.
-    by, bands = list(dict.fromkeys([*keys, *col, "tag"])), list[str]()
+    by, bands = list(dict.fromkeys([*hue, *col, *style, "tag"])), list[str]()
     if kind == "histograms":
         heads, lines, bands = percentile_lines(frame, x)
     elif kind == "pr_curves":
         heads, lines = pr_lines(frame)
-    elif averaged:
-        (heads, lines), bands = _statistics_lines(frame, frame[by], x), ["interval of the mean"]
-    elif hue and ci is not None:
-        heads, lines = _average_lines(frame, by, x, ci, align)
-        bands = [f"{ci * 100:g}% interval of the mean"]
+    elif kind == "statistics":
+        is_chosen = set(ESTIMATES) <= set(frame.columns)
+        heads, lines = _statistics_lines(frame, frame[by], x, is_chosen)
+        bands = ["low to high" if is_chosen else "interval of the mean"]
+    elif averaged and "run" not in by:
+        (heads, lines), bands = _average_lines(frame, by, x, estimate, align), [str(estimate)]
     else:
         heads, lines = _series_lines(frame, by, x)
 
-    colours, titles = group_rows(heads, keys), group_rows(heads, col)
+    named = [key for key in col if key not in ("run", "tag")]
+    titles = group_rows(heads, col, labels=labels, named=named)
+    colours, styles = (group_rows(heads, keys, labels=labels) for keys in (hue, style))
     panels = [Panel(title, []) for title in titles.labels]
+    for at, line in enumerate(_labelled(lines, heads, colours, styles)):
+        if len(line.x):
+            panels[titles.numbers[at]].lines.append(line)
+    kind = "scalars" if kind == "statistics" else kind
+    return Chart(kind, x, frame[x].dtype, panels, colours, styles, bands)
+
+
+def _check(kind: str, estimate: Estimate, ci: float | None, align: str, labels: Labels) -> None:
+    if kind not in ("scalars", "statistics", "histograms", "pr_curves"):
+        raise TypeError(
+            f"plot() needs numbers in the column 'value', but it holds {kind}. "
+            "For images, audio and text, use df.tb.show()."
+        )
+    check_choice("align", align, ("interpolate", "exact"))
+    if estimate.is_chosen and kind != "scalars":
+        raise ValueError(f"estimator= and band= apply to scalars, and this frame holds {kind}.")
+    if estimate.is_chosen and ci is None:
+        raise ValueError("ci=None draws every run, so estimator= and band= do not apply.")
+    if not (labels is None or isinstance(labels, Mapping) or callable(labels)):
+        raise TypeError(
+            f"labels={labels!r} is not valid. Use a dict from names to labels, or a function."
+        )
+
+
+def _labelled(
+    lines: list[Line], heads: pd.DataFrame, colours: Groups, styles: Groups
+) -> Iterator[Line]:
+    """Give each line its names, and keep the points that have a place on the x axis."""
     names = heads.filter(["run", "tag"]).to_dict("records")
     attempts = attempts_of(heads).tolist() if "attempt" in heads.columns else [None] * len(heads)
     for at, (line, name) in enumerate(zip(lines, names, strict=True)):
@@ -78,10 +120,8 @@ def chart_of(
             line = line.take(np.flatnonzero(placed))
         if line.n is None and "run" in name:
             line = line._replace(run=str(name["run"]), attempt=attempts[at])
-        if len(line.x):
-            line = line._replace(colour=int(colours.numbers[at]), tag=str(name["tag"]))
-            panels[titles.numbers[at]].lines.append(line)
-    return Chart(kind, x, frame[x].dtype, panels, colours, bands)
+        colour, style = int(colours.numbers[at]), int(styles.numbers[at])
+        yield line._replace(tag=str(name["tag"]), colour=colour, style=style)
 
 
 def _series_lines(frame: pd.DataFrame, by: list[str], x: str) -> tuple[pd.DataFrame, list[Line]]:
@@ -93,24 +133,27 @@ def _series_lines(frame: pd.DataFrame, by: list[str], x: str) -> tuple[pd.DataFr
 
 
 def _average_lines(
-    frame: pd.DataFrame, by: list[str], x: str, ci: float, align: str
+    frame: pd.DataFrame, by: list[str], x: str, estimate: Estimate, align: str
 ) -> tuple[pd.DataFrame, list[Line]]:
     # Under other names, so that a hyperparameter called "n" or "mean" clashes with nothing.
-    labels = {f"_{at}": frame[name].array for at, name in enumerate(by)}
-    points = frame.filter(list({*SCALAR_COLUMNS, "attempt", x})).assign(**labels)
-    table = across_runs(points, list(labels), x=x, ci=ci, align=align)
+    keys = {f"_{at}": frame[name].array for at, name in enumerate(by)}
+    points = frame.filter(list({*SCALAR_COLUMNS, "attempt", x})).assign(**keys)
+    table = across_runs(points, list(keys), x=x, align=align, **asdict(estimate))
     if "raw" in frame.columns:
-        raw = points.assign(value=floats(frame, "raw"))
-        table["raw"] = across_runs(raw, list(labels), x=x, align=align)["mean"]
-    return _statistics_lines(table, table[list(labels)].set_axis(by, axis=1), x)
+        points["value"] = floats(frame, "raw")
+        estimator = estimate.estimator or "mean"
+        raw = across_runs(points, list(keys), x=x, align=align, estimator=estimator, band="ci")
+        table["raw"] = raw["center"]
+    return _statistics_lines(table, table[list(keys)].set_axis(by, axis=1), x, estimate.is_chosen)
 
 
 def _statistics_lines(
-    table: pd.DataFrame, labels: pd.DataFrame, x: str
+    table: pd.DataFrame, keys: pd.DataFrame, x: str, is_chosen: bool
 ) -> tuple[pd.DataFrame, list[Line]]:
-    layout = lay_out(labels, list(labels.columns), positions(table, x))
-    parts = _split(table, layout, [x, "mean", "raw", "n", "nonfinite", "ci_low", "ci_high"])
-    return layout.heads(labels), [Line(*a[:5])._replace(bands=(a[5:],)) for a in parts]
+    y, low, high = ESTIMATES if is_chosen else ("mean", "ci_low", "ci_high")
+    layout = lay_out(keys, list(keys.columns), positions(table, x))
+    parts = _split(table, layout, [x, y, "raw", "n", "nonfinite", low, high])
+    return layout.heads(keys), [Line(*a[:5])._replace(bands=(a[5:],)) for a in parts]
 
 
 def _split(frame: pd.DataFrame, layout: Layout, names: list[str]) -> list[tuple[Any, ...]]:

@@ -1,27 +1,29 @@
 """The matplotlib figure behind ``df.tb.plot``: a grid of panels, and one legend."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import get_backend
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import is_color_like
 from matplotlib.figure import Figure
-from matplotlib.legend import Legend
-from matplotlib.lines import Line2D
 
-from tbframe._analysis.columns import check_fraction, column_list
-from tbframe._charts.axes import LITERAL, MOST_COLOURS, Painter, wrapped
+from tbframe._analysis.columns import column_list
+from tbframe._charts.axes import Painter
 from tbframe._charts.build import chart_of
+from tbframe._charts.legend import add_legend
+from tbframe._charts.model import Line, Panel, y_range
 from tbframe._util.messages import check_choice, check_count, some, warn
 from tbframe.errors import SelectionWarning
 
 _PANEL_INCHES = (4.4, 3.2)
 _MOST_PANELS = 36
-_SAMPLED_ENTRIES = 12
+_COMPACT_INCHES = 4.0
+_Columns = str | Sequence[str] | None
 
 
 class _Figure(Figure):
@@ -35,34 +37,110 @@ class _Figure(Figure):
 
 
 def plot(
-    frame: pd.DataFrame, *, hue: str | Sequence[str] | None, ci: float | None, logx: bool,
-    logy: bool, max_points: int, ncols: int | None, figsize: tuple[float, float] | None,
-    ax: Axes | Sequence[Axes] | None, **options: Any,
+    frame: pd.DataFrame, *, hue: _Columns, col: _Columns, style: _Columns, logx: bool, logy: bool,
+    max_points: int, ncols: int | None, figsize: tuple[float, float] | None,
+    ax: Axes | Sequence[Axes] | None, legend: str | None, xlim: Any, ylim: Any,
+    palette: Mapping[Any, Any] | None, **options: Any,
 ) -> Figure:  # fmt: skip
     """Draw a frame. The other options are those of ``chart_of``."""
-    ci = None if ci is None else check_fraction("ci", ci, zero=False)
-    check_choice("align", options["align"], ("interpolate", "exact"))
     max_points = check_count("max_points", max_points, least=2)
     ncols = None if ncols is None else check_count("ncols", ncols)
-    chart = chart_of(frame, hue=column_list("hue", hue), ci=ci, **options)
-    titles = [panel.title for panel in chart.panels]
-    if ax is None and options["tags"] is None and len(titles) > _MOST_PANELS:
-        message = f"plot() drew the first {_MOST_PANELS} of {len(titles):,} tags."
-        warn(SelectionWarning(f"{message} Choose with tags=."))
-        titles = titles[:_MOST_PANELS]
-    all_axes = new_axes(len(titles), ncols, figsize) if ax is None else _given_axes(ax, titles)
-
-    painter = Painter(chart, max_points, logx, logy)
-    for axes, panel in zip(all_axes, chart.panels, strict=False):
-        painter.draw(axes, panel)
+    check_choice("legend", legend, ("auto", "right", "inside", "bottom", None))
+    _check_ylim(ylim)
+    _check_palette(palette)
+    window = None if xlim is None else _window(xlim)
+    cols, styles = column_list("col", col), column_list("style", style)
+    chart = chart_of(frame, hue=column_list("hue", hue), col=cols, style=styles, **options)
+    panels, noun = chart.panels, "tags" if cols == ["tag"] else "panels"
+    chosen = options["runs" if "run" in cols else "tags"] is not None
+    if ax is None and not chosen and len(panels) > _MOST_PANELS:
+        message = f"plot() drew the first {_MOST_PANELS} of {len(panels):,} {noun}."
+        warn(SelectionWarning(f"{message} Choose with {'runs' if 'run' in cols else 'tags'}=."))
+        panels = panels[:_MOST_PANELS]
+    if window is not None:
+        panels = [Panel(title, [line.within(*window) for line in lines]) for title, lines in panels]
+    if ax is None:
+        all_axes = new_axes(len(panels), ncols, figsize)
+    else:
+        all_axes = _given_axes(ax, [panel.title for panel in panels], noun)
     figure = figure_of(all_axes[0])
-    if titles:
-        legend = _add_legend(figure if ax is None else all_axes[-1], painter)
-        if ax is None and figsize is None:
-            _make_room(figure, legend)
-        elif ax is not None and figure.get_layout_engine() is None:
-            _narrow(all_axes[-1], legend, figure)
+
+    # A caller's axes keep the caller's type.
+    inches = _PANEL_INCHES[0]
+    if ax is None and (grid := all_axes[0].get_gridspec()):
+        inches = figure.get_figwidth() / grid.ncols
+    compact = inches < _COMPACT_INCHES
+    painter = Painter(chart, max_points, logx, logy, options["labels"], palette, compact)
+    tags = {line.tag for panel in panels for line in panel.lines}
+    y_name = "" if "tag" in cols or len(tags) != 1 else min(tags)
+    y_name = "precision" if chart.kind == "pr_curves" else y_name
+    for axes, panel in zip(all_axes, panels, strict=False):
+        painter.draw(axes, panel)
+        painter.name(axes, panel.title, y_name, min(44, max(int(inches * 12), 12)))
+        if window is not None:
+            painter.limit_x(axes, *window)
+    # Panels of the same tags are there to be compared, so they get one scale.
+    if "tag" not in cols and panels:
+        ends = np.array([axes.get_xlim() for axes in all_axes])
+        for axes in all_axes:
+            axes.set_xlim(ends.min(), ends.max())
+        _limit_y(all_axes, [line for panel in panels for line in panel.lines], ylim)
+    elif ylim is not None:
+        for axes, panel in zip(all_axes, panels, strict=False):
+            _limit_y([axes], panel.lines, ylim)
+    if panels and legend is not None:
+        add_legend(all_axes, painter, legend, is_ours=ax is None, may_grow=figsize is None)
     return figure
+
+
+def _window(xlim: Any) -> tuple[float, float]:
+    """The ends of the x axis as numbers, which for times are seconds since 1970."""
+    try:
+        low, high = (end if isinstance(end, Real) else pd.Timestamp(end).timestamp() for end in xlim)
+        if -math.inf < float(low) < float(high) < math.inf:
+            return float(low), float(high)
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"xlim={xlim!r} is not valid. Use (low, high), of numbers or of times.")
+
+
+def _check_palette(palette: Any) -> None:
+    if palette is not None and not (
+        isinstance(palette, Mapping) and all(map(is_color_like, palette.values()))
+    ):
+        raise ValueError(
+            f"palette={palette!r} is not valid. Use a dict from runs, or values of hue, to "
+            "matplotlib colours."
+        )
+
+
+def _check_ylim(ylim: Any) -> None:
+    is_pair = isinstance(ylim, tuple | list) and len(ylim) == 2
+    if is_pair and all(
+        end is None or (isinstance(end, Real) and math.isfinite(end)) for end in ylim
+    ):
+        return
+    if not (ylim is None or (isinstance(ylim, str) and ylim == "robust")):
+        raise ValueError(f"ylim={ylim!r} is not valid. Use 'robust', (low, high) or None.")
+
+
+def _limit_y(all_axes: list[Axes], lines: list[Line], ylim: Any) -> None:
+    """Give these axes one range."""
+    limits = np.array([axes.get_ylim() for axes in all_axes])
+    low, high = limits.min(), limits.max()
+    if ylim == "robust":
+        ends = y_range(lines, all_axes[0].get_yscale() == "log", robust=True)
+        if ends and ends[0] < ends[1]:
+            scale = all_axes[0].yaxis.get_transform()
+            scaled = scale.transform(np.array(ends))
+            margins = np.array([-1, 1]) * all_axes[0].margins()[1] * np.ptp(scaled)  # type: ignore[index]
+            low, high = scale.inverted().transform(scaled + margins)
+    elif ylim is not None:
+        low, high = (
+            own if end is None else end for own, end in zip((low, high), ylim, strict=True)
+        )
+    for axes in all_axes:
+        axes.set_ylim(low, high)
 
 
 def figure_of(axes: Axes) -> Figure:
@@ -90,53 +168,13 @@ def new_axes(count: int, ncols: int | None, figsize: tuple[float, float] | None)
     return all_axes
 
 
-def _given_axes(ax: Any, tags: list[Any]) -> list[Axes]:
+def _given_axes(ax: Any, titles: list[str], noun: str) -> list[Axes]:
     all_axes = list(np.ravel(ax))
     if not all_axes or not all(isinstance(axes, Axes) for axes in all_axes):
-        raise TypeError(f"ax={ax!r} is not valid. Use a matplotlib Axes, or one for each tag.")
-    if len(all_axes) < len(tags):
+        raise TypeError(f"ax={ax!r} is not valid. Use a matplotlib Axes, or one for each panel.")
+    if len(all_axes) < len(titles):
         raise ValueError(
-            f"ax has room for {len(all_axes)} of the {len(tags)} tags {some(tags)}. "
-            "Choose fewer with tags=, or pass an Axes for each."
+            f"ax has room for {len(all_axes)} of the {len(titles)} {noun} {some(titles)}. "
+            "Choose fewer with tags= or runs=, or pass an Axes for each."
         )
-    return all_axes[: max(len(tags), 1)]
-
-
-def _add_legend(owner: Figure | Axes, painter: Painter) -> Legend:
-    """Put the legend to the right of its owner, where there is no data to cover."""
-    groups = painter.chart.colours
-    count, title = len(groups.labels), ", ".join(map(str, groups.values.columns))
-    shown = list(range(count))
-    if count > MOST_COLOURS:
-        shown = np.linspace(0, count - 1, _SAMPLED_ENTRIES).round().astype(int).tolist()
-        title = f"{title} ({len(shown)} of {count:,} named)"
-    handles: list[Artist] = [Line2D([], [], color=painter.colours[at], lw=2.2) for at in shown]
-    names = [*(groups.labels[at] or "mean" for at in shown), *painter.notes]
-    place: dict[str, Any] = {"loc": "outside right upper"}
-    if isinstance(owner, Axes):
-        place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
-    # Labels are set afterwards, because matplotlib hides those that start with an underscore.
-    legend = owner.legend(
-        [*handles, *painter.notes.values()], ["-"] * len(names), title=wrapped(title, 40),
-        frameon=False, fontsize="small", alignment="left", **place,
-    )  # fmt: skip
-    legend.get_title().set(**LITERAL)
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=wrapped(name, 48), **LITERAL)
-    return legend
-
-
-def _make_room(figure: Figure, legend: Legend) -> None:
-    """Grow the figure by the legend's size, so that long names do not squeeze the panels."""
-    box = legend.get_window_extent().transformed(figure.dpi_scale_trans.inverted())
-    width, height = figure.get_size_inches()
-    figure.set_size_inches(width + box.width, max(height, box.height + 0.3))
-
-
-def _narrow(axes: Axes, legend: Legend, figure: Figure) -> None:
-    """Give up as much of a caller's panel as keeps the legend on the canvas, half at most."""
-    overhang = legend.get_window_extent().x1 / figure.bbox.width - 0.99
-    left, bottom, width, height = axes.get_position().bounds
-    if overhang > 0:
-        axes.set_position((left, bottom, max(width - overhang, width / 2), height))
-        axes.set_in_layout(True)  # Or a later tight_layout() would pass over it.
+    return all_axes[: max(len(titles), 1)]

@@ -31,6 +31,8 @@ class Line(NamedTuple):
     #: None for an average.
     run: str | None = None
     attempt: int | None = None
+    #: Its place among the chart's ``styles``.
+    style: int = 0
 
     def take(self, points: Integers | slice) -> "Line":
         arrays: Any = (None if array is None else array[points] for array in self[:5])
@@ -76,30 +78,50 @@ class Chart:
     x: str
     x_dtype: Any
     panels: list[Panel]
-    #: The legend's entries.
+    #: The legend's entries: what the colours stand for, and what the dashes do.
     colours: Groups
+    styles: Groups
     #: What each of a line's bands shows, outermost first.
     bands: list[str]
 
 
-def y_range(lines: Sequence[Line], logy: bool = False) -> tuple[float, float] | None:
-    """Room for the lines, and only so much more for bands: one from two seeds dwarfs a curve."""
+def y_range(
+    lines: Sequence[Line], logy: bool = False, robust: bool = False
+) -> tuple[float, float] | None:
+    """Room for the lines, and only so much more for bands: one from two seeds dwarfs a curve.
 
-    def ends(arrays: list[Any]) -> Floats:
+    A robust range leaves out what lies far beyond the middle 90% of every line. It needs the lines
+    before they are thinned, which favours their outliers.
+    """
+
+    def visible(*arrays: Floats | None) -> Floats:
         values = np.concatenate([np.empty(0), *(array for array in arrays if array is not None)])
         values = np.log10(values[values > 0]) if logy else values
-        values = values[np.isfinite(values)]
-        return np.array([values.min(), values.max()]) if len(values) else values
+        return np.extract(np.isfinite(values), values)
 
-    curves = [array for line in lines for array in (line.y, line.raw)]
-    inner = ends(curves)
-    outer = ends([*curves, *(edge for line in lines for band in line.bands for edge in band)])
-    if not len(inner):
+    curves = visible(*(array for line in lines for array in (line.y, line.raw)))
+    if not len(curves):
         return None
-    if reach := (inner[1] - inner[0]) / 4:
-        outer = outer.clip(inner[0] - reach, inner[1] + reach)
-    low, high = (10**outer if logy else outer).tolist()
+    if robust:
+        middles = np.concatenate([_middle(visible(line.y)) for line in lines])
+        if len(middles) and (reach := np.ptp(middles) / 2):
+            curves = curves[(curves >= middles.min() - reach) & (curves <= middles.max() + reach)]
+    low, high = curves.min(), curves.max()
+    edges = visible(*(edge for line in lines for band in line.bands for edge in band))
+    beyond = np.array([low - edges.min(initial=low), edges.max(initial=high) - high])
+    if span := high - low:  # A band that nearly fits is shown whole.
+        beyond = np.where(beyond <= span / 2, beyond, span / 4)
+    ends = np.array([low - beyond[0], high + beyond[1]])
+    low, high = (10**ends if logy else ends).tolist()
     return low, high
+
+
+def _middle(values: Floats) -> Floats:
+    """The ends of the middle 90%, which from five values on leaves out one at either end."""
+    if len(values) < 5:
+        return values
+    cut = max(len(values) // 20, 1)
+    return np.partition(values, [cut, -1 - cut])[[cut, -1 - cut]]
 
 
 def _thin(y: Floats, most: int, logx: bool) -> Integers:

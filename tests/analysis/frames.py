@@ -45,6 +45,25 @@ def logs(draw):
     return frame.set_axis(np.arange(len(frame)) % 7)
 
 
+@st.composite
+def sweeps(draw):
+    """Groups of unequal size, one of a single run; runs of unequal length; NaN; divergence."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    runs = []
+    for group, size in enumerate([draw(st.integers(2, 6)), draw(st.integers(2, 9)), 1]):
+        for seed in range(size):
+            length = rng.integers(4, 12)
+            values = np.round(rng.normal(group / 2, 1, length), 1)
+            fate = rng.integers(8)
+            if fate == 0:
+                values[rng.integers(2, length) :] = rng.choice([NAN, INF])
+            elif fate == 1:
+                values[rng.integers(length - 1)] = NAN
+            steps = np.arange(length) * rng.choice([2, 3]) + rng.integers(2)
+            runs.append(series(values, steps, run=f"g{group}s{seed}", group=group))
+    return stack(*runs).sample(frac=1, random_state=rng)
+
+
 def in_step_order(frame):
     """The starting point of every reference: plain strings, a unique index, sorted by step."""
     plain = frame.astype({"run": str, "tag": str}).reset_index(drop=True)

@@ -18,6 +18,9 @@ METHODS = {
     "summary": (),
     "best": ("loss", "min"),
     "across_runs": ("lr",),
+    "score": ("loss", "auc"),
+    "compare": ("loss", "lr"),
+    "importance": ("loss",),
 }
 
 
@@ -71,8 +74,28 @@ def test_missing_column_is_named(frame, method):
         (lambda tb: tb.with_time(max_gap=0), "max_gap=0"),
         (lambda tb: tb.with_tag("los"), "no tag 'los'. Did you mean 'loss'"),
         (lambda tb: tb.best("loss", "lowest"), "mode='lowest'"),
-        (lambda tb: tb.best("loss", "min", by="depth"), "'depth'.*hparams=True"),
+        (lambda tb: tb.best("loss", "min", by="depth"), "needs the column 'depth'"),
         (lambda tb: tb.best("loss", "min", by="step"), "'step' is not a constant"),
+        (lambda tb: tb.score("loss", "final"), "how='final'.*'auc'"),
+        (lambda tb: tb.score("loss", window=0), "window=0"),
+        (lambda tb: tb.score("loss", "above"), "threshold=None.*number to reach"),
+        (lambda tb: tb.score("loss", threshold=1), "threshold=1 does not apply"),
+        (lambda tb: tb.score("loss", by="step"), "'step' is not a constant"),
+        (lambda tb: tb.score("loss", "auc", x="epoch"), "'epoch'.*with_tag"),
+        (lambda tb: tb.compare("loss", None), "by=None"),
+        (lambda tb: tb.compare("loss", "lr", baseline=0.3), "baseline=0.3.*0.1, 0.2"),
+        (lambda tb: tb.table(["loss"]), r"columns=\['loss'\]"),
+        (lambda tb: tb.table({"loss": {"mode": "min"}}), "option 'mode'"),
+        (lambda tb: tb.table({"loss": {"best": "low"}}), "best='low'"),
+        (lambda tb: tb.spikes("loss", window=1), "window=1"),
+        (lambda tb: tb.spikes("loss", sigma="6"), "sigma='6'"),
+        (lambda tb: tb.derive(gap="a - b"), "gap='a - b'"),
+        (lambda tb: tb.derive(gap=lambda run: None), "'gap' must return a number"),
+        (lambda tb: tb.derive(gap=lambda run: run), "'gap' must return a number"),
+        (lambda tb: tb.rename(tags=["a"]), r"tags=\['a'\]"),
+        (lambda tb: tb.rename(runs=len), "renames 'a' to 1"),
+        (lambda tb: tb.across_runs(estimator="mode"), "estimator='mode'"),
+        (lambda tb: tb.across_runs(band=True), "band=True"),
         (lambda tb: tb.across_runs(by=3), "by=3"),
         (lambda tb: tb.across_runs(ci=95), "ci=95"),
         (lambda tb: tb.across_runs(x="active"), "'active'.*with_time"),
@@ -83,6 +106,14 @@ def test_missing_column_is_named(frame, method):
 def test_bad_argument_is_named(frame, call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call(frame.tb)
+
+
+def test_hyperparameters_are_suggested_only_to_a_frame_without_any(frame):
+    with pytest.raises(ValueError, match="hparams=True"):
+        frame.drop(columns="lr").assign(epoch=frame["step"]).tb.across_runs("depth")
+    with pytest.raises(ValueError, match=r"Did you mean 'lr'\?") as caught:
+        frame.tb.across_runs("lrr")
+    assert "hparams=True" not in str(caught.value)
 
 
 def test_text_is_not_taken_for_numbers(frame):

@@ -150,7 +150,7 @@ def test_hundred_runs_with_long_names_stay_readable():
     figure = stack(*runs).tb.plot()
     assert len(figure.axes[0].lines) == 100
     assert "12 of 100" in figure.legends[0].get_title().get_text()
-    assert legend_texts(figure)[-1].replace("\n", "") == f"{'experiment/' * 6}run99"
+    assert legend_texts(figure)[-1] == "run99"
     assert_legend_is_clear_of_the_data(figure)
 
 
