@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -129,7 +130,7 @@ def score_runs(frame: pd.DataFrame, measure: Measure, keys: Sequence[str], calle
             scores = [_extreme(values[part], window, how) for part in layout.slices()]
         else:
             steps, xs = (layout.arrange(seconds(points, name)) for name in ("step", measure.x))
-            columns = layout.arrange(attempts_of(points)), steps, xs, values
+            columns: Sequence[Any] = layout.arrange(attempts_of(points)), steps, xs, values
             curves = [_curve(*(column[part] for column in columns)) for part in layout.slices()]
             if how == "auc":
                 low, high = _shared_range(curves, runs["run"].tolist(), diverged, measure.x)

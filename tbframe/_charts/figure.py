@@ -96,7 +96,9 @@ def plot(
 def _window(xlim: Any) -> tuple[float, float]:
     """The ends of the x axis as numbers, which for times are seconds since 1970."""
     try:
-        low, high = (end if isinstance(end, Real) else pd.Timestamp(end).timestamp() for end in xlim)
+        low, high = (
+            end if isinstance(end, Real) else pd.Timestamp(end).timestamp() for end in xlim
+        )
         if -math.inf < float(low) < float(high) < math.inf:
             return float(low), float(high)
     except (TypeError, ValueError):

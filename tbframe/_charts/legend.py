@@ -25,7 +25,9 @@ _COMPACT: dict[str, Any] = {
     "handlelength": 1.6,
     "handletextpad": 0.5,
     "columnspacing": 1,
-    "labelspacing": 0.25, "borderpad": 0.2, "borderaxespad": 0.3,
+    "labelspacing": 0.25,
+    "borderpad": 0.2,
+    "borderaxespad": 0.3,
 }
 
 

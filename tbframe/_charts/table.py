@@ -146,7 +146,7 @@ def _statistics(scores: Scores, rows: Any, estimate: Estimate) -> pd.DataFrame:
     return table.set_index("row")
 
 
-def _best_rows(column: pd.DataFrame, best: str) -> pd.Index:
+def _best_rows(column: pd.DataFrame, best: str) -> Any:
     if "missed" in column.columns:  # One quick run does not make up for two that never got there.
         reached = column["n"] / (column["n"] + column["missed"] + column["nonfinite"])
         column = column[reached == reached.max()]

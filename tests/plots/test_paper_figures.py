@@ -119,7 +119,7 @@ def test_column_wide_figure_keeps_its_size_and_most_of_it_for_the_curves(sweep, 
 
 
 def test_small_figure_names_as_many_runs_as_fit():
-    frame = stack(*(series([1, n], run=f"{n}-quite-a-long-name-{n**3}") for n in range(18)))
+    frame = stack(*(series([1, n], run=f"quiteALongNameInOneWord{n}") for n in range(18)))
     figure = frame.tb.plot(figsize=(3.3, 2.2))
     figure.draw_without_rendering()
     (legend,) = figure.legends
