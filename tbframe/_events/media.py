@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import warnings
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,6 +29,7 @@ _SIGNATURES = {
     b"fLaC": "audio/flac",
     b"ID3": "audio/mpeg",
 }
+_EXTENSIONS = {"jpeg": "jpg", "mpeg": "mp3", "octet-stream": "bin"}
 
 
 class _LazyValue:
@@ -70,6 +72,18 @@ class _LazyValue:
         """
         return _mime_type(self.read())
 
+    @staticmethod
+    def _read_all(values: Sequence[_LazyValue]) -> Iterator[tuple[int, bytes]]:
+        """Yield each value's place and bytes, in one pass over each log."""
+        logs: dict[str, dict[Address, list[int]]] = {}
+        for at, value in enumerate(values):
+            logs.setdefault(value._file.location, {}).setdefault(value._address, []).append(at)
+        for places in logs.values():
+            first = values[next(iter(places.values()))[0]]
+            for address, event in fetch_intact(first._file, first._packed, places):
+                for at in places[address]:
+                    yield at, values[at]._extract(event.summary.value[values[at]._slot])
+
     def _extract(self, value: Any) -> bytes:
         raise NotImplementedError
 
@@ -84,6 +98,9 @@ class _LazyValue:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} at byte {self._address.offset:,}>"
+
+
+read_all = _LazyValue._read_all
 
 
 class Image(_LazyValue):
@@ -105,15 +122,28 @@ class Image(_LazyValue):
     def to_numpy(self) -> Array:
         """Return the pixels: height by width, then channels unless it is grey.
 
+        Of a video this is only the first frame. ``frames`` gives them all.
+
         Examples
         --------
         >>> tbframe.read_tfevents("logs/*", kind="images")["value"][0].to_numpy().shape
         (48, 48, 3)
         """
         image = self.to_pil()
-        if image.mode == "P":  # Indices into a palette mean nothing on their own.
-            image = image.convert("RGBA" if "transparency" in image.info else "RGB")
-        return np.array(image)
+        return np.array(image.convert(_pixel_mode(image)))
+
+    def frames(self) -> Array:
+        """Return the pixels of every frame: frames by height by width, then channels unless grey.
+
+        A video is logged as a GIF. Any other image has one frame.
+
+        Examples
+        --------
+        >>> tbframe.read_tfevents("logs/*", kind="images")["value"][0].frames().shape
+        (1, 48, 48, 3)
+        """
+        image = self.to_pil()
+        return np.stack([np.array(frame) for frame in frames_of(image, _pixel_mode(image))])
 
     def _extract(self, value: Any) -> bytes:
         if value.HasField("image"):
@@ -158,6 +188,23 @@ class Audio(_LazyValue):
 
     def _repr_html_(self) -> str:
         return f'<audio controls src="{_data_url(self.read())}"></audio>'
+
+
+def frames_of(image: PIL.Image.Image, mode: str) -> Iterator[PIL.Image.Image]:
+    for frame in require("PIL.ImageSequence", "notebook").Iterator(image):
+        yield frame.convert(mode)
+
+
+def _pixel_mode(image: PIL.Image.Image) -> str:
+    # Indices into a palette mean nothing on their own, and colour may follow a grey first frame.
+    if image.mode == "P" or (image.mode == "L" and getattr(image, "is_animated", False)):
+        return "RGBA" if "transparency" in image.info else "RGB"
+    return image.mode
+
+
+def extension_of(data: bytes) -> str:
+    subtype = _mime_type(data).partition("/")[2]
+    return f".{_EXTENSIONS.get(subtype, subtype)}"
 
 
 def _mime_type(data: bytes) -> str:

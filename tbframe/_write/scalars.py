@@ -21,11 +21,10 @@ from tbframe._analysis.columns import (
 from tbframe._analysis.series import attempts_of, lay_out
 from tbframe._analysis.statistics import STATISTICS, group_name, is_statistics, statistics_keys
 from tbframe._events.writer import EventWriter
+from tbframe._util.filenames import LONGEST_NAME_BYTES, UNSAFE_HERE, escaped, local_folder
 
-#: What would change the meaning of a path, or cannot be in one.
-_UNSAFE = re.compile(r'[\x00-\x1f\\/<>:"|?*]|[. ]$' if os.name == "nt" else r"[\x00\\/]")
-
-_LONGEST_NAME_BYTES = 255
+# A backslash would change the meaning of a path once the folder is moved to Windows.
+_UNSAFE = re.compile(rf"{UNSAFE_HERE.pattern}|\\", UNSAFE_HERE.flags)
 
 #: A run to write: the parts of its path, its rows, and the column of values.
 _Run = tuple[list[str], Integers, Floats]
@@ -33,11 +32,7 @@ _Run = tuple[list[str], Integers, Floats]
 
 def to_tfevents(frame: pd.DataFrame, folder: str | os.PathLike[str]) -> Path:
     """Write a folder per run below ``folder``, after checking that none holds a log already."""
-    if "://" in os.fspath(folder):
-        raise ValueError(
-            f"folder={folder!r} is not valid. Write to a local folder, then upload it."
-        )
-    root = Path(folder).expanduser()
+    root = local_folder("folder", folder)
     of_groups = is_statistics(frame)
     need_columns(frame, ("tag", "step") if of_groups else SCALAR_COLUMNS, "to_tfevents")
     steps = _whole_steps(frame)
@@ -100,8 +95,8 @@ def _targets(root: Path, runs: list[list[str]]) -> list[Path]:
     targets: dict[Path, str] = {}
     for parts in runs:
         name = "/".join(parts)
-        folders = list(map(_folder_name, parts))
-        if max(len(os.fsencode(folder)) for folder in folders) > _LONGEST_NAME_BYTES:
+        folders = [escaped(part, _UNSAFE) for part in parts]
+        if max(len(os.fsencode(folder)) for folder in folders) > LONGEST_NAME_BYTES:
             raise ValueError(
                 f"Run {name!r} is too long to name a folder. Nothing was written. Rename it."
             )
@@ -123,10 +118,3 @@ def _targets(root: Path, runs: list[list[str]]) -> list[Path]:
             )
         targets[target] = name
     return list(targets)
-
-
-def _folder_name(part: str) -> str:
-    """Percent-encode what is not a plain name. The empty part of ``/a`` or ``a//b`` is a slash."""
-    if part in ("", ".", ".."):
-        return "%2E" * len(part) or "%2F"
-    return _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", part)
