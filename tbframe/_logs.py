@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
+from tbframe._copy.copier import copy_logs
+from tbframe._copy.selection import Kinds, Rename, Request
 from tbframe._follow.follower import Follower
 from tbframe._index.indexer import Stats
 from tbframe._index.location import Cache
 from tbframe._index.progress import ProgressOption
 from tbframe._kinds.table import Kind
+from tbframe._query.embeddings import embeddings_in
 from tbframe._query.overview import run_table, tag_table
 from tbframe._query.plan import open_plan
 from tbframe._query.problems import problem_table, problems_in, record_table
@@ -52,8 +57,9 @@ def read_tfevents(
     path : path, list of paths, or dict of name to path
         A file, folder, glob or URL. Each folder that holds event files is a run, named by its
         path below the part of the pattern that has no wildcard.
-    kind : {"scalars", "histograms", "images", "audio", "text", "pr_curves", "tensors"}
-        What to read.
+    kind : str
+        What to read: "scalars", "histograms", "images", "audio", "text", "pr_curves", "tensors",
+        "embeddings" or "graphs".
     runs, tags : str, compiled regex, or list of these, optional
         A string is an exact name if there is one, and otherwise a glob.
     steps : slice, int, list of int, or "last", optional
@@ -198,7 +204,8 @@ class Logs:
         5  val/loss  scalars    492           0       2000    12
         """
         with open_plan(self._snapshot) as plan:
-            return plan.compute(partial(tag_table, by_run=by_run))
+            embeddings = embeddings_in(self._snapshot).by_run
+            return plan.compute(partial(tag_table, by_run=by_run, embeddings=embeddings))
 
     def traces(self) -> pd.DataFrame:
         """Return ``run``, ``worker``, ``file`` and ``size_bytes`` for each PyTorch profiler trace.
@@ -269,6 +276,44 @@ class Logs:
         """
         self._snapshot.refresh(rescan=True)
         return self.problems()
+
+    def copy(
+        self,
+        dest: str | os.PathLike[str],
+        *,
+        kinds: Kinds = None,
+        runs: Selection = None,
+        tags: Selection = None,
+        steps: Steps = None,
+        max_points: int | None = None,
+        restarts: RestartPolicy = "drop",
+        rename: Rename = None,
+    ) -> Path:
+        """Write a selection as new event files that TensorBoard opens, and return their folder.
+
+        Values keep their bytes, and hyperparameters come along. Damage is left out, with the
+        warning that a read gives. The folder appears whole or not at all.
+
+        Parameters
+        ----------
+        dest : path
+            A local folder that does not exist yet, outside the logs. Each run gets a folder in it.
+        kinds : str or list of str, optional
+            By default everything, the summaries of unknown plugins included.
+        runs, tags, steps, max_points, restarts
+            As for ``read``.
+        rename : dict or function, optional
+            Gives a tag's new name. Filters go by the old ones, and tags may merge.
+
+        Examples
+        --------
+        >>> logs = tbframe.Logs("logs/*")
+        >>> small = logs.copy("small", tags="val/loss", rename={"val/loss": "loss"})
+        >>> tbframe.Logs(small).tags()["tag"].tolist()
+        ['loss']
+        """
+        query = Query.parse("scalars", runs, tags, steps, False, restarts, max_points)
+        return copy_logs(self._snapshot, dest, Request.parse(query, kinds, rename)).path
 
     def refresh(self) -> Self:
         """Take in new runs, new files and appended records, and return this object.

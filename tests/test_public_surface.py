@@ -19,9 +19,11 @@ from tbframe._cli import arguments
 ROOT = Path(__file__).parents[1]
 LISTING = ROOT / "tests" / "data" / "public_surface.txt"
 KINDS = ("scalars", "histograms", "images", "audio", "text", "pr_curves", "tensors")
+KINDS += ("embeddings", "graphs")
 
 # Users receive these and never construct them.
 RETURNED_ONLY = ("Audio", "CacheInfo", "Explorer", "Follower", "Image", "Stats", "Trace", "Update")
+RETURNED_ONLY += ("Embedding",)
 
 
 def signature(function):

@@ -10,6 +10,7 @@ import pandas as pd
 
 from tbframe._follow.tracker import Tracker
 from tbframe._follow.updates import Update
+from tbframe._kinds.table import KINDS
 from tbframe._query.query import Query
 from tbframe._runs.snapshot import Snapshot
 
@@ -20,6 +21,8 @@ class Follower:
     def __init__(
         self, snapshot: Snapshot, query: Query, interval: float, timeout: float | None
     ) -> None:
+        if not KINDS[query.kind].is_indexed:
+            raise ValueError(f"kind={query.kind!r} cannot be followed. Refresh, and read it again.")
         self._interval = _seconds("interval", interval)
         self._timeout = math.inf if timeout is None else _seconds("timeout", timeout)
         self._closed = threading.Event()

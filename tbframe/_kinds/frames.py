@@ -3,6 +3,7 @@
 import pandas as pd
 
 from tbframe._events.media import Audio, Image
+from tbframe._kinds.embeddings import Embedding
 from tbframe._kinds.table import KINDS, Kind
 from tbframe._util.frames import holds_numbers
 
@@ -23,6 +24,8 @@ def kind_of(frame: pd.DataFrame) -> Kind:
     first = next(iter(frame["value"].dropna()), "")
     if isinstance(first, Image | Audio):
         return "images" if isinstance(first, Image) else "audio"
+    if isinstance(first, Embedding):
+        return "embeddings"
     own = set(names[: names.index("value")])
     count, best = max((len(own.intersection(info.columns)), kind) for kind, info in KINDS.items())
     if count and "value" in KINDS[best].columns:

@@ -8,7 +8,14 @@ from tbframe._kinds import decoding
 from tbframe._kinds.decoding import ADDRESS_COLUMNS, Decoded, EventFile
 from tbframe._util.arrays import Columns
 
-Kind = Literal["scalars", "histograms", "images", "audio", "text", "pr_curves", "tensors"]
+Kind = Literal[
+    "scalars", "histograms", "images", "audio", "text", "pr_curves", "tensors", "embeddings",
+    "graphs",
+]  # fmt: skip
+
+
+def _not_decoded(points: Columns, files: Sequence[EventFile]) -> Decoded:
+    raise TypeError("This kind has no rows in the index.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +23,7 @@ class KindInfo:
     #: A frame's columns after ``run``, ``tag``, ``step`` and ``wall_time``.
     columns: tuple[str, ...]
     #: Gives those columns, in that order, from the index's columns named in ``stored``.
-    decode: Callable[[Columns, Sequence[EventFile]], Decoded]
+    decode: Callable[[Columns, Sequence[EventFile]], Decoded] = _not_decoded
     stored: tuple[str, ...] = ADDRESS_COLUMNS
     #: Where one point takes several rows, the columns that tell them apart.
     parts: tuple[str, ...] = ()
@@ -26,6 +33,8 @@ class KindInfo:
     is_media: bool = False
     #: Whether one row may take megabytes once it is loaded.
     is_large: bool = False
+    #: Whether its points are series of the index. If not, a ``ListedPlan`` finds them.
+    is_indexed: bool = True
 
 
 KINDS: dict[Kind, KindInfo] = {
@@ -49,4 +58,6 @@ KINDS: dict[Kind, KindInfo] = {
     "tensors": KindInfo(
         ("plugin", "value"), decoding.tensors, (*ADDRESS_COLUMNS, "samples"), is_large=True
     ),
+    "embeddings": KindInfo(("rows", "dimensions", "value"), is_large=True, is_indexed=False),
+    "graphs": KindInfo(("name", "op", "inputs", "shape"), is_indexed=False),
 }  # fmt: skip

@@ -1,11 +1,14 @@
 """Tables of what the logs hold, made without loading its rows."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
 from tbframe._events.collector import Series
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
+from tbframe._kinds.embeddings import Entry
 from tbframe._kinds.table import KINDS
 from tbframe._runs.pieces import pieces_of, surviving
 from tbframe._runs.run import Run, series_in
@@ -48,8 +51,17 @@ def run_table(runs: list[Run], store: Store) -> pd.DataFrame:
     )
 
 
-def tag_table(runs: list[Run], store: Store, by_run: bool = False) -> pd.DataFrame:
+def tag_table(
+    runs: list[Run],
+    store: Store,
+    by_run: bool = False,
+    embeddings: Mapping[str, list[Entry]] | None = None,
+) -> pd.DataFrame:
+    """``embeddings``, by run, are listed with the runs' own series."""
     totals, tags = _series_totals(runs, store)
+    run_names = [run.name for run in runs]
+    if embeddings:
+        totals, tags, run_names = _with_embeddings(totals, tags, run_names, embeddings)
     if not by_run:
         totals = _totals(totals, "tag")
     series = [tags[number] for number in totals["tag"].tolist()]
@@ -62,14 +74,37 @@ def tag_table(runs: list[Run], store: Store, by_run: bool = False) -> pd.DataFra
         "last_step": totals["max_step"],
     }
     if by_run:
-        return frame_of({"run": categorical([run.name for run in runs], totals["run"]), **columns})
+        return frame_of({"run": categorical(run_names, totals["run"]), **columns})
     return frame_of({**columns, "runs": totals["members"]})
 
 
 def _series_totals(runs: list[Run], store: Store) -> tuple[Columns, list[Series]]:
     series = [each for each in series_in(runs) if each[0] in KINDS]
-    series.sort(key=lambda each: (natural_key(each[1]), list[str](KINDS).index(each[0])))
+    series.sort(key=_tag_order)
     return _totals(surviving(pieces_of(runs, series, store)), "run", "tag"), series
+
+
+def _with_embeddings(
+    totals: Columns, tags: list[Series], runs: list[str], embeddings: Mapping[str, list[Entry]]
+) -> tuple[Columns, list[Series], list[str]]:
+    points = [
+        (run, ("embeddings", e.tag), e.step) for run, each in embeddings.items() for e in each
+    ]
+    all_runs = sorted({*runs, *embeddings}, key=natural_key)
+    all_tags = sorted({*tags, *(series for _, series, _ in points)}, key=_tag_order)
+    run_at = {run: at for at, run in enumerate(all_runs)}
+    tag_at = {series: at for at, series in enumerate(all_tags)}
+    totals["run"] = np.array([run_at[run] for run in runs], np.int64)[totals["run"]]
+    totals["tag"] = np.array([tag_at[series] for series in tags], np.int64)[totals["tag"]]
+    rows = [(run_at[run], tag_at[series], 1, step, step) for run, series, step in points]
+    names = "run", "tag", "count", "min_step", "max_step"
+    added = zip(names, np.array(rows, np.int64).reshape(-1, len(names)).T, strict=True)
+    table = {name: np.append(totals[name], column) for name, column in added}
+    return _totals(table, "run", "tag"), all_tags, all_runs
+
+
+def _tag_order(series: Series) -> tuple[object, int]:
+    return natural_key(series[1]), list[str](KINDS).index(series[0])
 
 
 def _totals(table: Columns | Pieces, *keys: str) -> Columns:

@@ -52,7 +52,12 @@ def open_plan(
             snapshot.refresh(required=True, narrow=query.runs_to_index)
         elif refresh:
             snapshot.refresh()
-        yield Plan(snapshot, query, quiet)
+        if KINDS[query.kind].is_indexed:
+            yield Plan(snapshot, query, quiet)
+        else:
+            from tbframe._query.listed import ListedPlan  # It builds on this module.
+
+            yield ListedPlan(snapshot, query, quiet)
 
 
 class Plan:
@@ -117,6 +122,19 @@ class Plan:
         """The rows of some runs. What there is to say of them goes into ``diagnostics``."""
         return self._snapshot.restoring(lambda: self._read(self._current(names), narrow))
 
+    def select(self, runs: list[Run], tags: list[Series], narrow: Narrow | None = None) -> Pieces:
+        """What restarts and the range of steps leave of some series. See ``diagnostics`` too."""
+        keep_all, said = self._query.restarts == "keep", self.diagnostics
+        pieces = pieces_of(runs, tags, self._snapshot.store, keep_all=keep_all)
+        if not keep_all:
+            # Judged before narrowing, which would make it depend on where pieces happen to end.
+            said.backward |= {runs[at].name for at in runs_going_backward(pieces)}
+        pieces = self._bounded(narrow(runs, pieces) if narrow else pieces)
+        if (left := surviving(pieces)) is not pieces:
+            lost = rows_per_run(pieces, runs) - rows_per_run(left, runs)
+            said.dropped |= {runs[at].name: int(lost[at]) for at in lost.nonzero()[0].tolist()}
+        return left
+
     def hparams(self, *, quiet: bool = False) -> pd.DataFrame:
         """A row for each run: ``run``, and a column for each hyperparameter."""
         return table_of(self.hparam_values(), quiet=quiet)
@@ -164,15 +182,7 @@ class Plan:
 
     def _read(self, runs: list[Run], narrow: Narrow | None) -> pd.DataFrame:
         query, kind, said = self._query, KINDS[self._query.kind], self.diagnostics
-        pieces = self._pieces(runs)
-        if query.restarts != "keep":
-            # Judged before narrowing, which would make it depend on where pieces happen to end.
-            said.backward |= {runs[at].name for at in runs_going_backward(pieces)}
-        pieces = self._bounded(narrow(runs, pieces) if narrow else pieces)
-        if (left := surviving(pieces)) is not pieces:
-            lost = rows_per_run(pieces, runs) - rows_per_run(left, runs)
-            said.dropped |= {runs[at].name: int(lost[at]) for at in lost.nonzero()[0].tolist()}
-
+        left = self.select(runs, self.tags, narrow)
         workers = min(self._snapshot.options.workers or default_workers(), default_workers())
         series, points = read_rows(left, kind, query.steps, query.max_points, workers)
         counts, steps, times = series["count"], points["step"], points[MICROSECONDS]

@@ -6,6 +6,8 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
+from tbframe._runs.other_loggers import other_format
+from tbframe._storage import globs
 from tbframe._storage.files import NameFilter, Pattern, Storage, StoredFile
 from tbframe._storage.local import LOCAL
 from tbframe._storage.urls import Site, local_path
@@ -98,12 +100,14 @@ class Source:
         searches: dict[tuple[str | None, str], _Search] = {}
         for search, files in zip(self._searches, listings, strict=True):
             if required and not files and not self._is_optional(search):
+                _refuse_other_formats([search], wanted)
                 raise nothing_found(str(search), required, _exists(search))
             for file in files:
                 key = search.label, search.storage.location(file.folder)
                 folders.setdefault(key, []).append(file)
                 searches.setdefault(key, search)
         if required and not folders:
+            _refuse_other_formats(self._searches, wanted)
             raise nothing_found(str(self), required, exists=True)
 
         runs: dict[str, list[StoredFile]] = {}
@@ -128,6 +132,16 @@ class Source:
     def plain_folders(self) -> list[str]:
         """The locations of the folders that were named without a wildcard."""
         return [str(search) for search in self._searches if not search.pattern.parts]
+
+    def covers(self, folder: OnePath) -> bool:
+        """Whether logs in a local folder, which need not exist yet, would be found."""
+        levels = os.path.realpath(folder).split(os.sep)
+        for storage, (root, parts, is_file), *_ in self._searches:
+            if storage is LOCAL and not is_file:
+                top = os.path.realpath(f"{root}/").rstrip(os.sep).split(os.sep)
+                if levels[: len(top)] == top and globs.matches(parts, levels[len(top) :]):
+                    return True
+        return False
 
     def _is_optional(self, search: _Search) -> bool:
         """In a list such as a shell's expansion of ``logs/*``, some folders have no logs yet."""
@@ -164,6 +178,15 @@ def nothing_found(where: str, what: str, exists: bool) -> FileNotFoundError:
         f"No {what} were found in {where!r} or the folders below. Pass the folder that the job "
         f"writes to, or a pattern such as 'logs/*'."
     )
+
+
+def _refuse_other_formats(searches: list[_Search], wanted: NameFilter) -> None:
+    for storage, pattern, *_ in searches if wanted is is_event_name else ():
+        for file in storage.find(pattern, lambda name: other_format(name) is not None):
+            if advice := other_format(file.name):
+                raise FileNotFoundError(
+                    f"No event files were found. {file.location!r} is {advice}."
+                )
 
 
 def _exists(search: _Search) -> bool:

@@ -1,0 +1,1 @@
+"""Write a selection of some logs as new event files, record by record."""

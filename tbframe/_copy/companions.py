@@ -1,0 +1,143 @@
+"""What comes along with the event files: config files, and the projector's."""
+
+import copy
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tbframe._copy.destination import Folders
+from tbframe._hparams.configs import CONFIG_NAMES
+from tbframe._hparams.finder import Found
+from tbframe._kinds.embeddings import CONFIG_NAME, Entry, config_text, file_in
+from tbframe._query.plan import open_plan
+from tbframe._query.problems import Problem
+from tbframe._runs.run import Folder, Place, Run
+from tbframe._runs.snapshot import Options, Snapshot
+from tbframe._runs.source import Source, as_text
+from tbframe._scan.recovery import Damage
+from tbframe._storage.files import StoredFile, describe
+from tbframe._util.threads import in_threads
+
+
+def copy_configs(runs: list[Run], roots: set[Place], folders: Folders) -> list[Problem]:
+    """Copy the config files in and above the runs' folders. Of a joined run's, the latest wins."""
+    wanted = {
+        (place, folders.of(name)): run.name
+        for run in runs
+        for member in run.members
+        for place, name in _ancestry(member.folder, run.name, roots)
+    }
+    jobs = [(place, folder, name) for place, folder in wanted for name in CONFIG_NAMES]
+    workers = max([1, *(place.storage.concurrency for place in roots)])
+    found = in_threads(lambda job: job[0].storage.stat(f"{job[0].path}/{job[2]}"), jobs, workers)
+    files = {
+        folder / name: (wanted[place, folder], file)
+        for (place, folder, name), file in zip(jobs, found, strict=True)
+        if file
+    }
+    problems = in_threads(lambda path: _copy_file(*files[path], path), files, workers)
+    return [problem for problem in problems if problem]
+
+
+def complete_hparams(expected: Found, folders: Folders) -> None:
+    """Write a config file for each run that has left a source of its hyperparameters behind.
+
+    That may be a folder that was not selected, a text summary, or the name of the source itself.
+    """
+    if not any(expected.by_run.values()):
+        return
+    snapshot = Snapshot(Source(folders.draft), Options("ignore", False, False, False))
+    with open_plan(snapshot, refresh=True, notify=lambda _: None) as plan:
+        values = plan.hparam_values().by_run
+        found = {Path(run.members[0].folder.place.path): values[run.name] for run in plan.runs}
+    for name, wanted in expected.by_run.items():
+        folder = folders.of(name)
+        if json.dumps(found.get(folder), sort_keys=True) != json.dumps(wanted, sort_keys=True):
+            free = (n for n in CONFIG_NAMES if n.endswith(".json") and not (folder / n).exists())
+            if wanted and (config := next(free, None)):
+                (folder / config).write_text(json.dumps(wanted, indent=2) + "\n")
+
+
+def copy_embeddings(
+    run: str, entries: list[Entry], new_tags: dict[str, str], folder: Path
+) -> list[Problem]:
+    """Copy the files of a run's embeddings, and write a config that names them all."""
+    infos, problems, copied = [], [], dict[Path, str]()
+
+    def bring(entry: Entry, owner: Any, field: str) -> bool:
+        """Copy the file that a field names, and point the field at the copy."""
+        try:
+            file = file_in(entry.storage, entry.folder, path := getattr(owner, field))
+        except OSError as error:
+            config = entry.storage.location(f"{entry.folder}/{CONFIG_NAME}")
+            cause = f"it names {path!r}, but {describe(error)}"
+            problems.append(Problem(run, config, Damage(0, 0, "unreadable", cause)))
+            return False
+        inner = file.path[len(entry.folder) + 1 :]
+        while copied.get(folder / inner) != file.location and (folder / inner).exists():
+            inner = f"joined/{inner}"
+        if folder / inner not in copied:
+            if problem := _copy_file(run, file, folder / inner):
+                problems.append(problem)
+                return False
+            copied[folder / inner] = file.location
+        setattr(owner, field, inner)
+        return True
+
+    for entry in entries:
+        info = copy.deepcopy(entry.info)
+        if info.tensor_path:  # The name of one in a checkpoint is its key there.
+            if not bring(entry, info, "tensor_path"):
+                continue
+            if (tag := new_tags[entry.tag]) != info.tensor_name:
+                info.tensor_name = f"{tag}:{entry.step:05}"
+        for field in ("metadata_path", "bookmarks_path"):
+            if getattr(info, field) and not bring(entry, info, field):
+                info.ClearField(field)
+        if info.sprite.image_path and not bring(entry, info.sprite, "image_path"):
+            info.ClearField("sprite")
+        infos.append(info)
+    if infos:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / CONFIG_NAME).write_bytes(config_text(infos))
+    return problems
+
+
+def _ancestry(folder: Folder, run: str, roots: set[Place]) -> Iterator[tuple[Place, str]]:
+    """A folder of a run and those above it, each with the name of its place in the copy."""
+    place, parts = folder.place, folder.name.split("/")
+    yield place, run
+    while place not in roots and parts and as_text(place.path.rpartition("/")[2]) == parts.pop():
+        place = place.parent
+        if parts or place in roots:
+            name = "/".join(parts)
+            yield place, run if name.startswith(f"{run}/") else name
+
+
+def _copy_file(run: str, file: StoredFile, target: Path) -> Problem | None:
+    """Copy a file with its time. A source that cannot be read costs only that file."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    chunks, problem = _chunks(file), None
+    with target.open("xb") as output:
+        while True:
+            try:
+                chunk = next(chunks, None)
+            except OSError as error:
+                damage = Damage(0, file.stamp.size, "unreadable", describe(error))
+                chunk, problem = None, Problem(run, file.location, damage)
+            if chunk is None:
+                break
+            output.write(chunk)
+    if problem:
+        target.unlink()
+    else:
+        os.utime(target, ns=(file.stamp.mtime_ns, file.stamp.mtime_ns))
+    return problem
+
+
+def _chunks(file: StoredFile) -> Iterator[bytes]:
+    with file.open() as reader:
+        for at in range(0, reader.size, size := reader.chunk_size):
+            yield reader.read(at, min(size, reader.size - at))

@@ -1,0 +1,158 @@
+"""A copy from start to finish.
+
+A run becomes one event file with no START marker, in which no series goes backward. So no
+reader has a restart to judge, and all of them see the rows that were selected.
+"""
+
+import math
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tbframe._copy.companions import complete_hparams, copy_configs, copy_embeddings
+from tbframe._copy.destination import Folders, checked, drafted, inside_source
+from tbframe._copy.records import Chooser
+from tbframe._copy.selection import Request, Selection
+from tbframe._copy.transfer import transfer
+from tbframe._index.pieces import Pieces
+from tbframe._index.store import Store
+from tbframe._kinds.embeddings import Entry
+from tbframe._query.diagnostics import Diagnostics
+from tbframe._query.embeddings import embeddings_in
+from tbframe._query.listed import picked
+from tbframe._query.plan import Plan, open_plan
+from tbframe._query.problems import Problem, problems_in, report
+from tbframe._runs.pieces import pieces_of, surviving
+from tbframe._runs.run import Place, Run
+from tbframe._runs.snapshot import Snapshot
+from tbframe._runs.source import Source, as_text
+from tbframe._storage.local import LOCAL
+from tbframe._util.names import match_quietly
+from tbframe._util.threads import default_workers
+
+_MOST_REMOTE_WORKERS = 8
+
+
+class Copied(NamedTuple):
+    path: Path
+    runs: int
+    #: The sizes of the event files.
+    source_bytes: int
+    copied_bytes: int
+    #: What could not be read, and so is not in the copy.
+    lost: list[Problem]
+
+
+def copy_logs(
+    snapshot: Snapshot, dest: str | os.PathLike[str], request: Request, *, first: bool = False
+) -> Copied:
+    """``first`` is as for ``open_plan``."""
+    assert isinstance(snapshot.source, Source)
+    path = checked(dest, snapshot.source)
+    with open_plan(snapshot, request.query, first=first) as plan:
+        if not plan.runs:
+            raise ValueError("No run is selected, so there is nothing to copy. Choose other runs.")
+        _check_links(path, plan.runs)
+        if snapshot.options.on_corrupt == "raise":
+            report(problems_in(plan.runs), "raise")
+        return plan.compute(partial(_copy, snapshot, plan, path, request))
+
+
+def _copy(
+    snapshot: Snapshot, plan: Plan, path: Path, request: Request, runs: list[Run], store: Store
+) -> Copied:
+    plan.diagnostics = Diagnostics()  # This is called again if the index has lost rows.
+    problems = plan.diagnostics.problems
+    embeddings = _embeddings(snapshot, plan, request) if "embeddings" in request.kinds else {}
+    tags = {entry.tag for entries in embeddings.values() for entry in entries}
+    selection = Selection.of(request, runs, tags)
+    pieces = plan.select(runs, selection.series)
+    hparams = surviving(pieces_of(runs, selection.hparams, store, keep_all=selection.keeps_all))
+    roots = {Place(*root) for root in snapshot.source.roots()}
+    root_name = as_text(next(iter(roots)).path.rpartition("/")[2]) if len(roots) == 1 else None
+
+    with drafted(path) as draft:
+        folders, stop = Folders(draft, root_name), threading.Event()
+        folders.make([run.name for run in runs])
+        jobs = [
+            partial(_copy_run, run, own, settings, selection, store, folders.of(run.name), stop)
+            for run, own, settings in zip(
+                runs, _by_run(pieces, runs), _by_run(hparams, runs), strict=True
+            )
+        ]
+        waiting = min(max(root.storage.concurrency for root in roots), _MOST_REMOTE_WORKERS)
+        results = _run_all(jobs, snapshot.options.workers or waiting or default_workers(), stop)
+        problems += [problem for _, lost in results for problem in lost]
+        problems += copy_configs(runs, roots, folders)
+        for name, entries in embeddings.items():
+            chosen = picked(
+                [e for e in entries if e.tag in selection.embedding_tags], request.query
+            )
+            problems += copy_embeddings(name, chosen, selection.new_tags, folders.of(name))
+        complete_hparams(plan.hparam_values(), folders)
+        plan.report()  # Before the copy appears, as it may raise.
+    source_bytes = sum(file.stamp.size for run in runs for file in run.files)
+    copied_bytes = sum(size for size, _ in results)
+    return Copied(path, len(runs), source_bytes, copied_bytes, problems_in(runs) + problems)
+
+
+def _copy_run(
+    run: Run, pieces: Pieces, hparams: Pieces, selection: Selection, store: Store, folder: Path,
+    stop: threading.Event,
+) -> tuple[int, list[Problem]]:  # fmt: skip
+    """Write a run's event files, and return their size and the records that proved unsound."""
+    chooser, places = Chooser(run, pieces, hparams, selection, store), range(len(run.logs))
+    # To keep every attempt, a copy needs the files and START markers that tell them apart.
+    groups = [[at] for at in places] if selection.keeps_all else [list(places)]
+    time = run.logs[0].opened_time
+    name = f"events.out.tfevents.{int(time) if 0 < time < 1e10 else 0}.tbframe"
+    size, lost = 0, []
+    for number, group in enumerate(groups):
+        suffix = f".{number:0{math.ceil(math.log10(len(groups)))}}" if len(groups) > 1 else ""
+        with open(folder / f"{name}{suffix}", "xb") as target:
+            lost += transfer(list(map(chooser.records, group)), chooser.needs_sorting, target, stop)
+            size += target.tell()
+    return size, [Problem(run.name, log.file.location, damage) for log, damage in lost]
+
+
+def _run_all(
+    jobs: Sequence[Callable[[], tuple[int, list[Problem]]]], workers: int, stop: threading.Event
+) -> list[tuple[int, list[Problem]]]:
+    """After a failure or Ctrl-C, the jobs under way end with their next batch."""
+    pool = ThreadPoolExecutor(workers, thread_name_prefix="tbframe")
+    try:
+        futures = [pool.submit(job) for job in jobs]
+        for future in as_completed(futures):
+            future.result()
+        return [future.result() for future in futures]
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _by_run(pieces: Pieces, runs: list[Run]) -> Iterator[Pieces]:
+    bounds = pieces["run"].searchsorted(np.arange(len(runs) + 1)).tolist()
+    return (pieces.take(slice(bounds[at], bounds[at + 1])) for at in range(len(runs)))
+
+
+def _embeddings(snapshot: Snapshot, plan: Plan, request: Request) -> dict[str, list[Entry]]:
+    found = embeddings_in(snapshot)
+    apart = [name for name in found.by_run if name not in snapshot.runs]
+    names = {*plan.names, *match_quietly(apart, request.query.runs, "run")[0]}
+    plan.diagnostics.problems += [problem for problem in found.problems if problem.run in names]
+    return {name: entries for name, entries in found.by_run.items() if name in names}
+
+
+def _check_links(path: Path, runs: list[Run]) -> None:
+    """Refuse a destination in a run that the source reaches through a link."""
+    real = os.path.realpath(path)
+    for storage, folder in {member.folder.place for run in runs for member in run.members}:
+        linked = os.path.realpath(folder) if storage is LOCAL else None
+        if linked not in (None, os.path.abspath(folder)) and real.startswith(f"{linked}{os.sep}"):
+            raise inside_source(path)

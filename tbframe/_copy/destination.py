@@ -1,0 +1,83 @@
+"""The folder that a copy goes to, which appears whole or not at all."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tbframe._runs.source import Source
+from tbframe._storage.files import describe
+from tbframe._util.filenames import UNSAFE_HERE, escaped, local_folder
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def checked(dest: str | os.PathLike[str], source: Source) -> Path:
+    path = local_folder("The destination", dest)
+    if os.path.lexists(path):
+        raise FileExistsError(
+            f"{str(path)!r} exists already, and a copy overwrites nothing. Name a new folder."
+        )
+    if source.covers(path):
+        raise inside_source(path)
+    return path
+
+
+def inside_source(path: Path) -> ValueError:
+    return ValueError(
+        f"{str(path)!r} lies inside the logs that are to be copied, so they would hold their own "
+        "copy. Name a folder outside them."
+    )
+
+
+@contextmanager
+def drafted(dest: Path) -> Iterator[Path]:
+    """Yield a hidden folder, which becomes ``dest`` unless the block fails."""
+    target = dest.resolve()
+    above = next(parent for parent in target.parents if parent.exists())
+    hidden = above / f".tbframe-{os.urandom(6).hex()}.tmp"
+    try:
+        try:
+            # Under its own name, from which runs and hyperparameters may take theirs.
+            (draft := hidden / target.name).mkdir(parents=True)
+        except OSError as error:
+            cause = f"{describe(error)}. Name a folder that you can write to."
+            raise OSError(error.errno, f"{str(dest)!r} cannot be written: {cause}") from None
+        yield draft
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.rename(target)
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        remedy = "Nothing is left of it. Make room, or copy less."
+        message = f"{str(dest)!r} could not be finished: {describe(error)}. {remedy}"
+        raise OSError(error.errno, message) from None
+    finally:
+        shutil.rmtree(hidden, ignore_errors=True)
+
+
+class Folders:
+    """Says where each run goes, so that it has the same name when the copy is read."""
+
+    def __init__(self, draft: Path, root_name: str | None) -> None:
+        self.draft = draft
+        # A run at the top of a folder is named after that folder.
+        self._tops = {"", ".", *([root_name] if root_name == draft.name else [])}
+
+    def of(self, name: str) -> Path:
+        if name in self._tops:
+            return self.draft
+        return self.draft.joinpath(*(escaped(part, UNSAFE_HERE) for part in name.split("/")))
+
+    def make(self, names: list[str]) -> None:
+        made: dict[object, str] = {}
+        for name in names:
+            (folder := self.of(name)).mkdir(parents=True, exist_ok=True)
+            # By inode, since the disk may not tell upper case from lower.
+            if (other := made.setdefault(folder.stat().st_ino or folder, name)) != name:
+                raise ValueError(
+                    f"Runs {other!r} and {name!r} would share a folder. Nothing was written. "
+                    "Copy them one at a time."
+                )

@@ -1,0 +1,94 @@
+"""Change a record that cannot be copied as it is. A value's data is never decoded."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from tbframe._events.classify import PLACEHOLDER, classify
+from tbframe._events.collector import Series
+from tbframe._events.schema import EVENTS, Schema, Undecodable, build, parse
+from tbframe._index.manifest import Manifest
+from tbframe._scan.checksums import HEADER, framed
+
+#: With an older version, TensorBoard takes any step that goes backward for a restart.
+VERSION = b"brain.Event:2"
+
+_SHALLOW: Schema = {
+    "Event": """1 wall_time double, 2 step int64, 3 file_version bytes?, 5 summary Summary?""",
+    "Summary": "1 value Value[]",
+    "Value": """1 tag string, 7 node_name string, 9 metadata bytes, 2 simple_value fixed32?,
+        3 obsolete_histogram bytes?, 4 image bytes?, 5 histo bytes?, 6 audio bytes?,
+        8 tensor bytes?""",
+}
+
+
+def plain(series: Series) -> Series:
+    """A series as its values say, without the index's distinction of placeholders."""
+    return ("scalars", series[1]) if series[0] == PLACEHOLDER else series
+
+
+@dataclass(slots=True)
+class Editor:
+    """The changes to one event file's records. Series are as written."""
+
+    log: Manifest
+    new_tags: dict[Series, str] = field(default_factory=dict)
+    #: What to give the values of a series that have no metadata of their own.
+    metadata: dict[Series, bytes] = field(default_factory=dict)
+    _by_tag: dict[str, list[Series]] = field(default_factory=dict)
+
+    def edit(self, record: memoryview, kept: list[Series] | None) -> bytes:
+        """Return a record with only the values of ``kept``, or with all."""
+        event = parse(_shallow_event(), record[HEADER:-4])
+        if event.HasField("file_version"):
+            event.file_version = VERSION
+        values, left = event.summary.value, Counter(kept)
+        for slot in reversed(range(len(values))):
+            value = values[slot]
+            series = self._series_of(value)
+            if kept is not None:
+                if not left[series]:
+                    del values[slot]
+                    continue
+                left[series] -= 1
+            if series in self.new_tags:
+                value.tag = self.new_tags[series]
+            if series in self.metadata and not value.metadata:
+                value.metadata = self.metadata[series]
+        return framed(event.SerializeToString())
+
+    def adopt_metadata(self, series: Series, first_event: Any) -> bool:
+        """Take a series' metadata from its first event, as TensorFlow 1 writes it only there."""
+        for value in first_event.summary.value:
+            if (value.tag or value.node_name) == series[1] and value.metadata.ByteSize():
+                self.metadata[series] = value.metadata.SerializeToString()
+                return True
+        return False
+
+    def _series_of(self, value: Any) -> Series:
+        if not self._by_tag:
+            for series in dict.fromkeys(map(plain, self.log.series())):
+                self._by_tag.setdefault(series[1], []).append(series)
+        tag = value.tag or value.node_name
+        if len(candidates := self._by_tag.get(tag, [("", tag)])) == 1:
+            return candidates[0]
+        whole = parse(_whole_value(), value.SerializeToString())
+        plugin = whole.metadata.plugin_data.plugin_name.decode(errors="replace")
+        try:
+            plugin = plugin or self.log.plugins().get(tag, "")
+            series = classify(whole, whole.WhichOneof("what"), plugin, False).kind, tag
+        except Undecodable:
+            series = "", tag
+        # Before its tag names a plugin, a value is a tensor like any other.
+        return series if series in candidates else ("tensors", tag)
+
+
+@cache
+def _shallow_event() -> Any:
+    return build(_SHALLOW)["Event"]
+
+
+@cache
+def _whole_value() -> Any:
+    return build(EVENTS)["Value"]

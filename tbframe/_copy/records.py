@@ -1,0 +1,250 @@
+"""Decide from the index which records of an event file go into a copy, and which need changing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from tbframe._copy.editor import Editor, plain
+from tbframe._copy.selection import Selection
+from tbframe._events.classify import HPARAMS
+from tbframe._events.collector import MARKED_EVENTS, START, Mark, Series
+from tbframe._events.records import Address, RecordFetcher
+from tbframe._index.manifest import Manifest
+from tbframe._index.pieces import Pieces
+from tbframe._index.store import Store
+from tbframe._kinds.table import KINDS
+from tbframe._query.graphs import GRAPH, META_GRAPH, graph_marks
+from tbframe._query.rows import read_rows
+from tbframe._runs.run import Run
+from tbframe._scan.recovery import Damage
+from tbframe._util.arrays import LOWEST, Array, Columns, group_starts, take
+
+_BATCH_ROWS = 1 << 18
+_VERSION, _RUN_METADATA = map(MARKED_EVENTS.index, ("file_version", "tagged_run_metadata"))
+_TEXT_SUFFIX = "/text_summary"
+
+#: Some rows of one file, as ``offset``, ``step`` and ``written``, and the list that is a place in.
+_Rows = tuple[Columns, Sequence[Series]]
+
+
+@dataclass(slots=True)
+class Records:
+    """What a copy takes from one event file."""
+
+    editor: Editor
+    #: In file order: ``offset``, ``size``, ``edited``, and ``step`` if the run has to be sorted.
+    columns: Columns
+    #: Whether the first is a version record, which opens the new file.
+    has_version: bool
+    #: For records that lose some of their values, the ``offset`` and ``series`` of those kept.
+    mixed: Columns
+    series: list[Series]
+
+    def edit(self, offset: int, record: memoryview) -> bytes:
+        kept = None
+        if len(offsets := self.mixed["offset"]):
+            span = slice(offsets.searchsorted(offset), offsets.searchsorted(offset, "right"))
+            kept = [self.series[at] for at in self.mixed["series"][span].tolist()] or None
+        return self.editor.edit(record, kept)
+
+
+class Chooser:
+    """Chooses the records of one run.
+
+    ``pieces`` are those of the selection's series, and ``hparams`` of its hyperparameters.
+    """
+
+    def __init__(
+        self, run: Run, pieces: Pieces, hparams: Pieces, selection: Selection, store: Store
+    ) -> None:
+        self._run, self._selection, self._store = run, selection, store
+        self._pieces = pieces
+        self._pieces_by_log, self._hparams_by_log = _by_log(pieces), _by_log(hparams)
+        self._thinned = self._thin()
+        #: Whether a curve would double back if the files were joined as they are.
+        self.needs_sorting = not selection.keeps_all and self._doubles_back()
+        self._graphs = {
+            (id(log), mark.offset)
+            for what in (GRAPH, META_GRAPH)
+            for log, mark in graph_marks(run, what, selection.keeps_all)
+        }
+        self._new_tags = [self._renamed(at) for at in range(len(run.logs))]
+        self._contested = self._contested_tags()
+
+    def records(self, at: int) -> Records:
+        """Those of the run's log at a place."""
+        log, keeps_all = self._run.logs[at], self._selection.keeps_all
+        sizes = log.record_sizes(self._store)
+        starts = sizes.cumsum() - sizes
+        keep, edited = np.ones(len(sizes), bool), np.zeros(len(sizes), bool)
+        lost = [each.offset for each in log.damage if each.offset < log.resume_offset]
+        marks = log.marks()
+        lost += [mark.offset for mark in marks if not self._keeps(log, mark)]
+        keep[starts.searchsorted(lost)] = False
+        opens = keeps_all or at == 0
+        has_version = opens and any((m.offset, m.what) == (0, _VERSION) for m in marks[:1])
+        keep[:has_version] = edited[:has_version] = True
+
+        columns = {"offset": starts, "size": sizes, "edited": edited}
+        if self.needs_sorting:
+            columns["step"] = np.full(len(sizes), LOWEST)
+        none = np.empty(0, np.int64)
+        records = Records(
+            Editor(log, self._new_tags[at]), columns, has_version, {"offset": none, "series": none},
+            list(dict.fromkeys(map(plain, log.series()))),
+        )  # fmt: skip
+        if self.needs_sorting or self._new_tags[at] or self._contested or not self._is_whole(log):
+            keep &= self._sift(log, records)
+        return records if keep.all() else replace(records, columns=take(columns, keep))
+
+    def _sift(self, log: Manifest, records: Records) -> Array:
+        """Go through a file's rows: fill in ``records``, and return which of them to keep."""
+        columns, editor = records.columns, records.editor
+        starts, numbers = columns["offset"], {each: at for at, each in enumerate(records.series)}
+
+        def numbered(batches: Iterator[_Rows]) -> Iterator[tuple[Columns, Array, Array]]:
+            for rows, series in batches:
+                lookup = np.array([numbers.get(plain(each), -1) for each in series], np.int64)
+                yield rows, starts.searchsorted(rows["offset"]), lookup[rows["written"]]
+
+        # How many values each record loses, and where each series begins.
+        losses, firsts = np.zeros(len(starts), np.int32), np.full(len(numbers), len(starts))
+        everything = Pieces.of([log], log.series(), self._store)
+        for _, places, series in numbered(_in_batches(everything)):
+            np.add.at(losses, places, np.int32(1))
+            np.minimum.at(firsts, series, places)
+
+        keep = losses == 0
+        always = np.array(
+            [
+                each in editor.new_tags or editor.new_tags.get(each, each[1]) in self._contested
+                for each in numbers
+            ],
+            bool,
+        )
+        openers: dict[int, tuple[int, int]] = {}
+        for rows, places, series in numbered(self._kept_rows(log)):
+            np.subtract.at(losses, places, np.int32(1))
+            keep[places] = True
+            columns["edited"][places[always[series]]] = True
+            if "step" in columns:
+                columns["step"][places] = rows["step"]
+            # A series' first value in the copy starts one of its stretches of rising steps.
+            heads = group_starts(series, np.append(0, np.diff(rows["step"]) <= 0).cumsum())
+            heads = heads[np.lexsort((places[heads], rows["step"][heads], series[heads]))]
+            for head in heads[group_starts(series[heads])].tolist():
+                number, opener = int(series[head]), (int(rows["step"][head]), int(places[head]))
+                openers[number] = min(opener, openers.get(number, opener))
+
+        if (mixed := keep & (losses > 0)).any():
+            columns["edited"] |= mixed
+            parts = [(p[mixed[p]], s[mixed[p]]) for _, p, s in numbered(self._kept_rows(log))]
+            places, series = map(np.concatenate, zip(*parts, strict=True))
+            order = places.argsort(kind="stable")
+            records.mixed = {"offset": starts[places[order]], "series": series[order]}
+
+        needy: dict[Address, list[int]] = {}
+        for number, (_, place) in openers.items():
+            if place != (first := int(firsts[number])) or (self._contested and always[number]):
+                address = Address(int(starts[first]), int(columns["size"][first]), None)
+                needy.setdefault(address, []).append(number)
+        for address, event in RecordFetcher(log.file, log.packed).fetch(needy) if needy else ():
+            for number in [] if isinstance(event, Damage) else needy[address]:
+                if editor.adopt_metadata(records.series[number], event):
+                    columns["edited"][openers[number][1]] = True
+        return np.asarray(keep)
+
+    def _kept_rows(self, log: Manifest) -> Iterator[_Rows]:
+        if hparams := self._hparams_by_log.get(id(log)):
+            yield from _in_batches(hparams)
+        pieces, steps = self._pieces_by_log.get(id(log)), self._selection.query.steps
+        if pieces is None:
+            return
+        if self._thinned is None:
+            for rows, series in _in_batches(pieces):
+                rows = take(rows, steps.mask(rows["step"])) if steps else rows
+                if len(rows["step"]):
+                    yield rows, series
+        elif (here := self._thinned["file"] == pieces["file"][0]).any():
+            yield take(self._thinned, here), pieces.series
+
+    def _is_whole(self, log: Manifest) -> bool:
+        steps = self._selection.query.steps
+        found = (each.get(id(log)) for each in (self._pieces_by_log, self._hparams_by_log))
+        count = sum(int(pieces["count"].sum()) for pieces in found if pieces)
+        return count == log.rows and self._thinned is None and not (steps and steps.has_gaps)
+
+    def _thin(self) -> Columns | None:
+        """The rows that ``steps="last"`` or ``max_points`` leave, which depend on all files."""
+        query, pieces = self._selection.query, self._pieces
+        if not len(pieces) or not (query.max_points or (query.steps and query.steps.last)):
+            return None
+        kinds = [kind for kind, _ in self._selection.series]
+        is_number = np.array([kind == "scalars" for kind in kinds])[pieces["tag"]]
+        names, parts = ("file", "offset", "written"), []
+        for chosen, numbers in ((is_number, True), (~is_number, False)):
+            if chosen.any():
+                stored = (*names, "value") if numbers else names
+                kind = replace(KINDS["scalars"], stored=stored, is_number=numbers)
+                parts.append(read_rows(pieces.take(chosen), kind, query.steps, query.max_points, 1))
+        return {
+            name: np.concatenate([part[name] for _, part in parts]) for name in (*names, "step")
+        }
+
+    def _doubles_back(self) -> bool:
+        pieces, selection = self._pieces, self._selection
+        used, places = np.unique(pieces["tag"], return_inverse=True)
+        numbers: dict[Series, int] = {}
+        new = [
+            numbers.setdefault((kind, selection.new_tags[tag]), len(numbers))
+            for kind, tag in map(selection.series.__getitem__, used.tolist())
+        ]
+        series = np.array(new, np.int64)[places]
+        order = np.lexsort((pieces["file"], series))
+        series, lows, highs = series[order], pieces["min_step"][order], pieces["max_step"][order]
+        overlap = (series[1:] == series[:-1]) & (lows[1:] < highs[:-1])
+        return bool(overlap.any() or pieces.go_backward().any())
+
+    def _keeps(self, log: Manifest, mark: Mark) -> bool:
+        selection, steps = self._selection, self._selection.query.steps
+        if mark.what in (START, _VERSION):
+            return selection.keeps_all
+        is_current = mark.what == _RUN_METADATA or (id(log), mark.offset) in self._graphs
+        in_range = not steps or bool(steps.mask(np.array([mark.step]))[0])
+        return selection.has_graph_events and is_current and in_range
+
+    def _renamed(self, at: int) -> dict[Series, str]:
+        """The series of a log that are written under another tag, whether joined or renamed."""
+        tag_map, new_tags = self._run.owners[at].tag_map, {}
+        for series in self._run.logs[at].series():
+            (kind, written), shown = series, tag_map(series)[1]
+            suffix = _TEXT_SUFFIX if kind == "text" and written.endswith(_TEXT_SUFFIX) else ""
+            new = self._selection.new_tags.get(shown)
+            if kind != HPARAMS and new is not None and new + suffix != written:
+                new_tags[plain(series)] = new + suffix
+        return new_tags
+
+    def _contested_tags(self) -> set[str]:
+        """The tags that several plugins come to share. Each of their values must name its own."""
+        plugins: dict[str, set[str]] = {}
+        for log, new_tags in zip(self._run.logs, self._new_tags, strict=True):
+            renamed = {tag: new for (_, tag), new in new_tags.items()}
+            for tag, plugin in log.plugins().items():
+                plugins.setdefault(renamed.get(tag, tag), set()).add(plugin)
+        return {tag for tag, names in plugins.items() if len(names) > 1}
+
+
+def _by_log(pieces: Pieces) -> dict[int, Pieces]:
+    """Each file's pieces, by the id of its manifest."""
+    order = pieces["file"].argsort(kind="stable")
+    groups = np.split(order, group_starts(pieces["file"][order]))[1:]
+    return {id(pieces.files[pieces["file"][group[0]]]): pieces.take(group) for group in groups}
+
+
+def _in_batches(pieces: Pieces) -> Iterator[_Rows]:
+    before = pieces["count"].cumsum() - pieces["count"]
+    for start, stop in pairwise([*group_starts(before // _BATCH_ROWS).tolist(), len(pieces)]):
+        batch = pieces.take(slice(start, stop))
+        yield batch.load(["offset", "step", "written"]), pieces.series

@@ -1,0 +1,105 @@
+"""What a copy is to hold, and under which tags."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from tbframe._events.classify import EMPTY, HPARAMS
+from tbframe._events.collector import Series
+from tbframe._kinds.graphs import GRAPH_TAG
+from tbframe._kinds.table import KINDS, Kind
+from tbframe._query.graphs import graph_tensors
+from tbframe._query.query import Query
+from tbframe._runs.run import Run, series_in
+from tbframe._util.messages import check_choice, warn
+from tbframe._util.names import match_names, match_quietly, natural_key, suggest
+from tbframe.errors import SelectionWarning
+
+Kinds = Kind | Iterable[Kind] | None
+Rename = Mapping[str, str] | Callable[[str], str] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A copy's arguments, checked. The query's own kind plays no part."""
+
+    query: Query
+    kinds: frozenset[str]
+    rename: Rename
+    #: Graphs that are logged as tensors are of both kinds. This leaves them out all the same.
+    drops_graphs: bool = False
+
+    @classmethod
+    def parse(cls, query: Query, kinds: Kinds, rename: Rename, drop: Iterable[str] = ()) -> Self:
+        several = isinstance(kinds, Iterable) and not isinstance(kinds, str)
+        listed: list[Any] = list(KINDS if kinds is None else kinds if several else [kinds])
+        for kind in listed:
+            check_choice("kinds", kind, KINDS)
+        if not (rename is None or isinstance(rename, Mapping) or callable(rename)):
+            raise TypeError(f"rename={rename!r} is not valid. Use {{old tag: new}} or a function.")
+        return cls(query, frozenset(listed).difference(drop), rename, "graphs" in drop)
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """A request, worked out for some runs. Tags are as frames show them."""
+
+    query: Query
+    #: The summaries that the filters pick.
+    series: list[Series]
+    #: The hparams plugin's, which no filter touches.
+    hparams: list[Series]
+    embedding_tags: set[str]
+    #: Whether to keep the graphs that are events of their own, and their run metadata.
+    has_graph_events: bool
+    #: For each tag picked, its name in the copy.
+    new_tags: dict[str, str]
+
+    @classmethod
+    def of(cls, request: Request, runs: list[Run], embedding_tags: set[str]) -> Self:
+        present, kinds = series_in(runs), request.kinds
+        graphs = {("tensors", tag) for run in runs for tag in graph_tensors(run)}
+        # Values without data carry only metadata, for a plugin that has no kind of its own.
+        wanted = {s for s in present if ("tensors" if s[0] == EMPTY else s[0]) in kinds}
+        if "graphs" in kinds:
+            wanted |= graphs
+        elif request.drops_graphs:
+            wanted -= graphs
+        known = {tag for _, tag in wanted} | embedding_tags
+        # Every run may have one, so it is not offered where a name is misspelled.
+        graph_tag = [GRAPH_TAG] if _names_graph(request) else []
+        tags = match_names(
+            sorted(known.union(graph_tag), key=natural_key), request.query.tags, "tag"
+        )
+        new_tags = _renamed([tag for tag in tags if tag in known], request.rename)
+        return cls(
+            request.query,
+            sorted(series for series in wanted if series[1] in new_tags),
+            sorted(series for series in present if series[0] == HPARAMS),
+            embedding_tags.intersection(tags),
+            bool(graph_tag),
+            new_tags,
+        )
+
+    @property
+    def keeps_all(self) -> bool:
+        return self.query.restarts == "keep"
+
+
+def _names_graph(request: Request) -> bool:
+    tags = request.query.tags
+    return "graphs" in request.kinds and bool(match_quietly([GRAPH_TAG], tags, "tag")[0])
+
+
+def _renamed(tags: list[str], rename: Rename) -> dict[str, str]:
+    if isinstance(rename, Mapping):
+        new = {tag: rename.get(tag, tag) for tag in tags}
+        for old in [old for old in rename if old not in new]:
+            hint = suggest(str(old), tags, "tag")
+            warn(SelectionWarning(f"No tag {old!r} is copied, so none is renamed. {hint}"))
+    else:
+        new = {tag: rename(tag) if rename else tag for tag in tags}
+    for old, tag in new.items():
+        if not isinstance(tag, str) or (old and not tag):
+            raise ValueError(f"rename turns {old!r} into {tag!r}, which is no tag. Use some text.")
+    return new

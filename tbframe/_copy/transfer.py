@@ -1,0 +1,162 @@
+"""Move records from event files into a new one, a batch at a time, checking each on the way."""
+
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import pairwise
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from tbframe._copy.editor import VERSION
+from tbframe._copy.records import Records
+from tbframe._events.records import log_changed
+from tbframe._events.schema import event_class
+from tbframe._index.manifest import Manifest, read_ends, read_head
+from tbframe._scan.checksums import framed
+from tbframe._scan.engine import kernel_or_twin
+from tbframe._scan.recovery import Damage
+from tbframe._storage.compressed import unpack
+from tbframe._storage.files import Reader, describe
+from tbframe._util.arrays import Array, Columns, group_starts, take
+
+#: A batch that is read in order stays in the CPU's cache. Others gain more from fewer reads.
+_NEAR_BATCH_BYTES, _FAR_BATCH_BYTES = 1 << 20, 8 << 20
+#: Reading past this much costs less than another call.
+_LEAST_GAP_BYTES = 4096
+_MOST_OPEN_FILES = 8
+
+
+def transfer(
+    sources: list[Records], is_sorted: bool, target: BinaryIO, stop: threading.Event
+) -> list[tuple[Manifest, Damage]]:
+    """Write the records of some files end to end, or by step. Returns those that were unsound."""
+    logs = [records.editor.log for records in sources]
+    if not sources[0].has_version:
+        time = logs[0].opened_time
+        event = event_class()(wall_time=time if math.isfinite(time) else 0, file_version=VERSION)
+        target.write(framed(event.SerializeToString()))
+    is_far = is_sorted or any(log.file.storage.concurrency for log in logs)
+    lost = []
+    with _Readers(logs) as readers:
+        for batch in _batches(
+            sources, is_sorted, _FAR_BATCH_BYTES if is_far else _NEAR_BATCH_BYTES
+        ):
+            if stop.is_set():
+                break
+            data, sizes, done = readers.read(batch), batch["size"], 0
+            starts, unsound = np.append(0, sizes.cumsum()), set(_unsound(data, sizes))
+            for at in sorted(unsound.union(batch["edited"].nonzero()[0].tolist())):
+                start, end = starts[at : at + 2].tolist()
+                file, offset = int(batch["file"][at]), int(batch["offset"][at])
+                target.write(data[done:start])
+                if at in unsound:
+                    cause = "a record that fails its checksum"
+                    lost.append((logs[file], Damage(offset, end - start, "bad_checksum", cause)))
+                else:
+                    target.write(sources[file].edit(offset, data[start:end]))
+                done = end
+            target.write(data[done:])
+    return lost
+
+
+def _batches(sources: list[Records], is_sorted: bool, size: int) -> Iterator[Columns]:
+    """The records in the order of the copy, with the number of their ``file``."""
+    tables = [
+        each.columns | {"file": np.broadcast_to(np.int32(at), len(each.columns["size"]))}
+        for at, each in enumerate(sources)
+    ]
+    if is_sorted:
+        steps = np.concatenate([table.pop("step") for table in tables])
+        order = steps.argsort(kind="stable")
+        tables = [{n: np.concatenate([table[n] for table in tables])[order] for n in tables[0]}]
+    for table in tables:
+        if len(ends := table["size"].cumsum()):
+            cuts = ends.searchsorted(np.arange(size, ends[-1], size), "right").tolist()
+            for start, stop in pairwise(sorted({0, *cuts, len(ends)})):
+                yield take(table, slice(start, stop))
+
+
+def _unsound(data: memoryview, sizes: Array) -> Iterator[int]:
+    """The places of the records that fail a checksum. The index may not have tested them."""
+    at = start = 0
+    found = np.empty(len(sizes), np.int64)
+    while at < len(sizes):
+        count = kernel_or_twin().frame(data[start:], True, found[: len(sizes) - at])[0]
+        count = int(np.append(found[:count] != sizes[at : at + count], True).argmax())
+        if at + count < len(sizes):
+            yield at + count
+        start += int(sizes[at : at + count + 1].sum())
+        at += count + 1
+
+
+class _Readers(ExitStack):
+    """The source files of one new file, a few of them open at a time."""
+
+    def __init__(self, logs: list[Manifest]) -> None:
+        super().__init__()
+        self._logs, self._open, self._buffer = logs, dict[int, Reader](), bytearray()
+
+    def read(self, batch: Columns) -> memoryview:
+        """The records end to end. The bytes last until the next call."""
+        order = np.lexsort((batch["offset"], batch["file"])) if _is_shuffled(batch) else None
+        batch = batch if order is None else take(batch, order)
+        bounds = np.append(0, batch["size"].cumsum())
+        if len(self._buffer) < bounds[-1]:
+            self._buffer = bytearray(int(bounds[-1]))
+        data = memoryview(self._buffer)[: bounds[-1]]
+        for start, stop in pairwise([*group_starts(batch["file"]).tolist(), len(bounds) - 1]):
+            file, offsets = int(batch["file"][start]), batch["offset"][start:stop]
+            try:
+                reader = self._reader(file)
+                _fill(data, bounds[start : stop + 1], reader, offsets)
+            except OSError as error:
+                raise log_changed(self._logs[file].file, offsets[0], describe(error)) from None
+        return data if order is None else _pick(data, bounds, order.argsort())
+
+    def _reader(self, file: int) -> Reader:
+        if file not in self._open:
+            if len(self._open) == _MOST_OPEN_FILES:
+                self.close()
+                self._open.clear()
+            log = self._logs[file]
+            reader = self.enter_context(log.file.open())
+            size = log.stamp.size
+            if reader.stamp != log.stamp and (
+                reader.size < size or read_ends(reader, read_head(reader), size) != log.ends
+            ):
+                raise OSError("another file has taken its place")
+            self._open[file] = self.enter_context(unpack(reader)[0]) if log.packed else reader
+        return self._open[file]
+
+
+def _is_shuffled(batch: Columns) -> bool:
+    files, offsets = batch["file"], batch["offset"]
+    return bool((offsets[1:] < offsets[:-1]).any() or (files != files[0]).any())
+
+
+def _fill(data: memoryview, bounds: Array, reader: Reader, offsets: Array) -> None:
+    """Read records of one file, in file order, to the places in ``bounds``."""
+    ends = offsets + np.diff(bounds)
+    gaps = offsets[1:] - ends[:-1]
+    # Neighbours are read as one, as long as that takes about a chunk at most.
+    breaks = gaps > max(reader.seek_cost_bytes, _LEAST_GAP_BYTES)
+    if gaps.any():
+        breaks |= np.diff(offsets // reader.chunk_size) > 0
+    for first, stop in pairwise([0, *(breaks.nonzero()[0] + 1).tolist(), len(offsets)]):
+        start, place = int(offsets[first]), data[bounds[first] : bounds[stop]]
+        if (length := int(ends[stop - 1]) - start) == len(place):
+            reader.read_into(place, start)
+        else:
+            edges = np.column_stack([offsets[first:stop], ends[first:stop]]).ravel() - start
+            place[:] = _pick(reader.read(start, length), edges, np.arange(0, len(edges), 2))
+
+
+def _pick(data: bytes | memoryview, edges: Array, chosen: Array) -> memoryview:
+    """Join the chosen ones of the ranges that lie between some edges."""
+    buffers = [None, pa.py_buffer(edges), pa.py_buffer(data)]
+    picked = pa.Array.from_buffers(pa.large_binary(), len(edges) - 1, buffers).take(chosen)
+    size = int((edges[chosen + 1] - edges[chosen]).sum())
+    return memoryview(picked.buffers()[2]).cast("B")[:size]

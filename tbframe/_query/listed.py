@@ -1,0 +1,145 @@
+"""Plans for the kinds that are not series of the index: embeddings and graphs.
+
+They have few points, so each is listed as an object, and the query picks among those.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from tbframe._events.collector import Series
+from tbframe._hparams.finder import Found
+from tbframe._kinds.embeddings import CONFIG_NAME, Embedding, Entry
+from tbframe._kinds.table import KINDS
+from tbframe._query.embeddings import embeddings_in, size_of
+from tbframe._query.graphs import Graph, graphs_in, load_nodes
+from tbframe._query.plan import Narrow, Plan
+from tbframe._query.problems import Problem
+from tbframe._query.query import Query
+from tbframe._query.thinning import thin
+from tbframe._runs.snapshot import Snapshot
+from tbframe._scan.recovery import Damage
+from tbframe._storage.files import describe
+from tbframe._util.arrays import to_microseconds
+from tbframe._util.frames import categorical, frame_of, objects, strings, timestamps
+from tbframe._util.names import match_names, match_quietly, natural_key
+
+Point = TypeVar("Point", Entry, Graph)
+
+
+def picked(points: list[Point], query: Query) -> list[Point]:
+    """Those of a run's points that ``steps`` and ``max_points`` leave, by tag and step."""
+    kept = []
+    ordered = sorted(points, key=lambda point: (natural_key(point.tag), point.step))
+    for _, group in groupby(ordered, attrgetter("tag")):
+        series = list(group)
+        places = np.arange(len(series))
+        if query.steps and query.steps.last:
+            places = places[-1:]
+        elif query.steps:
+            places = places[query.steps.mask(np.array([point.step for point in series]))]
+        if query.max_points:
+            places = places[thin(None, np.array([len(places)]), query.max_points)]
+        kept += [series[at] for at in places.tolist()]
+    return kept
+
+
+def with_configs_apart(snapshot: Snapshot) -> list[str]:
+    """The names of the runs, and of the folders that have a projector config but no log."""
+    return sorted({*snapshot.runs, *embeddings_in(snapshot).by_run}, key=natural_key)
+
+
+class ListedPlan(Plan):
+    def __init__(self, snapshot: Snapshot, query: Query, quiet: bool) -> None:
+        super().__init__(snapshot, query, quiet or query.kind == "embeddings")
+        self._quiet = quiet
+        self._points: dict[str, list[Any]]
+        if query.kind == "embeddings":
+            self.names = query.select_runs(with_configs_apart(snapshot), quiet=quiet)
+            found = embeddings_in(snapshot)
+            self._points = {name: found.by_run.get(name, []) for name in self.names}
+            self.diagnostics.problems += [p for p in found.problems if p.run in self._points]
+        else:
+            keep_all = query.restarts == "keep"
+            self._points = self.compute(
+                lambda runs, store: {run.name: graphs_in(run, store, keep_all) for run in runs}
+            )
+        known = sorted({p.tag for each in self._points.values() for p in each}, key=natural_key)
+        if quiet or not self.names:
+            self._chosen = match_quietly(known, query.tags, "tag")[0]
+        else:
+            self._chosen = match_names(known, query.tags, "tag")
+
+    @property
+    def tags(self) -> list[Series]:
+        return [(self._query.kind, tag) for tag in self._chosen]
+
+    def schema(self) -> pd.DataFrame:
+        names = {"run": self.names, "tag": self._chosen}
+        empty = {n: categorical(each, np.arange(len(each)))[:0] for n, each in names.items()}
+        return self.rows([]).assign(**empty)
+
+    def batches(self, size: int) -> Iterator[pd.DataFrame]:
+        types = self.schema().dtypes[["run", "tag"]]
+        for name in self.names:
+            yield self.rows([name]).astype(types)
+        self.report()
+
+    def hparam_values(self) -> Found:
+        found = super().hparam_values()
+        return found._replace(by_run={name: found.by_run.get(name, {}) for name in self.names})
+
+    def rows(self, names: Sequence[str], narrow: Narrow | None = None) -> pd.DataFrame:
+        kind, numbers = self._query.kind, {tag: at for at, tag in enumerate(self._chosen)}
+        load: Any = self._embedding if kind == "embeddings" else self._nodes
+        rows: list[tuple[Any, ...]] = []
+        for run, name in enumerate(names):
+            attempts = Counter[tuple[str, int]]()
+            for point in picked([p for p in self._points[name] if p.tag in numbers], self._query):
+                head = run, numbers[point.tag], point.step, attempts[point.tag, point.step]
+                rows += [(*head, *row) for row in load(name, point)]
+                attempts[point.tag, point.step] += 1
+        own = KINDS[kind].columns
+        columns = [[row[at] for row in rows] for at in range(5 + len(own))]
+        runs, tags, steps, attempt = (np.array(column, np.int64) for column in columns[:4])
+        frame = {
+            "run": categorical(names, runs),
+            "tag": categorical(self._chosen, tags),
+            "step": steps,
+            "wall_time": timestamps(to_microseconds(np.array(columns[4], np.float64))),
+            **{name: _typed(name, column) for name, column in zip(own, columns[5:], strict=True)},
+        }
+        return frame_of(frame | ({"attempt": attempt} if self._query.restarts == "keep" else {}))
+
+    def _embedding(self, run: str, entry: Entry) -> list[tuple[Any, ...]]:
+        """The rows of one point: ``wall_time``, then the kind's columns."""
+        value, path = Embedding(entry.storage, entry.folder, entry.info), entry.info.tensor_path
+        if not path:  # It is in a checkpoint.
+            shape = entry.info.tensor_shape
+            return [(math.nan, *(shape if len(shape) == 2 else (None, None)), value)]
+        try:
+            file, rows, dimensions = size_of(entry, self._snapshot.store)
+        except OSError as error:
+            config = entry.storage.location(f"{entry.folder}/{CONFIG_NAME}")
+            damage = Damage(0, 0, "unreadable", f"it names {path!r}, but {describe(error)}")
+            self.diagnostics.problems.append(Problem(run, config, damage))
+            return []
+        return [(file.stamp.mtime_ns / 1e9 or math.nan, rows, dimensions, value)]
+
+    def _nodes(self, run: str, graph: Graph) -> list[tuple[Any, ...]]:
+        if isinstance(nodes := load_nodes(graph), Damage):
+            self.diagnostics.problems.append(Problem(run, graph.log.file.location, nodes))
+            return []
+        return [(graph.wall_time, *node) for node in nodes]
+
+
+def _typed(name: str, values: list[Any]) -> Any:
+    if name in ("rows", "dimensions"):
+        return pd.array(values, "Int64")
+    return strings(values) if name in ("name", "op") else objects(values)
