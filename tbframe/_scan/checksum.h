@@ -10,65 +10,141 @@
 #error "The kernel is little-endian; this machine uses the Python scanner."
 #endif
 
-#if defined(__x86_64__) && defined(__GNUC__)
-#include <nmmintrin.h>
-#include <wmmintrin.h>
-#define CPU_CAN_FOLD() (CPU_HAS_CRC() && __builtin_cpu_supports("pclmul"))
-#define CRC_TARGET __attribute__((target("sse4.2")))
-#define CRC_WORD _mm_crc32_u64
-#define CRC_HALF _mm_crc32_u32
-#define CRC_BYTE _mm_crc32_u8
-#define CPU_HAS_CRC() __builtin_cpu_supports("sse4.2")
-#elif defined(__ARM_FEATURE_CRC32)
-#include <arm_acle.h>
-#define CRC_TARGET
-#define CRC_WORD __crc32cd
-#define CRC_HALF __crc32cw
-#define CRC_BYTE __crc32cb
-#define CPU_HAS_CRC() 1
-#elif defined(__aarch64__) && defined(__linux__) && defined(__GNUC__) && !defined(__clang__)
-#include <arm_acle.h>
-#include <sys/auxv.h>
-#define CRC_TARGET __attribute__((target("+crc")))
-#define CRC_WORD __crc32cd
-#define CRC_HALF __crc32cw
-#define CRC_BYTE __crc32cb
-#define CPU_HAS_CRC() (getauxval(AT_HWCAP) & HWCAP_CRC32)
+#if defined(__GNUC__) || defined(__clang__)
+#define NEEDS_CPU(features) __attribute__((target(features)))
+#else /* MSVC compiles any intrinsic anywhere. */
+#define NEEDS_CPU(features)
 #endif
 
-enum { HEADER = 12, FRAMING = 16, LANE = 1024 };
+#if defined(_M_ARM64) || defined(_M_ARM64EC) || defined(__aarch64__)
+#if defined(__clang__) /* Before version 16 its header hides these unless every CPU has them. */
+#define CRC_TARGET NEEDS_CPU("crc")
+#define CRC_WORD(crc, word) __builtin_arm_crc32cd((uint32_t)(crc), word)
+#define CRC_HALF __builtin_arm_crc32cw
+#define CRC_BYTE __builtin_arm_crc32cb
+#else
+#ifdef _MSC_VER
+#include <intrin.h>
+#else
+#include <arm_acle.h>
+#endif
+#define CRC_TARGET NEEDS_CPU("+crc")
+#define CRC_WORD(crc, word) __crc32cd((uint32_t)(crc), word)
+#define CRC_HALF __crc32cw
+#define CRC_BYTE __crc32cb
+#endif
+#if defined(__ARM_FEATURE_CRC32) || defined(__APPLE__) || defined(_WIN32)
+#define CPU_HAS_CRC() 1
+#elif defined(__linux__)
+#include <sys/auxv.h>
+#define CPU_HAS_CRC() (getauxval(AT_HWCAP) >> 7 & 1)
+#else
+#define CPU_HAS_CRC() 0
+#endif
+
+#elif defined(_M_X64) || defined(__x86_64__) || defined(_M_IX86) || defined(__i386__)
+#include <nmmintrin.h>
+#include <wmmintrin.h>
+#ifdef _MSC_VER
+#include <intrin.h>
+#else
+#include <cpuid.h>
+#endif
+enum { EAX, EBX, ECX, EDX };
+
+/* Not __builtin_cpu_supports: MSVC lacks it, and on macOS it needs a symbol that may not link. */
+static uint32_t cpu_register(int leaf, int which)
+{
+#ifdef _MSC_VER
+    int found[4];
+    __cpuid(found, leaf);
+#else
+    unsigned found[4];
+    __cpuid(leaf, found[EAX], found[EBX], found[ECX], found[EDX]);
+#endif
+    return (uint32_t)found[which];
+}
+
+#define CPU_HAS_CRC() (cpu_register(1, ECX) >> 20 & 1)
+#if defined(__clang__) && __clang_major__ >= 15 /* A feature of its own, which may be turned off. */
+#define SSE42 "sse4.2,crc32"
+#else
+#define SSE42 "sse4.2"
+#endif
+#define CRC_TARGET NEEDS_CPU(SSE42)
+#define CRC_HALF _mm_crc32_u32
+#define CRC_BYTE _mm_crc32_u8
+#if defined(_M_X64) || defined(__x86_64__)
+#define CRC_WORD _mm_crc32_u64
+#define CPU_CAN_FOLD() (CPU_HAS_CRC() && cpu_register(1, ECX) >> 1 & 1)
+#else
+#define CRC_WORD(crc, word) \
+    CRC_HALF(CRC_HALF((uint32_t)(crc), (uint32_t)(word)), (uint32_t)((word) >> 32))
+#endif
+#endif
+
+enum { HEADER = 12, FRAMING = 16, LANE = 8192, SHORT_LANE = 256 };
 
 static inline uint32_t load32(const uint8_t *p) { uint32_t v; memcpy(&v, p, 4); return v; }
 static inline uint64_t load64(const uint8_t *p) { uint64_t v; memcpy(&v, p, 8); return v; }
 
-static uint32_t byte_table[256];
-static uint32_t lane_table[4][256]; /* advances a CRC over LANE zero bytes */
+/* A table advances a CRC over some number of zero bytes, with a row for each of its own bytes. */
+typedef uint32_t Table[4][256];
 
+static Table past_4, past_8, past_12, past_16, past_short_lane, past_lane;
+
+static inline uint32_t advance_crc(Table table, uint64_t crc)
+{
+    return table[0][crc & 0xFF] ^ table[1][crc >> 8 & 0xFF] ^ table[2][crc >> 16 & 0xFF] ^
+           table[3][crc >> 24 & 0xFF];
+}
+
+static uint32_t advance_by_bits(uint32_t crc, size_t bytes)
+{
+    for (size_t bit = 0; bit < 8 * bytes; bit++) crc = crc >> 1 ^ (crc & 1 ? 0x82F63B78u : 0);
+    return crc;
+}
+
+static void fill_table(Table table, size_t bytes)
+{
+    for (int place = 0; place < 4; place++)
+        for (uint32_t byte = 1; byte < 256; byte++) {
+            uint32_t *row = table[place], rest = byte & (byte - 1);
+            row[byte] = rest ? row[rest] ^ row[byte ^ rest] : advance_by_bits(byte << 8 * place, bytes);
+        }
+}
+
+/* For a CPU with no CRC instruction. */
 static uint32_t crc_by_table(uint32_t crc, const uint8_t *p, size_t n)
 {
-    while (n--) crc = byte_table[(crc ^ *p++) & 0xFF] ^ crc >> 8;
+    for (; n >= 16; p += 16, n -= 16)
+        crc = advance_crc(past_4, load32(p + 12)) ^ advance_crc(past_8, load32(p + 8)) ^
+              advance_crc(past_12, load32(p + 4)) ^ advance_crc(past_16, crc ^ load32(p));
+    for (; n >= 4; p += 4, n -= 4) crc = advance_crc(past_4, crc ^ load32(p));
+    while (n--) crc = past_4[3][(crc ^ *p++) & 0xFF] ^ crc >> 8;
     return crc;
 }
 
 #ifdef CRC_WORD
-static inline uint32_t skip_lane(uint64_t crc)
+/* The instruction takes three cycles but can start one per cycle: run three lanes side by side. */
+CRC_TARGET static inline uint32_t crc_of_lanes(uint64_t crc, const uint8_t *p, size_t lane, Table past)
 {
-    return lane_table[0][crc & 0xFF] ^ lane_table[1][crc >> 8 & 0xFF] ^
-           lane_table[2][crc >> 16 & 0xFF] ^ lane_table[3][crc >> 24 & 0xFF];
+    uint64_t second = 0, third = 0;
+    for (size_t i = 0; i < lane; i += 8) {
+        crc = CRC_WORD(crc, load64(p + i));
+        second = CRC_WORD(second, load64(p + lane + i));
+        third = CRC_WORD(third, load64(p + 2 * lane + i));
+    }
+    return advance_crc(past, advance_crc(past, crc) ^ second) ^ (uint32_t)third;
 }
 
 CRC_TARGET static uint32_t crc_by_cpu(uint32_t start, const uint8_t *p, size_t n)
 {
     uint64_t crc = start;
-    /* The instruction takes three cycles but can start one per cycle: run three lanes. */
-    for (; n >= 3 * LANE; p += 3 * LANE, n -= 3 * LANE) {
-        uint64_t second = 0, third = 0;
-        for (size_t i = 0; i < LANE; i += 8) {
-            crc = CRC_WORD(crc, load64(p + i));
-            second = CRC_WORD(second, load64(p + LANE + i));
-            third = CRC_WORD(third, load64(p + 2 * LANE + i));
-        }
-        crc = skip_lane(skip_lane(crc) ^ second) ^ third;
+    if (n >= 3 * SHORT_LANE) {
+        for (; n >= 3 * LANE; p += 3 * LANE, n -= 3 * LANE) crc = crc_of_lanes(crc, p, LANE, past_lane);
+        for (; n >= 3 * SHORT_LANE; p += 3 * SHORT_LANE, n -= 3 * SHORT_LANE)
+            crc = crc_of_lanes(crc, p, SHORT_LANE, past_short_lane);
     }
     for (; n >= 8; p += 8, n -= 8) crc = CRC_WORD(crc, load64(p));
     if (n >= 4) crc = CRC_HALF((uint32_t)crc, load32(p)), p += 4, n -= 4;
@@ -81,19 +157,28 @@ CRC_TARGET static uint32_t crc_by_cpu(uint32_t start, const uint8_t *p, size_t n
 static __m128i fold_factors; /* carry each half of 16 bytes 64 bytes on, modulo the polynomial */
 
 /* Fold the input onto its last 64 bytes by carry-less multiplication, which keeps its CRC. */
-__attribute__((target("sse4.2,pclmul")))
+NEEDS_CPU(SSE42 ",pclmul")
 static uint32_t crc_by_folding(uint32_t crc, const uint8_t *p, size_t n)
 {
-    if (n < LANE) return crc_by_cpu(crc, p, n);
+    if (n < 1024) return crc_by_cpu(crc, p, n);
     __m128i sums[4], factors = fold_factors;
     memcpy(sums, p, 64);
-    sums[0] ^= _mm_cvtsi32_si128((int)crc);
+    sums[0] = _mm_xor_si128(sums[0], _mm_cvtsi32_si128((int)crc));
     for (p += 64, n -= 64; n >= 64; p += 64, n -= 64)
-        for (int i = 0; i < 4; i++)
-            sums[i] = _mm_clmulepi64_si128(sums[i], factors, 0x00) ^
-                      _mm_clmulepi64_si128(sums[i], factors, 0x11) ^
-                      _mm_loadu_si128((const __m128i *)(p + 16 * i));
+        for (int i = 0; i < 4; i++) {
+            __m128i carried = _mm_xor_si128(_mm_clmulepi64_si128(sums[i], factors, 0x00),
+                                            _mm_clmulepi64_si128(sums[i], factors, 0x11));
+            sums[i] = _mm_xor_si128(carried, _mm_loadu_si128((const __m128i *)(p + 16 * i)));
+        }
     return crc_by_cpu(crc_by_cpu(0, (const uint8_t *)sums, 64), p, n);
+}
+
+/* AMD's family 0x17 below model 0x30 starts a CRC instruction only every third cycle. */
+static int is_first_zen(void)
+{
+    uint32_t signature = cpu_register(1, EAX);
+    return cpu_register(0, EBX) == load32((const uint8_t *)"Auth") &&
+           (signature & 0x0FF00F00) == 0x00800F00 && (signature >> 16 & 0xF) < 3;
 }
 #endif
 
@@ -109,26 +194,15 @@ static inline uint32_t masked_crc(const uint8_t *p, size_t n)
 
 static void checksum_init(void)
 {
-    static const uint8_t zeros[LANE] = {0};
-    for (uint32_t byte = 0; byte < 256; byte++) {
-        uint32_t crc = byte;
-        for (int bit = 0; bit < 8; bit++) crc = crc >> 1 ^ (crc & 1 ? 0x82F63B78u : 0);
-        byte_table[byte] = crc;
-    }
-    for (int place = 0; place < 4; place++)
-        for (uint32_t byte = 1; byte < 256; byte++) {
-            uint32_t *table = lane_table[place], rest = byte & (byte - 1);
-            table[byte] = rest ? table[rest] ^ table[byte ^ rest]
-                               : crc_by_table(byte << 8 * place, zeros, LANE);
-        }
+    fill_table(past_4, 4), fill_table(past_8, 8), fill_table(past_12, 12), fill_table(past_16, 16);
+    fill_table(past_short_lane, SHORT_LANE), fill_table(past_lane, LANE);
 #ifdef CRC_WORD
     if (CPU_HAS_CRC()) crc_update = crc_by_cpu;
 #endif
 #ifdef CPU_CAN_FOLD
     /* x^543 and x^479: 512 bits, and 64 for the earlier half, less 33 that multiplying adds. */
-    fold_factors = _mm_set_epi64x(crc_by_table(1, zeros, 56), crc_by_table(1, zeros, 64));
-    /* The first Zen can start a CRC instruction only every third cycle, so lanes gain nothing. */
-    if (CPU_CAN_FOLD() && __builtin_cpu_is("znver1")) crc_update = crc_by_folding;
+    fold_factors = _mm_set_epi64x(advance_by_bits(1, 56), advance_by_bits(1, 64));
+    if (CPU_CAN_FOLD() && is_first_zen()) crc_update = crc_by_folding;
 #endif
     for (uint64_t length = 0; length < 256; length++)
         short_length_checksums[length] = masked_crc((const uint8_t *)&length, 8);
