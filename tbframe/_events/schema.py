@@ -36,7 +36,7 @@ EVENTS: Schema = {
     "Tensor": """1 dtype int32, 2 tensor_shape Shape, 4 tensor_content bytes, 5 float_val float[],
         6 double_val double[], 7 int_val int32[], 8 string_val bytes[], 9 scomplex_val float[],
         10 int64_val int64[], 11 bool_val bool[], 12 dcomplex_val double[], 13 half_val int32[],
-        16 uint32_val uint32[], 17 uint64_val uint64[]""",
+        16 uint32_val uint32[], 17 uint64_val uint64[], 18 float8_val bytes""",
     "Shape": "2 dim Dimension[], 3 unknown_rank bool",
     "Dimension": "1 size int64",
 }

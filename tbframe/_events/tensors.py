@@ -1,6 +1,7 @@
 """TensorProto to NumPy."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from tbframe._events.schema import Undecodable
 from tbframe._util.arrays import Array
 
-FLOAT32, UINT8, BFLOAT16, HALF, STRING = 1, 4, 14, 19, 7
+FLOAT32, UINT8, BFLOAT16, HALF, STRING, FLOAT8_E5M2 = 1, 4, 14, 19, 7, 24
 COMPLEX = (8, 18)
 
 #: A writer may give one value for a whole constant tensor. This bounds what that stands for.
@@ -16,6 +17,20 @@ MAX_FILLED_ELEMENTS = 1 << 24
 #: How many elements that a record does not hold may take up memory.
 MAX_COPIED_ELEMENTS = 1 << 14
 MAX_RANK = 32
+
+# Floats of one byte each: bits of exponent and of mantissa, the bias, and the codes of NaN.
+_SMALL_FLOATS = {
+    FLOAT8_E5M2: (5, 2, 15, (0x7D, 0x7E, 0x7F, 0xFD, 0xFE, 0xFF)),
+    25: (4, 3, 7, (0x7F, 0xFF)),  # e4m3fn
+    26: (4, 3, 8, (0x80,)),  # e4m3fnuz
+    27: (4, 3, 11, (0x80,)),  # e4m3b11fnuz
+    28: (5, 2, 16, (0x80,)),  # e5m2fnuz
+    33: (2, 1, 1, ()),  # e2m1fn
+}
+# Integers in the low bits of one byte each: their type once widened, and how many bits.
+_SMALL_INTEGERS = {29: ("i1", 4), 30: ("u1", 4), 31: ("i1", 2), 32: ("u1", 2)}
+# The scale of a quantized tensor is not logged, so it is the integers that it holds.
+_QUANTIZED = {11: "i1", 12: "u1", 13: "<i4", 15: "<i2", 16: "<u2"}
 
 # For each dtype code: its type in tensor_content, and the list that holds it otherwise.
 _DTYPES = {
@@ -35,6 +50,9 @@ _DTYPES = {
     HALF: ("<f2", "half_val"),
     22: ("<u4", "uint32_val"),
     23: ("<u8", "uint64_val"),
+    **dict.fromkeys(_SMALL_FLOATS, ("u1", "float8_val")),
+    **{code: (dtype, "int_val") for code, (dtype, _) in _SMALL_INTEGERS.items()},
+    **{code: (dtype, "int_val") for code, dtype in _QUANTIZED.items()},
 }
 
 
@@ -77,7 +95,7 @@ def check(tensor: Any, constant_limit: int = MAX_FILLED_ELEMENTS) -> None:
 
 
 def to_array(tensor: Any, *, views: bool = False) -> Array:
-    """Decode a tensor. Strings become bytes objects, and bfloat16 becomes float32.
+    """Decode a tensor. Strings become bytes objects, and dtypes that NumPy lacks are widened.
 
     A large constant is refused unless ``views`` allows a read-only view of its one value.
     """
@@ -88,8 +106,7 @@ def to_array(tensor: Any, *, views: bool = False) -> Array:
         flat = np.frombuffer(content, dtype).copy()
     else:
         flat = _from_list(_list_of(tensor), tensor.dtype)
-    if tensor.dtype == BFLOAT16:
-        flat = (flat.astype(np.uint32) << 16).view(np.float32)
+    flat = _widened(flat, tensor.dtype)
     missing = math.prod(shape) - len(flat)
     if missing:
         # TensorFlow repeats the last value given, and takes none at all as zero.
@@ -98,6 +115,32 @@ def to_array(tensor: Any, *, views: bool = False) -> Array:
             return np.broadcast_to(last, shape)
         flat = np.concatenate([flat, last.repeat(missing)])
     return flat.reshape(shape)
+
+
+def _widened(stored: Array, code: int) -> Array:
+    if code == BFLOAT16:
+        return (stored.astype(np.uint32) << 16).view(np.float32)
+    if code in _SMALL_FLOATS:
+        return np.take(_float_table(code), stored, mode="wrap")
+    if code in _SMALL_INTEGERS:  # Shifting back repeats the sign bit.
+        spare = 8 - _SMALL_INTEGERS[code][1]
+        return stored << spare >> spare
+    return stored
+
+
+@cache
+def _float_table(code: int) -> Array:
+    """The float32 for each bit pattern of a small float."""
+    exponent_bits, mantissa_bits, bias, nans = _SMALL_FLOATS[code]
+    exponent, mantissa = np.divmod(
+        np.arange(1 << exponent_bits + mantissa_bits), 1 << mantissa_bits
+    )
+    sizes = ((exponent > 0) + mantissa / 2**mantissa_bits) * 2.0 ** (exponent.clip(1) - bias)
+    if code == FLOAT8_E5M2:  # The only one with an infinity.
+        sizes[0x7C] = np.inf
+    table = np.concatenate([sizes, -sizes]).astype(np.float32)
+    table[list(nans)] = np.nan
+    return table
 
 
 def _list_of(tensor: Any) -> Any:
