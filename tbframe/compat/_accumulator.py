@@ -97,6 +97,14 @@ class EventAccumulator:
         self.images = _Reservoir(self, results.IMAGES)
         self.audios = _Reservoir(self, results.AUDIO)
         self.tensors = _Reservoir(self, results.TENSORS)
+        #: The attributes above that a restart purges.
+        self.accumulated_attrs = (
+            "scalars",
+            "histograms",
+            "compressed_histograms",
+            "images",
+            "audios",
+        )
 
     def Reload(self) -> Self:
         """Take in what was written since the last call, and return this object.

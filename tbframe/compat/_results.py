@@ -25,6 +25,11 @@ DEFAULT_SIZE_GUIDANCE = {
 }  # fmt: skip
 STORE_EVERYTHING_SIZE_GUIDANCE = dict.fromkeys(DEFAULT_SIZE_GUIDANCE, 0)
 
+#: The fields of a summary value that are read, each with the name of TensorBoard's method for it.
+SUMMARY_TYPES = {"simple_value": "_ProcessScalar", "histo": "_ProcessHistogram"} | {
+    field: f"_Process{field.title()}" for field in ("image", "audio", "tensor")
+}
+
 
 @dataclass(frozen=True)
 class _Event:

@@ -146,3 +146,13 @@ def test_plugin_assets(tmp_path):
 def test_the_constants_are_tensorboards():
     names = [name for name in ours.__all__ if name.isupper()]
     assert [getattr(ours, name) for name in names] == [getattr(theirs, name) for name in names]
+
+
+def test_the_tables_that_scripts_loop_over(tmp_path):
+    path = str(events.write(tmp_path, events.curve(range(3))))
+    assert list(ours.SUMMARY_TYPES.items()) == list(theirs.SUMMARY_TYPES.items())
+    found = [
+        {name: getattr(each, name).Keys() for name in each.accumulated_attrs}
+        for each in (ours.EventAccumulator(path).Reload(), theirs.EventAccumulator(path).Reload())
+    ]
+    assert found[0] == found[1]
