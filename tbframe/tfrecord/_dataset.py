@@ -2,9 +2,9 @@
 
 import operator
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -26,6 +26,7 @@ from tbframe.tfrecord._shards import Span
 
 _SHUFFLE_RECORDS = 10_000
 _SHUFFLE_CYCLE = 16
+_RECORDS_CHECKED_FOR_COLUMNS = 1_000
 
 #: A payload with its file and offset, for the message if it does not decode.
 _Located = tuple[bytes, StoredFile, int]
@@ -49,7 +50,8 @@ class Dataset:
     path : path, list of paths or dict
         A file, folder, glob or URL. Shards may be plain, gzip or zlib, whatever their names.
     columns : str or list of str, optional
-        The features to decode. All by default.
+        The features to decode. All by default. A record leaves out those that it lacks, and a
+        name that none of the first 1,000 records has gives a ``SelectionWarning``.
     raw : bool
         Give each record as ``bytes``, undecoded.
     on_corrupt : {"warn", "raise", "ignore"}
@@ -89,6 +91,8 @@ class Dataset:
         self._index = OffsetIndex(self._files, cache)
         self._fetcher = RecordFetcher()
         self._damage_reported = False
+        if self._columns:
+            _check_features(self._files, self._columns)
 
     def __repr__(self) -> str:
         return f"<tbframe.tfrecord.Dataset of {plural(len(self._files), 'shard')}>"
@@ -267,6 +271,29 @@ class Dataset:
         log = DamageLog(on_corrupt)
         log.extend((shard.file, damage) for shard in self._index.shards for damage in shard.damage)
         return log
+
+
+def _check_features(files: list[StoredFile], wanted: list[str]) -> None:
+    """Warn of names that the first records lack. Usually the very first one settles it."""
+
+    def payloads() -> Generator[bytes]:
+        for file in files:
+            with closing(_shards.stream(Span(file))) as items:
+                for item in items:
+                    yield from () if isinstance(item, Damage) else item.payloads
+
+    found: set[str] = set()
+    searched = 0
+    with closing(payloads()) as records:
+        for payload in islice(records, _RECORDS_CHECKED_FOR_COLUMNS):
+            searched += 1
+            with suppress(Undecodable):  # Reading reports it.
+                found.update(*_examples.parse(payload))
+            if found.issuperset(wanted):
+                return
+    if found:
+        where = f"the first {plural(searched, 'record')}"
+        _examples.warn_of_unknown(wanted, found, where, "records that lack it leave it out")
 
 
 def _or_default(name: str, value: int | None, default: int, least: int) -> int:

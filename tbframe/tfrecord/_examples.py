@@ -1,5 +1,6 @@
 """Decode tf.Example and tf.SequenceExample records."""
 
+import difflib
 from collections.abc import Collection, Iterable
 from functools import cache
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from tbframe._events import schema
+from tbframe._util.messages import some, warn
+from tbframe.errors import SelectionWarning
 
 # An Example is a SequenceExample without feature lists, and a map is a list of entries.
 _EXAMPLES: schema.Schema = {
@@ -42,6 +45,17 @@ def check_columns(columns: str | Iterable[str] | None) -> list[str] | None:
     if not all(isinstance(name, str) for name in names):
         raise TypeError(f"columns={columns!r} is not valid. Use a feature name or a list of them.")
     return list(dict.fromkeys(names))
+
+
+def warn_of_unknown(wanted: list[str], found: Collection[str], searched: str, result: str) -> None:
+    if unknown := [name for name in wanted if name not in found]:
+        near = difflib.get_close_matches(unknown[0], found) or sorted(found)
+        warn(
+            SelectionWarning(
+                f"No feature of {searched} is called {some(unknown)}, so {result}. "
+                f"There are {some(near)}."
+            )
+        )
 
 
 def parse(payload: bytes) -> tuple[dict[str, Any], dict[str, Any]]:

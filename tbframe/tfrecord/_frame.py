@@ -1,6 +1,5 @@
 """A data set as a frame."""
 
-import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import Any
@@ -12,8 +11,7 @@ from tbframe._runs.source import Paths
 from tbframe._scan.checksums import FRAMING
 from tbframe._scan.recovery import Damage
 from tbframe._storage.files import StoredFile
-from tbframe._util.messages import check_count, plural, printable, some, warn
-from tbframe.errors import SelectionWarning
+from tbframe._util.messages import check_count, plural, printable
 from tbframe.tfrecord import _examples, _shards
 from tbframe.tfrecord._columns import MixedTypes, TableBuilder
 from tbframe.tfrecord._damage import DamageLog, OnCorrupt, check_on_corrupt
@@ -67,14 +65,9 @@ def read_tfrecord(
                 _add_records(table, file, items, limit, log)
     log.report()
 
-    if table.rows and (unknown := [name for name in wanted or () if name not in table.columns]):
-        near = difflib.get_close_matches(unknown[0], table.columns) or sorted(table.columns)
-        warn(
-            SelectionWarning(
-                f"No feature of the {plural(table.rows, 'record')} read is called {some(unknown)}, "
-                f"so the column is null. There are {some(near)}."
-            )
-        )
+    if table.rows and wanted:
+        searched = f"the {plural(table.rows, 'record')} read"
+        _examples.warn_of_unknown(wanted, table.columns, searched, "the column is null")
     arrays = {name: pd.arrays.ArrowExtensionArray(each) for name, each in table.finish().items()}
     return pd.DataFrame(arrays, index=pd.RangeIndex(table.rows))
 

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from tbframe.errors import LogChangedError
+from tbframe.errors import LogChangedError, SelectionWarning
 from tbframe.tfrecord import Dataset
-from tests.tfrecord.shards import PACKERS, framed, id_of, numbered
+from tests.tfrecord.shards import PACKERS, example, framed, id_of, numbered
 
 
 def test_records_by_position_across_plain_compressed_and_empty_shards(tmp_path):
@@ -117,3 +117,12 @@ def test_a_torch_data_loader_with_workers(tmp_path, start_method):
         multiprocessing_context=start_method,
     )
     assert sorted(torch.cat([batch["id"] for batch in loader]).ravel().tolist()) == list(range(90))
+
+
+def test_a_column_that_no_record_has_warns_and_a_rare_one_does_not(tmp_path):
+    (tmp_path / "a").write_bytes(framed(*[example(label=[1])] * 500))
+    (tmp_path / "b").write_bytes(framed(example(label=[2], rare=[3])))
+    assert list(Dataset(tmp_path, columns=["label", "rare"])[-1]) == ["label", "rare"]
+    with pytest.warns(SelectionWarning, match=r"first 501 records is called 'lable'.*'label'"):
+        records = Dataset(tmp_path, columns=["lable", "rare"])
+    assert list(records[-1]) == ["rare"]
