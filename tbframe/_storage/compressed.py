@@ -1,12 +1,15 @@
 """Compressed files, unpacked as a stream and within a limit."""
 
 import errno
+import io
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import BinaryIO
 
-from tbframe._storage.files import Reader
+from tbframe._storage.descriptors import OUT_OF_DESCRIPTORS
+from tbframe._storage.files import MemoryReader, Reader
 from tbframe._storage.local import LocalReader
 
 #: A file may unpack to this much, plus ``MAX_RATIO`` times the bytes it was unpacked from.
@@ -66,7 +69,7 @@ def unpack(
     reader: Reader, on_piece: Callable[[], None] = lambda: None
 ) -> tuple[Reader, str | None]:
     """Unpack to a nameless temporary file. Also returns what cut the stream short, if anything."""
-    file = tempfile.TemporaryFile()  # noqa: SIM115 - the reader returned closes it
+    file = _temporary_file()
     fault = None
     try:
         try:
@@ -79,4 +82,16 @@ def unpack(
     except BaseException:
         file.close()
         raise
-    return LocalReader(file), fault
+    return MemoryReader(file.getvalue()) if isinstance(file, io.BytesIO) else LocalReader(
+        file
+    ), fault
+
+
+def _temporary_file() -> BinaryIO:
+    try:
+        return tempfile.TemporaryFile()
+    except OSError as error:
+        # Waiting could be for the caller's own descriptor. tempfile says ENOENT on its first use.
+        if error.errno not in (*OUT_OF_DESCRIPTORS, errno.ENOENT):
+            raise
+        return io.BytesIO()

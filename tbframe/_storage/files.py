@@ -27,6 +27,11 @@ class Stamp(NamedTuple):
     inode: int = 0
 
 
+def storable_time(nanoseconds: int) -> int:
+    """Wrap a time such as the year 1601 or 9999 into the 64 bits that the index keeps."""
+    return nanoseconds if -(2**63) <= nanoseconds < 2**63 else nanoseconds % 2**63
+
+
 @dataclass(slots=True)
 class StoredFile:
     """A file as it was listed."""
@@ -63,6 +68,8 @@ class Reader(ABC):
     chunk_size = 1 << 20
     #: Ranges closer than this are cheaper to read as one.
     seek_cost_bytes = 0
+    #: Of a file on a disk, for code that reads from it directly.
+    descriptor: int | None = None
 
     def __init__(self, stamp: Stamp) -> None:
         #: The file's state on opening, which may be newer than its listing.
@@ -103,8 +110,8 @@ class Reader(ABC):
 class MemoryReader(Reader):
     """Bytes that were already fetched."""
 
-    def __init__(self, data: bytes) -> None:
-        super().__init__(Stamp(len(data)))
+    def __init__(self, data: bytes, version: int | str = 0) -> None:
+        super().__init__(Stamp(len(data), version=version))
         self._data = data
 
     def _fill(self, buffer: memoryview, offset: int) -> None:
@@ -152,6 +159,10 @@ class Storage(ABC):
 
     @abstractmethod
     def location(self, path: str) -> str: ...
+
+    def unescape(self, text: str) -> str:
+        """Spell part of a path as the name of a run."""
+        return text
 
     def is_worth_reopening(self, error: OSError) -> bool:
         """Whether reading failed only because the file changed meanwhile."""

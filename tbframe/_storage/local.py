@@ -1,6 +1,7 @@
 """Files on a local or mounted disk."""
 
 import errno
+import io
 import os
 import stat
 import time
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from tbframe._storage import globs
+from tbframe._storage.descriptors import note_activity, when_descriptor_is_free
 from tbframe._storage.files import (
     COARSE_TICK_NS,
     SKIPPED_FOLDERS,
@@ -18,23 +20,31 @@ from tbframe._storage.files import (
     Storage,
     StoredFile,
     describe,
+    storable_time,
 )
+from tbframe._storage.spelling import IS_WINDOWS, as_on_disk, native, without_long_prefix
 
-# Kernels stamp files from a clock that ticks every 1 to 10 ms.
-_TICK_NS = 10_000_000
+# Kernels stamp files from a clock that ticks every 1 to 10 ms, or 16 on Windows.
+_TICK_NS = 20_000_000 if IS_WINDOWS else 10_000_000
+#: Windows has codes of its own for a name that no file can have.
+_BAD_NAME = (123, 161)
 
 
 def _stamp(status: os.stat_result) -> Stamp:
-    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    modified = storable_time(status.st_mtime_ns)
+    if IS_WINDOWS:  # There stat and fstat differ in their ctime, and in the high bits of an inode.
+        return Stamp(status.st_size, modified, modified, status.st_ino % 2**63)
+    return Stamp(status.st_size, modified, status.st_ctime_ns, status.st_ino)
 
 
 class LocalReader(Reader):
     # Read, never mapped: a log that is truncated under a mapping kills the process.
     def __init__(self, file: BinaryIO) -> None:
         super().__init__(_stamp(os.fstat(file.fileno())))
-        self._file = file
+        self._file, self.descriptor = file, file.fileno()
 
     def _fill(self, buffer: memoryview, offset: int) -> None:
+        note_activity()
         self._file.seek(offset)
         while len(buffer):
             count = self._file.readinto(buffer)  # type: ignore[attr-defined]
@@ -60,66 +70,82 @@ class LocalStorage(Storage):
         return "LOCAL"
 
     def parse(self, path: str) -> Pattern:
-        path = os.path.expanduser(path)
+        if IS_WINDOWS and min(path) < " ":
+            raise FileNotFoundError(
+                f"{path!r} does not exist: it holds a control character, as when Python reads "
+                f"a backslash as an escape. Write the path with '/', or as a raw string: r'...'."
+            )
+        path = without_long_prefix(os.path.expanduser(path))
         levels = path.replace(os.sep, "/").split("/")
         if ".." in levels:  # abspath would cancel "link/.." without following the link.
             up = len(levels) - levels[::-1].index("..")
             if globs.split_pattern(above := "/".join(levels[:up]), os.path.lexists).parts:
                 raise ValueError(f"path={path!r} has '..' after a wildcard. Leave that part out.")
             path = os.path.join(os.path.realpath(above), *levels[up:])
-        path = os.path.abspath(path).replace(os.sep, "/").rstrip("/")
-        if os.path.lexists(path) and not os.path.isdir(path):
+        path = as_on_disk(os.path.abspath(path).replace(os.sep, "/").rstrip("/"))
+        if os.path.lexists(native(path)) and not os.path.isdir(native(path)):
             folder, _, name = path.rpartition("/")
             return Pattern(folder, (name,), is_file=True)
-        return globs.split_pattern(path, os.path.lexists)
+        return globs.split_pattern(path, lambda start: os.path.lexists(native(start)))
 
     def find(self, pattern: Pattern, wanted: NameFilter) -> Iterator[StoredFile]:
         root, parts, is_file = pattern
         if is_file:
             yield from filter(None, [self.stat(f"{root}/{parts[0]}")])
             return
-        # Each folder comes with its real path and those at which links were left to reach it.
-        pending: list[tuple[str, globs.Progress, tuple[str, ...]]]
-        pending = [(root, globs.start(parts), (os.path.realpath(root + "/"),))]
+        # With each folder: how much of the pattern it matches (None for all of it), and the
+        # folders in which links were followed to reach it.
+        pending: list[tuple[str, globs.Progress | None, tuple[str, ...]]]
+        pending = [(root, globs.start(parts) if parts else None, ())]
         while pending:
-            folder, progress, real_paths = pending.pop()
+            folder, progress, link_folders = pending.pop()
             try:
-                with os.scandir(folder + "/") as listing:
-                    entries = list(listing)
-            except (FileNotFoundError, NotADirectoryError):
-                continue
+                entries = list(when_descriptor_is_free(os.scandir, native(folder + "/")))
             except OSError as error:
-                yield StoredFile(self, folder, error=describe(error), is_folder=True)
+                if not _is_missing(error):
+                    yield StoredFile(self, folder, error=describe(error), is_folder=True)
                 continue
             for entry in entries:
-                reached = globs.advance(parts, progress, entry.name)
-                path = f"{folder}/{entry.name}"
-                if not reached or entry.name in SKIPPED_FOLDERS:
+                name, reached = entry.name, progress
+                if progress is not None:
+                    reached = globs.advance(parts, progress, name)
+                    if not reached:
+                        continue
+                    reached = None if globs.is_matched(parts, reached) else reached
+                if name in SKIPPED_FOLDERS:
                     continue
-                if _is_folder(entry):
-                    if inner := _enter(entry, real_paths):
-                        pending.append((path, reached, inner))
-                elif globs.is_matched(parts, reached) and wanted(entry.name):
-                    yield from filter(None, [self.stat(path)])
+                path = f"{folder}/{name}"
+                if not _is_folder(entry):
+                    if reached is None and wanted(name) and (file := self.stat(path)):
+                        yield file
+                elif not (entry.is_symlink() or (IS_WINDOWS and _is_junction(entry))):
+                    pending.append((path, reached, link_folders))
+                elif not _leads_back(path, (*link_folders, folder)):
+                    pending.append((path, reached, (*link_folders, folder)))
 
     def has_root(self, pattern: Pattern) -> bool:
-        return os.path.isdir(pattern.root + "/")
+        return os.path.isdir(native(pattern.root + "/"))
 
     def stat(self, path: str) -> StoredFile | None:
         try:
-            status = os.stat(path)
-        except (FileNotFoundError, NotADirectoryError):
-            dangling = os.path.islink(path)
-            return StoredFile(self, path, error="it is a dangling link") if dangling else None
+            status = os.stat(native(path))
         except OSError as error:
-            return StoredFile(self, path, error=describe(error))
+            if not _is_missing(error):
+                return StoredFile(self, path, error=describe(error))
+            dangling = os.path.islink(native(path))
+            return StoredFile(self, path, error="it is a dangling link") if dangling else None
         return StoredFile(self, path, _stamp(status)) if stat.S_ISREG(status.st_mode) else None
 
     def open(self, file: StoredFile) -> Reader:
-        return LocalReader(open(file.path, "rb", buffering=0))
+        return LocalReader(when_descriptor_is_free(io.FileIO, native(file.path)))
 
     def location(self, path: str) -> str:
         return path
+
+
+def _is_missing(error: OSError) -> bool:
+    is_bad_name = getattr(error, "winerror", None) in _BAD_NAME
+    return is_bad_name or isinstance(error, FileNotFoundError | NotADirectoryError)
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
@@ -129,15 +155,14 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-def _enter(entry: os.DirEntry[str], real_paths: tuple[str, ...]) -> tuple[str, ...] | None:
-    """Return the real paths on entering a folder, or None if it is a link to an ancestor."""
-    if not entry.is_symlink():
-        return (*real_paths[:-1], f"{real_paths[-1].rstrip(os.sep)}{os.sep}{entry.name}")
-    target = os.path.realpath(entry.path)
-    inside = os.path.join(target, "")
-    if any(os.path.join(place, "").startswith(inside) for place in real_paths):
-        return None
-    return (*real_paths, target)
+def _is_junction(entry: os.DirEntry[str]) -> bool:
+    return bool(getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0))
+
+
+def _leads_back(link: str, folders: tuple[str, ...]) -> bool:
+    """Whether a link leads to one of the folders, or to a folder above one."""
+    target, *real = (os.path.join(os.path.realpath(f"{each}/"), "") for each in (link, *folders))
+    return any(folder.startswith(target) for folder in real)
 
 
 LOCAL = LocalStorage()

@@ -2,12 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 from urllib.parse import unquote
-
-from tbframe._util.messages import printable
 
 _URL = re.compile(r"(?:[a-z][\w+.-]+::)*[a-z][\w+.-]+://", re.IGNORECASE)
 _FILE_URL = re.compile(r"(?:file|local)://(?:localhost(?=/))?(?:/(?=[a-z]:))?", re.IGNORECASE)
@@ -16,7 +12,6 @@ CACHING_LAYERS = re.compile(r"^(?:(?:simplecache|filecache|blockcache|cached)(?:
 # The second form is a password with a slash in it, as opposed to a port.
 USER = re.compile(r"(?<=://)(?:[^/\s]*|[^/@:\s]*:(?![\d:]*/)[^@\s]*)@")
 WEB_QUERY = re.compile(r"(https?://[^\s?]*)(\?[^\s'\"]*)")
-_SECRET_OPTION = re.compile(r"key|secret|token|pass|auth|cred|cookie|header|connection_str|sas")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,29 +64,6 @@ def local_path(path: str) -> str | None:
 def without_credentials(text: str) -> str:
     """Remove users, passwords and web queries from the URLs in a text."""
     return USER.sub("", WEB_QUERY.sub(r"\1", text))
-
-
-def scrub(text: str, site: Site, options: Mapping[str, Any]) -> str:
-    """Remove credentials from what a backend says."""
-    text = without_credentials(text)
-    passwords = [user[:-1].partition(":")[2] for user in USER.findall(site.url)]
-    secrets = {*passwords, *map(unquote, passwords), site.query, *_secrets(options, False)}
-    for secret in sorted(secrets, key=len, reverse=True):
-        if secret:  # A short one could be part of any word.
-            edge = r"\b" if len(secret) < 8 and secret.isalnum() else ""
-            text = re.sub(edge + re.escape(secret) + edge, "***", text)
-    return printable(" ".join(text.split()))
-
-
-def _secrets(value: object, is_secret: bool) -> Iterator[str]:
-    if isinstance(value, str) and is_secret:
-        yield value
-    elif isinstance(value, Mapping):
-        for name, each in value.items():
-            yield from _secrets(each, is_secret or bool(_SECRET_OPTION.search(str(name).lower())))
-    elif isinstance(value, list | tuple):
-        for each in value:
-            yield from _secrets(each, is_secret)
 
 
 def protocol_of(layer: str) -> str:

@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -20,6 +21,12 @@ ENVIRONMENT = {
     "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "NO_GCE_CHECK": "true",
+    "GCSFS_NO_TELEMETRY": "1",  # It may ask a metadata server where it runs.
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",  # It would fetch a list from the real Hub.
+    "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
+    "HF_HUB_DISABLE_XET": "1",
     "NO_PROXY": "127.0.0.1",
     "no_proxy": "127.0.0.1",
 }
@@ -61,27 +68,17 @@ class Request(NamedTuple):
 
     @property
     def is_listing(self):
-        return "list-type=2" in self.path
+        return bool(re.search(r"list-type=2|comp=list|/o\?|/tree/", self.path))
 
 
-class Proxy(ThreadingHTTPServer):
-    """``fault(request)`` may give a status, "drop", "cut", "short", "whole" or "unsized"."""
+class Server(ThreadingHTTPServer):
+    """Serves from a thread inside a ``with`` block."""
 
     request_queue_size = 256
 
-    def __init__(self, upstream_port, *, port=0, delay=0.0):
-        super().__init__(("127.0.0.1", port), _Handler)
-        self.upstream_port, self.port, self.delay = upstream_port, self.server_port, delay
-        self.reset()
-
-    def reset(self):
-        self.fault = lambda request: None
-        #: Each request, with the length of its reply.
-        self.log = []
-
-    @property
-    def fetched_bytes(self):
-        return sum(length for request, length in self.log if not request.is_listing)
+    def __init__(self, handler, port=0):
+        super().__init__(("127.0.0.1", port), handler)
+        self.port = self.server_port
 
     def handle_error(self, request, client_address):
         """Clients hang up in the tests that make them."""
@@ -93,6 +90,24 @@ class Proxy(ThreadingHTTPServer):
     def __exit__(self, *exception):
         self.shutdown()
         self.server_close()
+
+
+class Proxy(Server):
+    """``fault(request)`` may give a status, "drop", "cut", "short", "whole" or "unsized"."""
+
+    def __init__(self, upstream_port, *, port=0, delay=0.0):
+        super().__init__(_Handler, port)
+        self.upstream_port, self.delay = upstream_port, delay
+        self.reset()
+
+    def reset(self):
+        self.fault = lambda request: None
+        #: Each request, with the length of its reply.
+        self.log = []
+
+    @property
+    def fetched_bytes(self):
+        return sum(length for request, length in self.log if not request.is_listing)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -128,7 +143,9 @@ class _Handler(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
     def forward(self, fault):
-        headers = {k: v for k, v in self.headers.items() if (fault, k) != ("whole", "Range")}
+        headers = {
+            k: v for k, v in self.headers.items() if (fault, k.title()) != ("whole", "Range")
+        }
         self.upstream.request(self.command, self.path, headers=headers)
         reply = self.upstream.getresponse()
         kept = {k.lower(): v for k, v in reply.getheaders() if k != "Transfer-Encoding"}

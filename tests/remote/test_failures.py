@@ -6,7 +6,7 @@ import fsspec
 import pytest
 
 import tbframe
-from tests.events import NAME, curve, image, joined, write
+from tests.events import NAME, curve, image, write
 from tests.remote.servers import KEY, SECRET, free_port, s3_options
 
 
@@ -60,18 +60,6 @@ def test_a_lasting_failure_is_unreadable_and_is_not_remembered(bucket, fault):
     assert len(tbframe.read_tfevents(bucket.url, storage_options=options)) == 1800
 
 
-def test_an_object_that_shrinks_after_the_listing_is_read_as_it_now_is(bucket):
-    path = write(bucket.folder / "run", curve(range(900)))
-
-    def shrink(request):
-        if not request.is_listing:
-            bucket.proxy.reset()
-            path.write_bytes(joined(curve(range(5))))
-
-    bucket.proxy.fault = shrink
-    assert len(tbframe.read_tfevents(bucket.url, storage_options=bucket.options)) == 5
-
-
 def test_a_failed_listing_is_an_error_and_leaves_the_snapshot_alone(bucket):
     write(bucket.folder / "run", curve(range(3)))
     logs = tbframe.Logs(bucket.url, storage_options=impatient(bucket.options))
@@ -79,13 +67,6 @@ def test_a_failed_listing_is_an_error_and_leaves_the_snapshot_alone(bucket):
     with pytest.raises(ConnectionError, match=f"{bucket.url}' cannot be listed: .*try again"):
         logs.refresh()
     assert len(logs.read()) == 3
-
-
-def test_a_file_can_be_read_where_listing_is_refused(bucket):
-    write(bucket.folder / "run", curve(range(3)))
-    bucket.proxy.fault = lambda request: 403 if request.is_listing else None
-    url = f"{bucket.url}/run/{NAME}"
-    assert len(tbframe.read_tfevents(url, storage_options=bucket.options, hparams=True)) == 3
 
 
 def test_bad_credentials_say_what_to_do(bucket):
@@ -134,7 +115,13 @@ def test_a_server_that_is_down_is_not_called_a_missing_file():
 
 
 @pytest.mark.parametrize(
-    ("protocol", "module", "extra"), [("s3", "s3fs", "s3"), ("gs", "gcsfs", "gcs")]
+    ("protocol", "module", "extra"),
+    [
+        ("s3", "s3fs", "s3"),
+        ("gs", "gcsfs", "gcs"),
+        ("az", "adlfs", "azure"),
+        ("hf", "huggingface_hub", "hf"),
+    ],
 )
 def test_a_missing_backend_names_its_extra(monkeypatch, protocol, module, extra):
     monkeypatch.setitem(sys.modules, module, None)

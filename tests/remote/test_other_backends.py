@@ -4,6 +4,7 @@ import shutil
 import uuid
 
 import fsspec
+import psutil
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 from pandas.testing import assert_frame_equal
@@ -154,3 +155,18 @@ def test_a_tar_of_a_folders_contents_that_is_replaced_with_the_same_times(tmp_pa
             frame = tbframe.read_tfevents(f"tar://{inside}::{archive}")
             assert set(frame["run"]) == {"run"}
             assert frame["value"].tolist() == [plus, plus + 1, plus + 2]
+
+
+@pytest.mark.parametrize("packing", ["zip", "tar"])
+def test_an_archive_is_not_held_open_and_may_be_replaced(tmp_path, packing):
+    write(tmp_path / "logs/run", image("i", 0, b"picture"), curve(range(3)))
+    archive = shutil.make_archive(tmp_path / "sweep", packing, tmp_path / "logs")
+    logs = tbframe.Logs(f"{packing}://::{archive}")
+    [picture] = logs.read(kind="images")["value"]
+    assert picture.read() == b"picture"
+    assert archive not in [file.path for file in psutil.Process().open_files()]
+    write(tmp_path / "logs/a", bytes(1 << 17), name="first")
+    write(tmp_path / "logs/b", curve(range(2)))
+    os.replace(shutil.make_archive(tmp_path / "new", packing, tmp_path / "logs"), archive)
+    assert picture.read() == b"picture"
+    assert len(logs.refresh().read()) == 5

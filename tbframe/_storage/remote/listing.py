@@ -8,11 +8,24 @@ from datetime import datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from xxhash import xxh3_64_hexdigest
+
 from tbframe._storage import globs
-from tbframe._storage.files import SKIPPED_FOLDERS, NameFilter, Pattern, Stamp, describe
+from tbframe._storage.files import (
+    SKIPPED_FOLDERS,
+    NameFilter,
+    Pattern,
+    Stamp,
+    describe,
+    storable_time,
+)
 from tbframe._storage.remote.connection import Connection
 
 Details = Mapping[str, Any]
+
+#: Ends the version of a file that can only be fetched whole, and may be listed at another size:
+#: one stored with a Content-Encoding, which is unpacked on the way.
+_WHOLE_ONLY = ";whole"
 
 _VERSION_FIELDS = ("generation", "ETag", "etag", "blob_id", "sha", "CRC", "Content-MD5", "Digest")
 _TIME_FIELDS = ("mtime", "LastModified", "Last-Modified", "last_modified", "modify", "created")
@@ -50,7 +63,21 @@ class Listing:
                 yield path, stamp
 
 
-def stamp_of(details: Details) -> Stamp:
+def stamp_of(connection: Connection, details: Details) -> Stamp:
+    stamp = _listed_stamp(details)
+    is_plain = connection.backend.encoding(details) in (None, "", "identity")
+    return stamp if is_plain else whole_only(stamp)
+
+
+def whole_only(stamp: Stamp) -> Stamp:
+    return Stamp(stamp.size, version=f"{stamp.version or stamp.mtime_ns}{_WHOLE_ONLY}")
+
+
+def is_whole_only(stamp: Stamp) -> bool:
+    return str(stamp.version).endswith(_WHOLE_ONLY)
+
+
+def _listed_stamp(details: Details) -> Stamp:
     """With a version, the time is left out: listings and single look-ups round it differently."""
     size = int(details["size"] or 0)
     if version := next((details[name] for name in _VERSION_FIELDS if details.get(name)), None):
@@ -60,7 +87,7 @@ def stamp_of(details: Details) -> Stamp:
         if isinstance(time, str):
             time = parsedate_to_datetime(time) if "," in time else datetime.fromisoformat(time)
         seconds = time.timestamp() if isinstance(time, datetime) else time
-        return Stamp(size, round(seconds * 1e6) * 1000)
+        return Stamp(size, storable_time(round(seconds * 1e6) * 1000))
     return Stamp(size)
 
 
@@ -78,7 +105,9 @@ def list_files(connection: Connection, pattern: Pattern) -> Listing:
     """List at least all that a pattern can match."""
     if pattern.is_file:
         details = _look_up(connection, path := f"{pattern.root}/{pattern.parts[0]}")
-        return Listing({path: stamp_of(details)} if details and details["type"] == "file" else {})
+        return Listing(
+            {path: stamp_of(connection, details)} if details and details["type"] == "file" else {}
+        )
     if connection.backend.lists_recursively:
         return _list_recursively(connection, pattern.root, globs.fixed_start(pattern.parts))
     return _walk(connection, pattern)
@@ -90,8 +119,10 @@ def _look_up(connection: Connection, path: str) -> Details | None:
     def request(system: Any) -> Details:
         name = connection.site.backend_path(path)
         details: Details = system.info(name)
-        if details["type"] == "file" and details.get("size") is None:  # A web server need not say.
-            return {**details, "size": len(system.cat_file(name))}
+        if details["type"] == "file" and details.get("size") is None:
+            data = system.cat_file(name)  # A web server need not say, and may mean a packed size.
+            version = xxh3_64_hexdigest(data) + _WHOLE_ONLY
+            return {"type": "file", "size": len(data), "ETag": version}
         return details
 
     try:
@@ -109,12 +140,13 @@ def _list_recursively(connection: Connection, root: str, start_of_name: str) -> 
     listing, site = Listing(prefix=f"{root}/{start_of_name}"), connection.site
     with suppress(FileNotFoundError):
         found = connection.call(lambda fs: fs.find(site.backend_path(root), **options))
-        for name, details in found.items():
+        # adlfs gives only a name if the root is a file, which is then looked up.
+        for name, details in found.items() if isinstance(found, Mapping) else ():
             path = site.own_path(name)
             if name.endswith("/"):  # A console's placeholder for a folder.
                 listing.folders.add(path[:-1])
             elif details.get("type") == "file":
-                listing.files[path] = stamp_of(details)
+                listing.files[path] = stamp_of(connection, details)
     return listing
 
 
@@ -135,7 +167,7 @@ def _walk(connection: Connection, pattern: Pattern) -> Listing:
         folder, progress, ancestors, is_linked = pending.pop()
         try:
             entries = list_folder(connection, folder)
-            contents = {path[len(folder) :]: stamp_of(each) for path, each in entries.items()}
+            contents = {path[len(folder) :]: _listed_stamp(each) for path, each in entries.items()}
             links = {path for path, each in entries.items() if each["type"] == "link"}
             entries |= {path: _look_up(connection, path) or entries[path] for path in links}
         except FileNotFoundError:
@@ -152,7 +184,7 @@ def _walk(connection: Connection, pattern: Pattern) -> Listing:
             name = path.rpartition("/")[2]
             reached = globs.advance(pattern.parts, progress, name)
             if details["type"] == "file":
-                listing.files[path] = stamp_of(details)
+                listing.files[path] = stamp_of(connection, details)
             elif details["type"] == "directory" and reached and name not in SKIPPED_FOLDERS:
                 pending.append((path, reached, (*ancestors, contents), is_linked or path in links))
     return listing

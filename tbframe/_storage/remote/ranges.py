@@ -9,7 +9,12 @@ from contextlib import suppress
 from typing import Any
 
 from tbframe._storage.files import COARSE_TICK_NS, Reader, Stamp
-from tbframe._storage.remote.connection import Connection, FileChanged, http_status
+from tbframe._storage.remote.connection import Connection
+from tbframe._storage.remote.failures import FileChanged, http_status
+
+#: Given the file system and the length of a reply that should have been another: whether the
+#: file must be opened again, because it has shrunk or its listed size is not that of its contents.
+IsStale = Callable[[Any, int], bool]
 
 BLOCK_BYTES = 4 << 20
 
@@ -23,19 +28,21 @@ class _WrongLength(ConnectionError):
     pass
 
 
+def _changed() -> FileChanged:
+    return FileChanged(errno.ESTALE, "it changed while it was being read")
+
+
 class RemoteReader(Reader):
     """Fetches exactly what is asked for, or whole blocks of what it was told to ``expect``."""
 
     chunk_size = BLOCK_BYTES
     seek_cost_bytes = 256 << 10
 
-    def __init__(
-        self, connection: Connection, path: str, stamp: Stamp, has_shrunk: Callable[[Any], bool]
-    ) -> None:
+    def __init__(self, connection: Connection, path: str, stamp: Stamp, is_stale: IsStale) -> None:
         super().__init__(stamp)
         self._connection = connection
         self._path = connection.site.backend_path(path)
-        self._has_shrunk = has_shrunk
+        self._is_stale = is_stale
         #: The latest block, and where it starts. The next starts at its end.
         self._block, self._block_start = b"", stamp.size
         self._ahead: list[Future[bytes]] = []
@@ -104,9 +111,17 @@ class RemoteReader(Reader):
 
     def _fetch(self, offset: int, length: int) -> bytes:
         def request(system: Any) -> bytes:
+            reply = self._whole_file or b""
             try:
-                reply = self._whole_file or self._request(system, offset, length)
+                reply = reply or self._request(system, offset, length)
                 if len(reply) >= max(self.stamp.size, offset + length) and len(reply) > length:
+                    is_new = reply is not self._whole_file
+                    if (
+                        is_new
+                        and len(reply) > self.stamp.size
+                        and self._is_stale(system, len(reply))
+                    ):
+                        raise _changed()
                     self._whole_file, reply = reply, reply[offset : offset + length]
                 if len(reply) != length:
                     raise _WrongLength(f"{len(reply):,} bytes came in place of {length:,}")
@@ -114,8 +129,8 @@ class RemoteReader(Reader):
                 self._close_file()
                 # A range past the end of a file that shrank is cut short, or refused.
                 is_past_end = isinstance(error, _WrongLength) or http_status(error) == 416
-                if is_past_end and self._has_shrunk(system):
-                    raise FileChanged(errno.ESTALE, "it changed while it was being read") from None
+                if is_past_end and self._is_stale(system, len(reply)):
+                    raise _changed() from None
                 raise
             return reply
 

@@ -8,6 +8,8 @@ import fsspec
 from xxhash import xxh3_64_hexdigest
 
 from tbframe._storage.remote.backends import backend_for
+from tbframe._storage.remote.credentials import without_users
+from tbframe._storage.spelling import as_on_disk, without_long_prefix
 from tbframe._storage.urls import CACHING_LAYERS, USER, WEB_QUERY, Site, local_path, protocol_of
 
 _SIGNATURE = re.compile(
@@ -25,11 +27,13 @@ def split_url(url: str) -> tuple[Site, str]:
     if backend.is_web:
         rest, mark, query = rest.partition("#")[0].partition("?")
         query = mark + query
+    rest = rest.removeprefix(backend.optional_prefix)
     name, slash, path = rest.partition("/")
     for layer in inner:
         _file_system_class(protocol_of(layer), url)
     if inner and (archive := local_path(inner[-1])) is not None:
-        inner[-1] = os.path.abspath(os.path.expanduser(archive))
+        archive = os.path.abspath(without_long_prefix(os.path.expanduser(archive)))
+        inner[-1] = as_on_disk(archive.replace(os.sep, "/"))
     container = "".join(f"::{layer}" for layer in inner)
 
     user = USER.search(first) if backend.has_user and not inner else None
@@ -55,10 +59,7 @@ def split_url(url: str) -> tuple[Site, str]:
 
 def _public(url: str) -> str:
     """The URL without its credentials."""
-    layers = (
-        USER.sub("", layer) if backend_for(protocol_of(layer)).has_user else layer
-        for layer in url.split("::")
-    )
+    layers = without_users(url).split("::")
     return "::".join(WEB_QUERY.sub(lambda m: m[1] + _fingerprint(m[2]), each) for each in layers)
 
 
@@ -73,10 +74,11 @@ def _file_system_class(protocol: str, url: str) -> Any:
         return fsspec.get_filesystem_class(protocol)
     except ImportError as error:
         remedy = f"{str(error).rstrip('.')}."
-        if extra := backend_for(protocol).extra:
+        if names := backend_for(protocol).extra:
+            extra, package = names
             remedy = (
                 f"It comes with tbframe[{extra}]: run pip install '.[{extra}]' in tbframe's source "
-                f"folder, or pip install {extra}fs."
+                f"folder, or pip install {package}."
             )
         raise ImportError(
             f"{_public(url)!r} needs fsspec's {protocol} backend, which is not installed. {remedy}"
