@@ -11,6 +11,7 @@ import tbframe  # noqa: F401 - registers df.tb
 from tests.benchmarks.workloads import START, TAGS
 
 RUNS, STEPS = 100, 10_000
+LOSS, OTHER = TAGS[:2]
 
 
 def make_frame() -> pd.DataFrame:
@@ -45,6 +46,31 @@ def pandas_summary(frame: pd.DataFrame) -> pd.DataFrame:
     return table.assign(min_step=steps[table["min_step"]], max_step=steps[table["max_step"]])
 
 
+def pandas_score(frame: pd.DataFrame, window: int) -> pd.Series:
+    values = frame[frame["tag"] == LOSS].groupby("run", observed=True)["value"]
+    if window == 1:
+        return values.last()
+    return values.rolling(window).mean().groupby("run", observed=True).min()
+
+
+def pandas_spikes(frame: pd.DataFrame) -> pd.DataFrame:
+    rows = frame[frame["tag"] == LOSS]
+    before = rows.groupby("run", observed=True)["value"].rolling(128, closed="left")
+    z = (rows["value"] - before.mean().droplevel(0)) / before.std().droplevel(0)
+    return rows.assign(z=z)[z > 6]
+
+
+def gap(run: pd.DataFrame) -> pd.Series:
+    return run[OTHER] - run[LOSS]
+
+
+def pandas_derive(frame: pd.DataFrame) -> pd.DataFrame:
+    """Less than ``derive`` does: it pivots only the two tags, and gives the new rows no time."""
+    rows = frame[frame["tag"].isin([LOSS, OTHER])]
+    added = gap(rows.pivot(index=["run", "step"], columns="tag", values="value"))
+    return pd.concat([frame, added.rename("value").reset_index().assign(tag="gap")])
+
+
 def quickest(call: Callable[[], object]) -> float:
     times = []
     for _ in range(3):
@@ -75,9 +101,37 @@ def run(work: Path) -> None:
             lambda: pandas_summary(frame),
             1,
         ),
+        (
+            "`score` / `groupby().last()`",
+            lambda: frame.tb.score(LOSS),
+            lambda: pandas_score(frame, 1),
+            1,
+        ),
+        (
+            "`score`, least mean of 100 / `groupby().rolling()`",
+            lambda: frame.tb.score(LOSS, "min", window=100),
+            lambda: pandas_score(frame, 100),
+            1,
+        ),
+        (
+            "`spikes` / `groupby().rolling()`",
+            lambda: frame.tb.spikes(LOSS),
+            lambda: pandas_spikes(frame),
+            1,
+        ),
+        (
+            "`derive` / `pivot` and `concat`",
+            lambda: frame.tb.derive(gap=gap),
+            lambda: pandas_derive(frame),
+            1,
+        ),
     ]
     print("| 10M rows, 1,000 series (CPU time) | tbframe | pandas | Ratio | Target |")
     print("|---|---|---|---|---|")
     for name, ours, peer, target in cases:
         mine, theirs = quickest(ours), quickest(peer)
-        print(f"| {name} | {mine:.2f} s | {theirs:.2f} s | {theirs / mine:.1f}x | {target}x |")
+        print(f"| {name} | {mine:.3f} s | {theirs:.3f} s | {theirs / mine:.1f}x | {target}x |")
+
+    seeds = frame.tb.select(runs="run000?", tags=LOSS, steps=slice(1000))
+    took = quickest(lambda: seeds.tb.across_runs(estimator="iqm", band="bootstrap"))
+    print(f"\nIQM of 10 seeds at 1,000 steps, with 2,000 resamples: {took:.3f} s (target: 1 s).")
