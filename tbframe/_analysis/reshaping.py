@@ -148,10 +148,11 @@ def derive(frame: pd.DataFrame, functions: Mapping[str, Callable[[Any], Any]]) -
         rows = frame.take(np.fmax.reduce(sources[kept], axis=1).astype(np.intp))
         added.append(rows.drop(columns="raw", errors="ignore").assign(tag=name, value=values[kept]))
 
-    parts = [frame[~frame["tag"].isin(list(functions)).to_numpy()], *added]
+    replaced = frame["tag"].isin(list(functions)).to_numpy()
+    parts = [frame[~replaced] if replaced.any() else frame, *added]
     if isinstance(frame["tag"].dtype, pd.CategoricalDtype):
-        tags = pd.CategoricalDtype(list(dict.fromkeys([*frame["tag"].cat.categories, *functions])))
-        parts = [part.astype({"tag": tags}) for part in parts]
+        tags = list(dict.fromkeys([*frame["tag"].cat.categories, *functions]))
+        parts = [p.assign(tag=p["tag"].astype("category").cat.set_categories(tags)) for p in parts]
     return pd.concat(parts, ignore_index=True)
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tbframe._analysis.columns import OWN_COLUMNS, Integers, Mask, floats, ordered_codes, positions
 from tbframe._kinds.frames import kind_of
 from tbframe._kinds.table import KINDS
+from tbframe._util.arrays import ranks_within
 from tbframe._util.messages import some
 
 _Item = TypeVar("_Item", bound=np.generic)
@@ -112,8 +113,16 @@ def lay_out(frame: pd.DataFrame, keys: Sequence[str], *within: NDArray[Any]) -> 
     codes = [ordered_codes(frame[key]) for key in keys] or [np.zeros(len(frame), np.int8)]
     starts = np.flatnonzero(changes(*codes))
     # The reader's frames are in order, which is far quicker to confirm than to bring about.
-    if _ascends([code[starts] for code in codes], starts[:1]) and _ascends(within, starts):
-        return Layout(None, np.append(starts, len(frame)))
+    heads, bounds = [code[starts] for code in codes], np.append(starts, len(frame))
+    if _ascends(within, starts):
+        if _ascends(heads, starts[:1]):
+            return Layout(None, bounds)
+        # After a concat or a rename the groups are whole, and only they need sorting.
+        blocks = np.lexsort(heads[::-1])
+        if changes(*(head[blocks] for head in heads)).all():
+            lengths = np.diff(bounds)[blocks]
+            order = starts[blocks].repeat(lengths) + ranks_within(lengths)
+            return Layout(order, np.append(0, lengths.cumsum()))
     order = np.lexsort([*reversed(within), *reversed(codes)])
     starts = np.flatnonzero(changes(*(code[order] for code in codes)))
     return Layout(order, np.append(starts, len(frame)))

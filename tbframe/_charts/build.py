@@ -81,9 +81,10 @@ def chart_of(
     else:
         heads, lines = _series_lines(frame, by, x)
 
-    named = [key for key in col if key not in ("run", "tag")]
-    titles = group_rows(heads, col, labels=labels, named=named)
-    colours, styles = (group_rows(heads, keys, labels=labels) for keys in (hue, style))
+    # The legend's title names only the colours, so panels and dashes name their own columns.
+    named = [key for key in [*col, *style] if key not in ("run", "tag")]
+    titles, styles = (group_rows(heads, keys, labels=labels, named=named) for keys in (col, style))
+    colours = group_rows(heads, hue, labels=labels)
     panels = [Panel(title, []) for title in titles.labels]
     for at, line in enumerate(_labelled(lines, heads, colours, styles)):
         if len(line.x):

@@ -63,7 +63,7 @@ def test_bootstrap_draws_whole_runs_and_depends_on_nothing_else():
     more = stack(series([1], run="x", lr=2), runs).sample(frac=1, random_state=0)
     again = more.tb.across_runs("lr", estimator="iqm", band="bootstrap")
     pd.testing.assert_frame_equal(again[:600], table)
-    assert_array_equal(again.loc[600, ["n", "center", "low", "high"]], [1, 1, NAN, NAN])
+    assert_array_equal(again[["n", "center", "low", "high"]].loc[600], [1, 1, NAN, NAN])
 
 
 @pytest.mark.parametrize(
