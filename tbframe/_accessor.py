@@ -15,6 +15,7 @@ from tbframe._analysis.reshaping import Renaming
 from tbframe._query.steps import Steps
 from tbframe._util.messages import require
 from tbframe._util.names import Selection
+from tbframe._write.media import save
 from tbframe._write.scalars import to_tfevents
 
 if TYPE_CHECKING:
@@ -549,6 +550,25 @@ class TensorBoardAccessor:
             self._frame, runs=runs, tags=tags, smoothing=smoothing, x=x, logy=logy, hue=hue,
             band=band,
         )  # fmt: skip
+
+    def save(self, folder: str | os.PathLike[str], *, gif: bool = False) -> pd.DataFrame:
+        """Write images, audio or text as files named by run, tag and step.
+
+        Return the frame with ``path`` in place of ``value``. Nothing is overwritten.
+
+        Parameters
+        ----------
+        folder : path
+        gif : bool
+            Make one animation of each series of images.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame({"run": ["a"], "tag": "notes", "step": 7, "value": "hello"})
+        >>> [Path(path).read_text() for path in df.tb.save("saved")["path"]]
+        ['hello']
+        """
+        return save(self._frame, folder, gif=gif)
 
     def to_tfevents(self, folder: str | os.PathLike[str]) -> Path:
         """Write scalars, or the result of ``across_runs``, for TensorBoard. Return the folder.
