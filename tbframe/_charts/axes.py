@@ -23,6 +23,8 @@ from tbframe._util.messages import plural, printable
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 #: More colours than this cannot be told apart, so they become a gradient with a sampled legend.
 MOST_COLOURS = 20
+#: A panel narrower than this gets smaller type, and has little room for a legend beside it.
+COMPACT_INCHES = 4.0
 _MOST_CROSSES = 30
 _CROSS: dict[str, Any] = {"ls": "none", "marker": "X", "ms": 8, "mec": "white", "mew": 0.7}
 _DASHES: tuple[Any, ...] = ("-", "--", ":", "-.", (0, (8, 2)), (0, (4, 1, 1, 1, 1, 1)))

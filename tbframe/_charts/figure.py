@@ -13,7 +13,7 @@ from matplotlib.colors import is_color_like
 from matplotlib.figure import Figure
 
 from tbframe._analysis.columns import column_list
-from tbframe._charts.axes import Painter
+from tbframe._charts.axes import COMPACT_INCHES, Painter
 from tbframe._charts.build import chart_of
 from tbframe._charts.legend import add_legend
 from tbframe._charts.model import Line, Panel, y_range
@@ -22,7 +22,6 @@ from tbframe.errors import SelectionWarning
 
 _PANEL_INCHES = (4.4, 3.2)
 _MOST_PANELS = 36
-_COMPACT_INCHES = 4.0
 _Columns = str | Sequence[str] | None
 
 
@@ -69,7 +68,7 @@ def plot(
     inches = _PANEL_INCHES[0]
     if ax is None and (grid := all_axes[0].get_gridspec()):
         inches = figure.get_figwidth() / grid.ncols
-    compact = inches < _COMPACT_INCHES
+    compact = inches < COMPACT_INCHES
     painter = Painter(chart, max_points, logx, logy, options["labels"], palette, compact)
     tags = {line.tag for panel in panels for line in panel.lines}
     y_name = "" if "tag" in cols or len(tags) != 1 else min(tags)
@@ -80,7 +79,7 @@ def plot(
         if window is not None:
             painter.limit_x(axes, *window)
     # Panels of the same tags are there to be compared, so they get one scale.
-    if "tag" not in cols and panels:
+    if "tag" not in cols and len(panels) > 1:
         ends = np.array([axes.get_xlim() for axes in all_axes])
         for axes in all_axes:
             axes.set_xlim(ends.min(), ends.max())

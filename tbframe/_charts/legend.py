@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import Bbox, ScaledTranslation
 
-from tbframe._charts.axes import LITERAL, MOST_COLOURS, Painter, wrapped
+from tbframe._charts.axes import COMPACT_INCHES, LITERAL, MOST_COLOURS, Painter, wrapped
 from tbframe._charts.labels import relabelled
 
 _SAMPLED_ENTRIES = 12
@@ -44,7 +44,7 @@ def add_legend(
     owner = figure if is_ours and place != "inside" else axes
     if place == "auto":
         place = "right"
-        if is_ours and not grows:
+        if not grows and (is_ours or figure.get_figwidth() < COMPACT_INCHES):
             box = _size(_build(owner, painter, place, named, 1))
             fits = box.width <= _MOST_WIDTH * figure.bbox.width and box.height <= figure.bbox.height
             place = "right" if fits else "bottom"
@@ -136,6 +136,8 @@ def _grow(figure: Figure, legend: Bbox, place: str) -> None:
 
 def _shrink(axes: Axes, legend: Any, place: str) -> None:
     """Give up as much of a caller's panel as keeps the legend on the canvas, half at most."""
+    if legend.x1 <= 0.99 and legend.y0 >= 0.01:
+        return
     left, bottom, width, height = axes.get_position().bounds
     if place == "right":
         width -= np.clip(legend.x1 - 0.99, 0, width / 2)

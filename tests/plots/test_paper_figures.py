@@ -144,6 +144,18 @@ def test_palette_colours_runs_and_groups(sweep):
     assert figure.axes[0].lines[-1].get_color() == (1, 0, 0, 1)
 
 
+@pytest.mark.parametrize("layout", [None, "constrained"])
+def test_callers_small_axes_keep_their_width_and_go_on_scaling(sweep, layout):
+    figure, axes = pyplot.subplots(figsize=(3.3, 2.2), layout=layout)
+    sweep.tb.plot("val", hue="lr", col=None, ax=axes)
+    figure.draw_without_rendering()
+    box = axes.get_legend().get_window_extent()
+    assert axes.bbox.width > 0.7 * figure.bbox.width
+    assert all(figure.bbox.contains(*corner) for corner in box.corners())
+    assert not box.overlaps(axes.bbox)
+    assert axes.get_autoscaley_on()
+
+
 def test_legend_below_a_callers_axes_stays_on_the_canvas(sweep):
     figure, axes = pyplot.subplots()
     sweep.tb.plot("val", ax=axes, legend="bottom")
