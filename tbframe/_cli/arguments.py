@@ -10,8 +10,11 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from tbframe._cli import commands
+from tbframe._cli.best import best
+from tbframe._cli.copy import copy
 from tbframe._cli.export import export
 from tbframe._cli.formats import FORMATS
+from tbframe._cli.plot import PICTURES, plot
 from tbframe._kinds.table import KINDS
 from tbframe._query.steps import Steps
 from tbframe._runs.snapshot import ON_CORRUPT
@@ -19,6 +22,7 @@ from tbframe._storage.urls import without_credentials
 from tbframe._util.messages import printable
 
 _NAME_HELP = "an exact name, else a glob; may be repeated"
+_RESTARTS, _ONE_ATTEMPT = ("drop", "keep"), ("drop",)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -34,13 +38,23 @@ class _Parser(argparse.ArgumentParser):
 def parser() -> argparse.ArgumentParser:
     top = _Parser(
         prog="tbframe",
-        description="List, export, follow and verify TensorBoard logs.",
+        description="List, plot, rank, export, copy, follow and verify TensorBoard logs.",
         epilog="Exit status: 0 if all is well, 1 for damaged logs, 2 for any other failure.",
     )
     version = import_module("tbframe").__version__
     top.add_argument("--version", action="version", version=f"tbframe {version}")
     group = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for add in (_add_ls, _add_export, _add_tail, _add_verify, _add_cache, _add_demo):
+    for add in (
+        _add_ls,
+        _add_plot,
+        _add_best,
+        _add_export,
+        _add_copy,
+        _add_tail,
+        _add_verify,
+        _add_cache,
+        _add_demo,
+    ):
         add(group)
     return top
 
@@ -71,13 +85,62 @@ def _add_ls(group: Any) -> None:
     _add_reading(command)
 
 
+def _add_plot(group: Any) -> None:
+    command = _command(group, "plot", plot, "plot logs --tags '*loss' --smooth 0.9 --logy")
+    add = command.add_argument
+    add("--smooth", type=float, metavar="WEIGHT", help="as TensorBoard's slider, from 0 to below 1")
+    add("--logy", action="store_true", help="a logarithmic y axis")
+    add("--logx", action="store_true", help="a logarithmic x axis")
+    add("-x", choices=("step", "wall_time", "elapsed", "active"), default="step",
+        help="default: step")  # fmt: skip
+    add("--by", action="append", metavar="NAME",
+        help="average the runs that share this hyperparameter; may be repeated")  # fmt: skip
+    add("-o", "--output", metavar="FILE", help=f"write a picture: {', '.join(PICTURES)}")
+    add("-f", "--follow", action="store_true", help="draw again as values are logged, until Ctrl-C")
+    _add_following(command)
+    _add_selection(command)
+    _add_reading(command)
+
+
+def _add_best(group: Any) -> None:
+    command = _command(group, "best", best, "best logs val/loss min --by lr")
+    _add_selection(command, tags=False, restarts=_ONE_ATTEMPT)
+    _add_reading(command)
+    add = command.add_argument
+    add("tag", metavar="TAG", help="the exact name of a scalar")
+    add("mode", choices=("min", "max"), help="which value is best")
+    add("--by", action="append", metavar="NAME", help="a hyperparameter; may be repeated")
+    add("-n", "--top", type=_count, default=sys.maxsize, metavar="N", help="print only the first N")
+
+
+def _add_copy(group: Any) -> None:
+    command = _command(
+        group, "copy", copy, "copy logs small --drop images --rename loss=train/loss"
+    )
+    selection = _add_selection(command, thins=True)
+    for flag, dest, about in (("--kind", "kinds", "copy only"), ("--drop", "drop", "leave out")):
+        selection.add_argument(
+            flag, dest=dest, action="append", choices=tuple(KINDS), metavar="KIND",
+            help=f"{about} this kind; may be repeated: {', '.join(KINDS)}",
+        )  # fmt: skip
+    _add_reading(command)
+    add = command.add_argument
+    add("dest", metavar="DEST", help="a new local folder")
+    add("--rename", action="append", default=[], type=_renaming, metavar="OLD=NEW",
+        help="give a tag another name; may be repeated")  # fmt: skip
+    command.set_defaults(drop=[])
+
+
 def _add_export(group: Any) -> None:
     example = "export logs -o val.parquet --tags 'val/*' --hparams"
     command = _command(group, "export", export, example)
     add = command.add_argument
-    add("-o", "--output", required=True, metavar="FILE", help=f"ends in {', '.join(FORMATS)}")
-    _add_selection(command, tuple(KINDS))
-    add("--max-points", type=int, metavar="N", help="thin each series, keeping ends and extremes")
+    add("-o", "--output", required=True, metavar="FILE",
+        help=f"ends in {', '.join(FORMATS)}; or - for CSV on standard output; or a folder, for "
+        "images, audio and text as files")  # fmt: skip
+    _add_selection(command, tuple(KINDS), thins=True)
+    add("--final", action="store_true", help="a row for each run, with each tag's last value")
+    add("--gif", action="store_true", help="in a folder, make each series of images one GIF")
     add("--wide", action="store_true", help="a row for each run and step, a column for each tag")
     add("--hparams", action="store_true", help="add a column for every hyperparameter")
     add("--hparam", action="append", metavar="NAME", help="add only this one; may be repeated")
@@ -89,8 +152,7 @@ def _add_tail(group: Any) -> None:
     add = command.add_argument
     add("-n", "--points", type=_count, default=1, metavar="N",
         help="begin with the last N points of each series (default: 1)")  # fmt: skip
-    add("--interval", type=float, default=2.0, metavar="SECONDS", help="between looks (default: 2)")
-    add("--timeout", type=float, metavar="SECONDS", help="stop after this long with nothing new")
+    _add_following(command)
     _add_selection(command, ("scalars", "text"))
     _add_reading(command)
 
@@ -118,14 +180,34 @@ def _add_demo(group: Any) -> None:
     command.add_argument("folder", nargs="?", metavar="DIR", help="keep the sweep in this folder")
 
 
-def _add_selection(command: argparse.ArgumentParser, kinds: tuple[str, ...]) -> None:
-    add = command.add_argument_group("which rows").add_argument
-    add("--kind", choices=kinds, default="scalars", help="default: scalars")
+def _add_following(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--interval", type=float, default=2.0, metavar="SECONDS", help="between looks (default: 2)")
+    add("--timeout", type=float, metavar="SECONDS", help="stop after this long with nothing new")
+
+
+def _add_selection(
+    command: argparse.ArgumentParser, kinds: tuple[str, ...] = (), *, tags: bool = True,
+    thins: bool = False, restarts: tuple[str, ...] = _RESTARTS,
+) -> Any:  # fmt: skip
+    group = command.add_argument_group("which rows")
+    add = group.add_argument
+    if kinds:
+        add("--kind", choices=kinds, default="scalars", help="default: scalars")
     add("--runs", action="append", metavar="NAME", help=_NAME_HELP)
-    add("--tags", action="append", metavar="NAME", help=_NAME_HELP)
+    if tags:
+        add("--tags", action="append", metavar="NAME", help=_NAME_HELP)
     add("--steps", type=_steps, help="START:STOP[:STRIDE] without STOP itself; 1,5,9; or last")
-    add("--restarts", choices=("drop", "keep"), default="drop",
+    add("--restarts", choices=restarts, default="drop",
         help="what to do with rows that a restart superseded (default: drop)")  # fmt: skip
+    if thins:
+        add(
+            "--max-points",
+            type=int,
+            metavar="N",
+            help="thin series, keeping ends and extremes",
+        )
+    return group
 
 
 def _add_reading(command: argparse.ArgumentParser, *, may_skip_checks: bool = True) -> None:
@@ -164,6 +246,12 @@ def _storage_option(text: str) -> tuple[str, object]:
         with suppress(ValueError):
             return key, json.loads({"True": "true", "False": "false"}.get(value, value))
     return key, value
+
+
+def _renaming(text: str) -> str:
+    if "=" not in text.strip("="):
+        raise argparse.ArgumentTypeError(f"{text!r} is not valid. Use OLD=NEW")
+    return text
 
 
 def _steps(text: str) -> Steps:

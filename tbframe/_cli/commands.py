@@ -1,7 +1,8 @@
-"""The commands but ``export``. Their docstrings are their help. True means damage was found."""
+"""The short commands. Their docstrings are their help. True means damage was found."""
 
 import sys
 from argparse import Namespace
+from functools import partial
 from typing import cast
 
 import pandas as pd
@@ -10,6 +11,7 @@ from tbframe import _cache
 from tbframe._cli.terminal import Table, complain
 from tbframe._demo import run_demo
 from tbframe._follow.follower import Follower
+from tbframe._query.embeddings import embeddings_of
 from tbframe._query.overview import run_table, tag_table
 from tbframe._query.plan import open_plan
 from tbframe._query.problems import problems_in
@@ -27,41 +29,53 @@ def unopened(arguments: Namespace) -> Snapshot:
     return Snapshot(Source(arguments.paths, dict(arguments.storage_options)), options)
 
 
+def query_of(arguments: Namespace) -> Query:
+    """The query that a command's filters make up. Each command has some of them."""
+    names = "kind", "runs", "tags", "steps", "restarts", "max_points"
+    return Query.parse(**{name: getattr(arguments, name) for name in names if name in arguments})
+
+
+def follower_of(arguments: Namespace, query: Query) -> Follower:
+    """Follow logs that may not have begun."""
+    snapshot = unopened(arguments)
+    snapshot.refresh()
+    source = cast(Source, snapshot.source)
+    if snapshot.runs:  # What matches nothing is waited for, but may be a misspelling.
+        with open_plan(snapshot, query) as plan:
+            _ = plan.tags
+    else:
+        if not source.exists():
+            source.find(required=EVENT_FILES)
+        print(f"Waiting for logs in {printable(source)}", file=sys.stderr)
+    return Follower(snapshot, query, arguments.interval, arguments.timeout)
+
+
 def ls(arguments: Namespace) -> None:
     """List runs and tags."""
-    with open_plan(unopened(arguments), Query.parse(runs=arguments.runs), first=True) as plan:
+    snapshot, query = unopened(arguments), Query.parse(runs=arguments.runs)
+    with open_plan(snapshot, query, first=True) as plan:
         plan.report()
         if not arguments.tags:
             Table().print(plan.compute(run_table).drop(columns="first_time"))
             if arguments.runs:
                 return
             print()
-        tags = plan.compute(tag_table)
+        embeddings = embeddings_of(snapshot, plan.names, query)
+        tags = plan.compute(partial(tag_table, embeddings=embeddings))
     wanted = match_names(list(tags["tag"].cat.categories), arguments.tags, "tag")
     Table().print(tags[tags["tag"].isin(wanted)])
 
 
 def tail(arguments: Namespace) -> None:
     """Print values as they are logged, until Ctrl-C."""
-    snapshot = unopened(arguments)
-    snapshot.refresh()
-    source = cast(Source, snapshot.source)
-    if not snapshot.runs:
-        if not source.exists():
-            source.find(required=EVENT_FILES)
-        print(f"Waiting for logs in {printable(source)}", file=sys.stderr)
-    filters = {n: getattr(arguments, n) for n in ("kind", "runs", "tags", "steps", "restarts")}
-    query, table = Query.parse(**filters), Table()
+    table = Table()
 
     def show(rows: pd.DataFrame) -> None:
         rows = rows.sort_values("wall_time", kind="stable")
         table.print(rows[["wall_time", *rows.columns.drop(["wall_time", "value"]), "value"]])
 
-    with Follower(snapshot, query, arguments.interval, arguments.timeout) as follower:
-        first = follower.frame.groupby(["run", "tag"], observed=True).tail(arguments.points)
-        if snapshot.runs:  # What matches nothing is waited for, but may be a misspelling.
-            query.select_tags([snapshot.runs[n] for n in query.select_runs(list(snapshot.runs))])
-        show(first)
+    with follower_of(arguments, query_of(arguments)) as follower:
+        show(follower.frame.groupby(["run", "tag"], observed=True).tail(arguments.points))
         for update in follower:
             if arguments.steps != "last":  # There, every new point takes back the one before.
                 for run, steps in update.rewound.groupby("run", observed=True)["step"]:

@@ -1,27 +1,27 @@
 """``tbframe export``: from the index to a file, a few runs at a time."""
 
 import os
-import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
-from typing import BinaryIO
 
 import pandas as pd
 
 from tbframe._analysis.columns import free_name
 from tbframe._analysis.reshaping import wide
-from tbframe._cli.commands import unopened
+from tbframe._cli.commands import query_of, unopened
 from tbframe._cli.formats import FORMATS, Writer
+from tbframe._cli.output import local_file, whole_or_not_at_all
 from tbframe._hparams.table import hparam_columns, with_run_columns
 from tbframe._kinds.table import KINDS
 from tbframe._query.plan import Plan, open_plan
 from tbframe._query.query import Query
-from tbframe._runs.source import is_event_name
-from tbframe._storage.files import describe
+from tbframe._query.steps import parse_steps
 from tbframe._util.messages import plural, printable
+from tbframe._write.media import save
 
 #: Small runs are read together, and large ones written in slices, of about this many rows.
 _BATCH_ROWS = 1 << 17
@@ -31,33 +31,61 @@ _LARGE_ROWS = 64
 
 
 def export(arguments: Namespace) -> None:
-    """Write rows to a Parquet, CSV, JSON Lines or Feather file.
+    """Write rows to Parquet, CSV, JSON Lines or Feather, or media to a folder.
 
-    Memory follows the largest run. The file appears whole or not at all.
+    Memory follows the largest run. A file appears whole or not at all.
     """
-    query = Query.parse(
-        arguments.kind, arguments.runs, arguments.tags, arguments.steps,
-        arguments.hparams or arguments.hparam or False, arguments.restarts, arguments.max_points,
-    )  # fmt: skip
-    if arguments.wide and (not KINDS[query.kind].is_number or query.restarts == "keep"):
+    query = replace(query_of(arguments), hparams=_hparams(arguments))
+    output, is_final = arguments.output, arguments.final
+    is_wide = arguments.wide or is_final
+    if is_wide and (not KINDS[query.kind].is_number or query.restarts == "keep"):
         raise ValueError(
-            "--wide has one number for each run, step and tag, so it goes with neither --kind nor "
-            "--restarts keep. Leave one of them out."
+            f"{'--final' if is_final else '--wide'} has one number for each run, step and tag, so "
+            "it goes with neither --kind nor --restarts keep. Leave one of them out."
         )
-    writer_class, rows = _format_of(arguments.output), 0
+    if query.kind == "embeddings":
+        raise ValueError("Embeddings are files already. Copy them with 'tbframe copy --kind'.")
+    if _is_for_folder(output, query):
+        _export_files(arguments, query)
+        return
+    if arguments.gif:
+        raise ValueError("--gif needs --kind images, and a folder after -o.")
+    if is_final and query.steps is None:
+        query = replace(query, steps=parse_steps("last"))
+    writer_class, rows = FORMATS[".csv"] if output == "-" else _format_of(output), 0
     with (
-        _whole_or_not_at_all(arguments.output) as file,
+        nullcontext(sys.stdout.buffer) if output == "-" else whole_or_not_at_all(output) as file,
         open_plan(unopened(arguments), query, first=True) as plan,
     ):
-        parts = _parts(plan, query, arguments.wide)
-        with writer_class(file, next(parts), query.kind, arguments.wide) as writer:
+        parts = _parts(plan, query, is_wide, is_final)
+        with writer_class(file, next(parts), query.kind, is_wide) as writer:
             for part in parts:
                 writer.write(part)
                 rows += len(part)
-    print(f"Wrote {plural(rows, 'row')} to {printable(arguments.output)}", file=sys.stderr)
+    if output != "-":
+        print(f"Wrote {plural(rows, 'row')} to {printable(output)}", file=sys.stderr)
 
 
-def _parts(plan: Plan, query: Query, is_wide: bool) -> Iterator[pd.DataFrame]:
+def _hparams(arguments: Namespace) -> bool | list[str]:
+    return arguments.hparams or arguments.hparam or False
+
+
+def _is_for_folder(output: str, query: Query) -> bool:
+    has_files = KINDS[query.kind].is_media or query.kind == "text"
+    is_folder = os.path.isdir(os.path.expanduser(output)) or not os.path.splitext(output)[1]
+    return has_files and output != "-" and is_folder
+
+
+def _export_files(arguments: Namespace, query: Query) -> None:
+    if arguments.gif and query.kind != "images":
+        raise ValueError("--gif needs --kind images.")
+    with open_plan(unopened(arguments), replace(query, hparams=False), first=True) as plan:
+        frame = plan.frame()
+    count = save(frame, arguments.output, gif=arguments.gif)["path"].nunique()
+    print(f"Wrote {plural(count, 'file')} to {printable(arguments.output)}", file=sys.stderr)
+
+
+def _parts(plan: Plan, query: Query, is_wide: bool, is_final: bool) -> Iterator[pd.DataFrame]:
     """Yield an empty frame, then the rows. All have the same columns, types and categories."""
     schema = plan.schema()
     shape = partial(_widened, schema) if is_wide else pd.DataFrame
@@ -69,6 +97,8 @@ def _parts(plan: Plan, query: Query, is_wide: bool) -> Iterator[pd.DataFrame]:
     height = max(1, min(_BATCH_ROWS, _BATCH_CELLS // len(empty.columns)))
     height = _LARGE_ROWS if KINDS[query.kind].is_large else height
     for frame in plan.batches(_BATCH_ROWS):
+        if is_final:  # At one step, of which `wide` keeps each tag's last value.
+            frame = frame.assign(step=frame.groupby("run", observed=True)["step"].transform("max"))
         if is_wide and len(frame):
             frame = wide(frame)
         for start in range(0, len(frame), height):
@@ -86,35 +116,9 @@ def _widened(schema: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:
 
 
 def _format_of(output: str) -> type[Writer]:
-    if "://" in output:
-        raise ValueError("-o takes no URL. Write a local file, then upload it.")
-    if is_event_name(os.path.basename(os.path.realpath(output))):
-        raise ValueError(f"{output!r} would be taken for a log. Use a name without 'tfevents'.")
-    if (writer := FORMATS.get(os.path.splitext(output)[1].lower())) is None:
-        raise ValueError(f"{output!r} names no known format. End it in {', '.join(FORMATS)}.")
+    if (writer := FORMATS.get(os.path.splitext(local_file(output))[1].lower())) is None:
+        raise ValueError(
+            f"{output!r} names no known format. End it in {', '.join(FORMATS)}. A folder takes "
+            "--kind images, audio or text."
+        )
     return writer
-
-
-@contextmanager
-def _whole_or_not_at_all(output: str) -> Iterator[BinaryIO]:
-    """Write beside the target, and take its place only once all is on the disk."""
-    target = os.path.realpath(os.path.expanduser(output))
-    draft = os.path.join(os.path.dirname(target), f".tbframe-{os.urandom(6).hex()}.tmp")
-    if os.path.isdir(target):
-        raise IsADirectoryError(f"{output!r} is a folder. Name a file.")
-    try:
-        try:
-            file = open(draft, "xb")  # noqa: SIM115 - closed below
-        except OSError as error:
-            cause = f"{describe(error)}. Name a file in a folder that you can write to."
-            raise OSError(f"{output!r} cannot be written: {cause}") from None
-        with file:
-            with suppress(OSError):
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    finally:
-        with suppress(OSError):
-            os.unlink(draft)

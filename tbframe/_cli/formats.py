@@ -113,6 +113,12 @@ class _Csv(_ArrowWriter):
             return _texts(used.categories, _inert).take(pa.array(codes, mask=codes < 0))
         if column.dtype.kind == "O":
             return _texts(column, _inert)
+        if isinstance(column.dtype, pd.DatetimeTZDtype):
+            import pyarrow.compute
+
+            # To print even UTC, Arrow wants a time zone database, which Windows lacks.
+            times = pa.array(column.dt.tz_localize(None)).cast(pa.string())
+            return pyarrow.compute.binary_join_element_wise(times, "Z", "")
         return super()._array(name, column)
 
 

@@ -23,12 +23,16 @@ def escape_what_cannot_be_shown() -> None:
 
 
 def complain(level: str, message: str) -> None:
-    """Print one line to stderr."""
+    print(complaint(level, message), file=sys.stderr)
+
+
+def complaint(level: str, message: str) -> str:
+    """A message as one line, in the shell's terms."""
     line = " ".join(part.strip() for part in message.split("\n"))
     line = _ARGUMENT.sub(lambda match: f"--{match[1].replace('_', '-')} {match[2]}", line)
     for python, shell in _IN_SHELL_TERMS.items():
         line = line.replace(python, shell)
-    print(f"tbframe: {level}: {printable(line)}", file=sys.stderr)
+    return f"tbframe: {level}: {printable(line)}"
 
 
 def cell(value: object) -> str:
@@ -48,7 +52,7 @@ class Table:
     def print(self, frame: pd.DataFrame) -> None:
         is_first, columns = not self._widths, []
         for name in frame.columns:
-            cells = [name] * is_first + [cell(value) for value in frame[name].tolist()]
+            cells = [printable(name)] * is_first + [cell(value) for value in frame[name].tolist()]
             width = self._widths[name] = max([self._widths.get(name, 0), *map(len, cells)])
             pad = str.rjust if pd.api.types.is_numeric_dtype(frame[name]) else str.ljust
             columns.append([pad(each, width) for each in cells])

@@ -22,9 +22,8 @@ from tbframe._copy.selection import Request, Selection
 from tbframe._copy.transfer import transfer
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
-from tbframe._kinds.embeddings import Entry
 from tbframe._query.diagnostics import Diagnostics
-from tbframe._query.embeddings import embeddings_in
+from tbframe._query.embeddings import embeddings_in, embeddings_of
 from tbframe._query.listed import picked
 from tbframe._query.plan import Plan, open_plan
 from tbframe._query.problems import Problem, problems_in, report
@@ -33,7 +32,6 @@ from tbframe._runs.run import Place, Run
 from tbframe._runs.snapshot import Snapshot
 from tbframe._runs.source import Source, as_text
 from tbframe._storage.local import LOCAL
-from tbframe._util.names import match_quietly
 from tbframe._util.threads import default_workers
 
 _MOST_REMOTE_WORKERS = 8
@@ -69,7 +67,11 @@ def _copy(
 ) -> Copied:
     plan.diagnostics = Diagnostics()  # This is called again if the index has lost rows.
     problems = plan.diagnostics.problems
-    embeddings = _embeddings(snapshot, plan, request) if "embeddings" in request.kinds else {}
+    embeddings = {}
+    if "embeddings" in request.kinds:
+        embeddings = embeddings_of(snapshot, plan.names, request.query)
+        names = {*plan.names, *embeddings}
+        problems += [each for each in embeddings_in(snapshot).problems if each.run in names]
     tags = {entry.tag for entries in embeddings.values() for entry in entries}
     selection = Selection.of(request, runs, tags)
     pieces = plan.select(runs, selection.series)
@@ -139,14 +141,6 @@ def _run_all(
 def _by_run(pieces: Pieces, runs: list[Run]) -> Iterator[Pieces]:
     bounds = pieces["run"].searchsorted(np.arange(len(runs) + 1)).tolist()
     return (pieces.take(slice(bounds[at], bounds[at + 1])) for at in range(len(runs)))
-
-
-def _embeddings(snapshot: Snapshot, plan: Plan, request: Request) -> dict[str, list[Entry]]:
-    found = embeddings_in(snapshot)
-    apart = [name for name in found.by_run if name not in snapshot.runs]
-    names = {*plan.names, *match_quietly(apart, request.query.runs, "run")[0]}
-    plan.diagnostics.problems += [problem for problem in found.problems if problem.run in names]
-    return {name: entries for name, entries in found.by_run.items() if name in names}
 
 
 def _check_links(path: Path, runs: list[Run]) -> None:

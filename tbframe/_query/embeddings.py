@@ -11,6 +11,7 @@ from tbframe._index.derived import Tables, derive
 from tbframe._index.store import Store
 from tbframe._kinds.embeddings import CONFIG_NAME, TENSORS_NAME, Entry, entries_of, file_in, measure
 from tbframe._query.problems import Problem
+from tbframe._query.query import Query
 from tbframe._runs.run import Place
 from tbframe._runs.snapshot import Snapshot
 from tbframe._runs.source import Source, is_event_name
@@ -31,6 +32,14 @@ def embeddings_in(snapshot: Snapshot) -> Embeddings:
         snapshot.memo[Embeddings] = _find(snapshot)
     found: Embeddings = snapshot.memo[Embeddings]
     return found
+
+
+def embeddings_of(snapshot: Snapshot, runs: list[str], query: Query) -> dict[str, list[Entry]]:
+    """Those of some runs, and of the folders without a log that the query's ``runs`` match."""
+    by_run = embeddings_in(snapshot).by_run
+    apart = [name for name in by_run if name not in snapshot.runs]
+    names = {*runs, *query.select_runs(apart, quiet=True)}
+    return {name: entries for name, entries in by_run.items() if name in names}
 
 
 def size_of(entry: Entry, store: Store) -> tuple[StoredFile, int, int]:

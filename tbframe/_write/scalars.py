@@ -19,7 +19,13 @@ from tbframe._analysis.columns import (
     seconds,
 )
 from tbframe._analysis.series import attempts_of, lay_out
-from tbframe._analysis.statistics import STATISTICS, group_name, is_statistics, statistics_keys
+from tbframe._analysis.statistics import (
+    ESTIMATES,
+    STATISTICS,
+    group_name,
+    is_statistics,
+    statistics_keys,
+)
 from tbframe._events.writer import EventWriter
 from tbframe._util.filenames import LONGEST_NAME_BYTES, UNSAFE_HERE, escaped, local_folder
 
@@ -84,7 +90,10 @@ def _scalar_runs(frame: pd.DataFrame, steps: Integers) -> Iterator[_Run]:
 def _statistics_runs(frame: pd.DataFrame, steps: Integers) -> Iterator[_Run]:
     """A run per group and statistic, so that a tag's mean and interval share one chart."""
     keys, _ = statistics_keys(frame, "to_tfevents")
-    statistics = {name: floats(frame, name) for name in STATISTICS if name in frame.columns}
+    names = [
+        name for name in (*STATISTICS, *ESTIMATES) if name in frame.columns and name not in keys
+    ]
+    statistics = {name: floats(frame, name) for name in names}
     for rows in lay_out(frame, keys, steps).groups():
         group = [group_name(frame, keys, rows[0])] if keys else []
         for name, values in statistics.items():

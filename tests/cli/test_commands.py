@@ -169,3 +169,17 @@ def test_a_closed_output_is_no_failure(cli, tmp_path, monkeypatch):
     write(tmp_path / "a", curve(range(5)))
     monkeypatch.setattr("sys.stdout", None)
     assert cli("ls", tmp_path) == (0, "", "")
+
+
+@pytest.mark.parametrize(
+    ("name", "format_name"),
+    [("vdlrecords.1700000000.log", "VisualDL"), ("wandb/run-1-ab/run-ab.wandb", "W&B")],
+)
+def test_another_loggers_folder_is_named_for_what_it_is(cli, name, format_name):
+    (LOGS / name).parent.mkdir(parents=True)
+    (LOGS / name).write_bytes(b"data")
+    done = cli("ls", "logs")
+    assert done.status == 2
+    assert format_name in done.err
+    with pytest.raises(FileNotFoundError, match=format_name):
+        tbframe.read_tfevents("logs/*")

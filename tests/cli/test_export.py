@@ -215,3 +215,59 @@ def test_memory_follows_a_run_and_not_the_sweep(cli):
         assert tracemalloc.get_traced_memory()[1] < frame_bytes / 4
     finally:
         tracemalloc.stop()
+
+
+def test_a_dash_is_standard_output(cli, sweep):
+    cli("export", "logs", "-o", "out.csv", "--tags", "val/loss")
+    done = cli("export", "logs", "-o", "-", "--tags", "val/loss")
+    assert done == (0, Path("out.csv").read_text(), "")
+
+
+def test_csv_leaves_no_time_zone_for_arrow_to_look_up(cli, monkeypatch):
+    writer, schemas = pyarrow.csv.CSVWriter, []
+    monkeypatch.setattr(
+        pyarrow.csv,
+        "CSVWriter",
+        lambda file, schema: schemas.append(schema) or writer(file, schema),
+    )
+    write(LOGS, scalar("loss", 0, 1, T0 + 0.25))
+    cli("export", "logs", "-o", "out.csv")
+    assert cells("out.csv")[1][3] == "2023-11-14 22:13:20.250000Z"
+    assert not any(getattr(field.type, "tz", None) for field in schemas[0])
+
+
+def test_final_gives_a_run_one_row_though_its_tags_end_at_different_steps(cli):
+    write(LOGS / "lr=1", curve(range(10)), curve([3, 7], "val"), curve([0], "test", plus=0.5))
+    write(LOGS / "lr=2", curve(range(5)))
+    assert cli("export", "logs", "-o", "-", "--final", "--hparams").out.splitlines() == [
+        '"run","step","loss","test","val","lr"',
+        '"lr=1",9,9,0.5,7,1',
+        '"lr=2",4,4,,,2',
+    ]
+    early = cli("export", "logs", "-o", "-", "--final", "--steps", ":5", "--tags", "val")
+    assert early.out.splitlines()[1:] == ['"lr=1",3,3']
+
+
+def test_media_go_to_a_folder_as_files(cli, sweep):
+    run = "lr=0.01,optimizer=sgd,seed=0"
+    images = tbframe.read_tfevents("logs", kind="images", runs=run)
+    done = cli("export", "logs", "-o", "media", "--kind", "images", "--runs", run)
+    assert done == (0, "", f"Wrote {len(images)} files to media\n")
+    files = sorted(Path("media", run, "samples").iterdir())
+    assert [file.read_bytes() for file in files] == [each.read() for each in images["value"]]
+    cli("export", "logs", "-o", "gifs/", "--kind", "images", "--runs", run, "--gif")
+    assert os.listdir(Path("gifs", run)) == ["samples.gif"]
+
+
+def test_graphs_are_rows_like_any_other(cli):
+    cli(
+        "export",
+        Path(__file__).parents[1] / "data/writers/tf1",
+        "-o",
+        "g.jsonl",
+        "--kind",
+        "graphs",
+    )
+    assert [(row["name"], row["op"], row["inputs"]) for row in lines("g.jsonl")] == [
+        ("one", "Const", [])
+    ]

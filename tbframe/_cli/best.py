@@ -1,0 +1,48 @@
+"""``tbframe best``."""
+
+import re
+from argparse import Namespace
+from dataclasses import replace
+
+import pandas as pd
+
+from tbframe import _analysis
+from tbframe._cli.commands import query_of, unopened
+from tbframe._cli.terminal import Table
+from tbframe._query.plan import open_plan
+from tbframe._runs.run import series_in
+from tbframe._util.names import natural_key, suggest
+
+_OF_GROUPS = ["mean", "std", "ci_low", "ci_high", "min", "max", "n", "nonfinite"]
+
+
+def best(arguments: Namespace) -> None:
+    """Rank runs by the best value of a tag, with the hyperparameters that differ.
+
+    With --by, rank groups of runs by the mean of their best values.
+    """
+    tag, by = arguments.tag, arguments.by
+    query = replace(query_of(arguments), tags=[re.compile(rf"\A{re.escape(tag)}\Z")], hparams=True)
+    snapshot = unopened(arguments)
+    with open_plan(snapshot, query, first=True) as plan:
+        tags = sorted((t for kind, t in series_in(plan.runs) if kind == "scalars"), key=natural_key)
+        if tag not in tags:
+            raise ValueError(f"No run has the scalar tag {tag!r}. {suggest(tag, tags, 'tag')}")
+        frame = plan.frame()
+    names = list(frame.columns.drop(["tag", "step", "wall_time", "value"]))
+    for name in by or ():
+        if name not in names:
+            hint = suggest(name, names[1:], "hyperparameter")
+            raise ValueError(f"No run has the hyperparameter {name!r}. {hint}")
+    table = _analysis.best(frame, tag, arguments.mode, by=by)
+    if by:
+        table = table[[*table.columns[: len(by)], *_OF_GROUPS]]
+        table = table if table["nonfinite"].any() else table.drop(columns="nonfinite")
+    else:
+        shown = table.columns[: list(table.columns).index("value") + 1]
+        table = table[[name for name in table if name in shown or _differs(table[name])]]
+    Table().print(table.head(arguments.top))
+
+
+def _differs(column: pd.Series) -> bool:
+    return len(set(map(repr, column.tolist()))) > 1

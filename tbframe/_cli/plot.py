@@ -1,0 +1,110 @@
+"""``tbframe plot``: curves in the terminal, or as a picture."""
+
+import math
+import os
+import sys
+import time
+from argparse import Namespace
+from dataclasses import replace
+
+import pandas as pd
+
+from tbframe import _analysis
+from tbframe._charts.build import chart_of
+from tbframe._cli.commands import follower_of, query_of, unopened
+from tbframe._cli.drawing import Screen, draw
+from tbframe._cli.output import local_file, whole_or_not_at_all
+from tbframe._cli.terminal import complain, complaint
+from tbframe._query.plan import open_plan
+from tbframe._query.query import Query
+from tbframe._util.messages import printable, require, warnings_to
+
+PICTURES = (".png", ".svg", ".pdf", ".jpg")
+_CLEAR = "\x1b[H\x1b[J"
+_RESIZE_SECONDS = 0.2
+
+
+def plot(arguments: Namespace) -> None:
+    """Draw scalars in the terminal, or to a picture: a panel for each tag, a line for each run.
+
+    In a pipe or under NO_COLOR, each run has a mark of its own in place of a colour.
+    """
+    output, x = arguments.output, arguments.x
+    if output and os.path.splitext(local_file(output))[1].lower() not in PICTURES:
+        raise ValueError(f"{output!r} names no known format. End it in {', '.join(PICTURES)}.")
+    if arguments.logx and x == "wall_time":
+        raise ValueError("--logx does not go with -x wall_time. Use -x elapsed.")
+    query = replace(query_of(arguments), hparams=arguments.by or False)
+    # Warnings go below the chart, which would push them off the screen.
+    said: list[Warning] = []
+    try:
+        with warnings_to(said.append):
+            if arguments.follow:
+                _follow(arguments, query, said)
+            else:
+                with open_plan(unopened(arguments), query, first=True) as plan:
+                    frame = plan.frame()
+                if frame.empty:
+                    raise ValueError("No scalars are selected. 'tbframe ls' lists what there is.")
+                _show(frame, arguments, said)
+    finally:
+        _report(said)
+
+
+def _follow(arguments: Namespace, query: Query, said: list[Warning]) -> None:
+    """Draw again whenever the rows or the terminal's size change."""
+    timeout = math.inf if arguments.timeout is None else arguments.timeout
+    with follower_of(arguments, query) as follower:
+        frame, drawn_on = follower.frame, None
+        changed = looked = time.monotonic()
+        while True:
+            if drawn_on != (screen := Screen.of_stdout()):
+                drawn_on = screen
+                if screen.height and not arguments.output:
+                    print(_CLEAR, end="")
+                _show(frame, arguments, said)
+                _report(said)
+            wait = min(looked + arguments.interval, changed + timeout) - time.monotonic()
+            time.sleep(min(max(wait, 0), _RESIZE_SECONDS))
+            if wait <= _RESIZE_SECONDS:
+                looked = time.monotonic()
+                if update := follower.poll():
+                    frame, drawn_on, changed = update.apply(frame), None, looked
+                elif looked >= changed + timeout:
+                    return
+
+
+def _show(frame: pd.DataFrame, arguments: Namespace, said: list[Warning]) -> None:
+    if frame.empty:
+        print("Waiting for scalars", file=sys.stderr)
+        return
+    if arguments.smooth:
+        frame = _analysis.smooth(frame, arguments.smooth)
+    if arguments.output:
+        _save(frame, arguments)
+        return
+    chart, screen = chart_of(frame, x=arguments.x, hue=arguments.by or ()), Screen.of_stdout()
+    if screen.height:
+        lines = sum(math.ceil(len(complaint("warning", str(w))) / screen.width) for w in said)
+        # One more line is the prompt's.
+        screen = screen._replace(height=screen.height - 1 - min(lines, screen.height // 3) or 1)
+    print("\n".join(draw(chart, screen, logx=arguments.logx, logy=arguments.logy)), flush=True)
+
+
+def _save(frame: pd.DataFrame, arguments: Namespace) -> None:
+    require("matplotlib", "notebook").use("agg")  # A forwarded display must not open a window.
+    output = arguments.output
+    figure = frame.tb.plot(
+        x=arguments.x, hue=arguments.by, logx=arguments.logx, logy=arguments.logy
+    )
+    try:
+        with whole_or_not_at_all(output) as file:
+            figure.savefig(file, format=os.path.splitext(output)[1][1:].lower(), dpi=150)
+    finally:
+        require("matplotlib.pyplot", "notebook").close(figure)
+    print(f"Wrote {printable(output)}", file=sys.stderr)
+
+
+def _report(said: list[Warning]) -> None:
+    while said:
+        complain("warning", str(said.pop(0)))
