@@ -19,7 +19,6 @@ from tests.events import (
     flipped,
     image,
     joined,
-    scalar,
     start,
     summary,
     tensor,
