@@ -10,6 +10,7 @@ from dataclasses import replace
 import pandas as pd
 
 from tbframe import _analysis
+from tbframe._accessor import TensorBoardAccessor
 from tbframe._charts.build import chart_of
 from tbframe._cli.commands import follower_of, query_of, unopened
 from tbframe._cli.drawing import Screen, draw
@@ -94,7 +95,7 @@ def _show(frame: pd.DataFrame, arguments: Namespace, said: list[Warning]) -> Non
 def _save(frame: pd.DataFrame, arguments: Namespace) -> None:
     require("matplotlib", "notebook").use("agg")  # A forwarded display must not open a window.
     output = arguments.output
-    figure = frame.tb.plot(
+    figure = TensorBoardAccessor(frame).plot(
         x=arguments.x, hue=arguments.by, logx=arguments.logx, logy=arguments.logy
     )
     try:

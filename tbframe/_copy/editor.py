@@ -11,11 +11,8 @@ from tbframe._events.schema import EVENTS, Schema, Undecodable, build, parse
 from tbframe._index.manifest import Manifest
 from tbframe._scan.checksums import HEADER, framed
 
-#: With an older version, TensorBoard takes any step that goes backward for a restart.
-VERSION = b"brain.Event:2"
-
 _SHALLOW: Schema = {
-    "Event": """1 wall_time double, 2 step int64, 3 file_version bytes?, 5 summary Summary?""",
+    "Event": "1 wall_time double, 2 step int64, 5 summary Summary",
     "Summary": "1 value Value[]",
     "Value": """1 tag string, 7 node_name string, 9 metadata bytes, 2 simple_value fixed32?,
         3 obsolete_histogram bytes?, 4 image bytes?, 5 histo bytes?, 6 audio bytes?,
@@ -41,8 +38,6 @@ class Editor:
     def edit(self, record: memoryview, kept: list[Series] | None) -> bytes:
         """Return a record with only the values of ``kept``, or with all."""
         event = parse(_shallow_event(), record[HEADER:-4])
-        if event.HasField("file_version"):
-            event.file_version = VERSION
         values, left = event.summary.value, Counter(kept)
         for slot in reversed(range(len(values))):
             value = values[slot]

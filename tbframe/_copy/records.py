@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,22 +30,29 @@ _TEXT_SUFFIX = "/text_summary"
 _Rows = tuple[Columns, Sequence[Series]]
 
 
+class Stretches(NamedTuple):
+    """The byte ranges of an event file whose records all go into a copy as they are."""
+
+    log: Manifest
+    ranges: list[tuple[int, int]]
+
+
 @dataclass(slots=True)
 class Records:
-    """What a copy takes from one event file."""
+    """The records of an event file that go into a copy."""
 
+    log: Manifest
     editor: Editor
     #: In file order: ``offset``, ``size``, ``edited``, and ``step`` if the run has to be sorted.
     columns: Columns
-    #: Whether the first is a version record, which opens the new file.
-    has_version: bool
-    #: For records that lose some of their values, the ``offset`` and ``series`` of those kept.
-    mixed: Columns
     series: list[Series]
+    #: For records that lose some of their values, the ``offset`` and ``series`` of those kept.
+    mixed: Columns | None = None
 
     def edit(self, offset: int, record: memoryview) -> bytes:
         kept = None
-        if len(offsets := self.mixed["offset"]):
+        if self.mixed:
+            offsets = self.mixed["offset"]
             span = slice(offsets.searchsorted(offset), offsets.searchsorted(offset, "right"))
             kept = [self.series[at] for at in self.mixed["series"][span].tolist()] or None
         return self.editor.edit(record, kept)
@@ -73,35 +81,35 @@ class Chooser:
         self._new_tags = [self._renamed(at) for at in range(len(run.logs))]
         self._contested = self._contested_tags()
 
-    def records(self, at: int) -> Records:
-        """Those of the run's log at a place."""
-        log, keeps_all = self._run.logs[at], self._selection.keeps_all
-        sizes = log.record_sizes(self._store)
-        starts = sizes.cumsum() - sizes
-        keep, edited = np.ones(len(sizes), bool), np.zeros(len(sizes), bool)
-        lost = [each.offset for each in log.damage if each.offset < log.resume_offset]
-        marks = log.marks()
-        lost += [mark.offset for mark in marks if not self._keeps(log, mark)]
-        keep[starts.searchsorted(lost)] = False
-        opens = keeps_all or at == 0
-        has_version = opens and any((m.offset, m.what) == (0, _VERSION) for m in marks[:1])
-        keep[:has_version] = edited[:has_version] = True
+    def records(self, at: int) -> Records | Stretches:
+        """What to take from the run's log at a place. Its version record is written apart."""
+        log = self._run.logs[at]
+        cuts = [damage[:2] for damage in log.damage if damage.offset < log.resume_offset]
+        cuts += [mark[:2] for mark in log.marks() if not self._keeps(log, mark)]
+        if self._is_whole(log) and not (
+            self.needs_sorting or self._new_tags[at] or self._contested
+        ):
+            edges = [0, *(edge for at, size in sorted(cuts) for edge in (at, at + size))]
+            return Stretches(
+                log, list(zip(edges[::2], [*edges[1::2], log.resume_offset], strict=True))
+            )
 
-        columns = {"offset": starts, "size": sizes, "edited": edited}
+        bounds = np.append(0, log.record_sizes(self._store))
+        np.cumsum(bounds, out=bounds)
+        columns = {"offset": bounds[:-1], "edited": np.zeros(len(bounds) - 1, bool)}
         if self.needs_sorting:
-            columns["step"] = np.full(len(sizes), LOWEST)
-        none = np.empty(0, np.int64)
-        records = Records(
-            Editor(log, self._new_tags[at]), columns, has_version, {"offset": none, "series": none},
-            list(dict.fromkeys(map(plain, log.series()))),
-        )  # fmt: skip
-        if self.needs_sorting or self._new_tags[at] or self._contested or not self._is_whole(log):
-            keep &= self._sift(log, records)
-        return records if keep.all() else replace(records, columns=take(columns, keep))
+            columns["step"] = np.full(len(bounds) - 1, LOWEST)
+        series = list(dict.fromkeys(map(plain, log.series())))
+        records = Records(log, Editor(log, self._new_tags[at]), columns, series)
+        keep = self._sift(records, bounds)
+        keep[bounds.searchsorted([offset for offset, _ in cuts])] = False
+        records.columns = take(columns, keep)
+        records.columns["size"] = bounds[1:][keep] - records.columns["offset"]
+        return records
 
-    def _sift(self, log: Manifest, records: Records) -> Array:
+    def _sift(self, records: Records, bounds: Array) -> Array:
         """Go through a file's rows: fill in ``records``, and return which of them to keep."""
-        columns, editor = records.columns, records.editor
+        log, columns, editor = records.log, records.columns, records.editor
         starts, numbers = columns["offset"], {each: at for at, each in enumerate(records.series)}
 
         def numbered(batches: Iterator[_Rows]) -> Iterator[tuple[Columns, Array, Array]]:
@@ -148,7 +156,7 @@ class Chooser:
         needy: dict[Address, list[int]] = {}
         for number, (_, place) in openers.items():
             if place != (first := int(firsts[number])) or (self._contested and always[number]):
-                address = Address(int(starts[first]), int(columns["size"][first]), None)
+                address = Address(int(starts[first]), int(bounds[first + 1] - bounds[first]), None)
                 needy.setdefault(address, []).append(number)
         for address, event in RecordFetcher(log.file, log.packed).fetch(needy) if needy else ():
             for number in [] if isinstance(event, Damage) else needy[address]:
@@ -210,7 +218,7 @@ class Chooser:
     def _keeps(self, log: Manifest, mark: Mark) -> bool:
         selection, steps = self._selection, self._selection.query.steps
         if mark.what in (START, _VERSION):
-            return selection.keeps_all
+            return selection.keeps_all and (mark.what == START or mark.offset > 0)
         is_current = mark.what == _RUN_METADATA or (id(log), mark.offset) in self._graphs
         in_range = not steps or bool(steps.mask(np.array([mark.step]))[0])
         return selection.has_graph_events and is_current and in_range

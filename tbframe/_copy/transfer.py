@@ -3,19 +3,19 @@
 import math
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
 
-from tbframe._copy.editor import VERSION
-from tbframe._copy.records import Records
+from tbframe._copy.records import Records, Stretches
+from tbframe._events.collector import MARKED_EVENTS
 from tbframe._events.records import log_changed
-from tbframe._events.schema import event_class
+from tbframe._events.schema import event_class, parse
 from tbframe._index.manifest import Manifest, read_ends, read_head
-from tbframe._scan.checksums import framed
+from tbframe._scan.checksums import FRAMING, HEADER, declared_length, framed, payload_of
 from tbframe._scan.engine import kernel_or_twin
 from tbframe._scan.recovery import Damage
 from tbframe._storage.compressed import unpack
@@ -28,45 +28,102 @@ _NEAR_BATCH_BYTES, _FAR_BATCH_BYTES = 1 << 20, 8 << 20
 _LEAST_GAP_BYTES = 4096
 _MOST_OPEN_FILES = 8
 
+#: Bytes to write, or else the file, offset and size of a record that is unsound.
+_Part = bytes | memoryview | tuple[int, int, int]
+
 
 def transfer(
-    sources: list[Records], is_sorted: bool, target: BinaryIO, stop: threading.Event
+    sources: list[Records | Stretches], is_sorted: bool, target: BinaryIO, stop: threading.Event
 ) -> list[tuple[Manifest, Damage]]:
     """Write the records of some files end to end, or by step. Returns those that were unsound."""
-    logs = [records.editor.log for records in sources]
-    if not sources[0].has_version:
-        time = logs[0].opened_time
-        event = event_class()(wall_time=time if math.isfinite(time) else 0, file_version=VERSION)
-        target.write(framed(event.SerializeToString()))
+    logs, lost = [source.log for source in sources], []
     is_far = is_sorted or any(log.file.storage.concurrency for log in logs)
-    lost = []
+    size = _FAR_BATCH_BYTES if is_far else _NEAR_BATCH_BYTES
     with _Readers(logs) as readers:
-        for batch in _batches(
-            sources, is_sorted, _FAR_BATCH_BYTES if is_far else _NEAR_BATCH_BYTES
-        ):
-            if stop.is_set():
-                break
-            data, sizes, done = readers.read(batch), batch["size"], 0
-            starts, unsound = np.append(0, sizes.cumsum()), set(_unsound(data, sizes))
-            for at in sorted(unsound.union(batch["edited"].nonzero()[0].tolist())):
-                start, end = starts[at : at + 2].tolist()
-                file, offset = int(batch["file"][at]), int(batch["offset"][at])
-                target.write(data[done:start])
-                if at in unsound:
+        target.write(_version_record(logs[0], readers))
+        for files in [range(len(logs))] if is_sorted else [[at] for at in range(len(logs))]:
+            chosen = {at: each for at in files if isinstance(each := sources[at], Records)}
+            if isinstance(source := sources[files[0]], Stretches):
+                parts = _streamed(source, files[0], readers)
+            else:
+                parts = _assembled(chosen, _batches(chosen, is_sorted, size), readers)
+            for part in parts:
+                if stop.is_set():
+                    return []
+                if isinstance(part, tuple):
                     cause = "a record that fails its checksum"
-                    lost.append((logs[file], Damage(offset, end - start, "bad_checksum", cause)))
+                    lost.append((logs[part[0]], Damage(*part[1:], "bad_checksum", cause)))
                 else:
-                    target.write(sources[file].edit(offset, data[start:end]))
-                done = end
-            target.write(data[done:])
+                    target.write(part)
     return lost
 
 
-def _batches(sources: list[Records], is_sorted: bool, size: int) -> Iterator[Columns]:
+def _version_record(log: Manifest, readers: "_Readers") -> bytes:
+    """The source's, which names its writer, or else a new one."""
+    time, marks = log.opened_time, log.marks()
+    event = event_class()(wall_time=time if math.isfinite(time) else 0)
+    if marks and not marks[0].offset and MARKED_EVENTS[marks[0].what] == "file_version":
+        with readers.opened(0, 0) as reader:
+            payload = payload_of(memoryview(reader.read(0, marks[0].size)))
+        event = parse(event_class(), payload) if payload else event
+    # With an older version, TensorBoard takes any step that goes backward for a restart.
+    event.file_version = b"brain.Event:2"
+    return framed(event.SerializeToString())
+
+
+def _streamed(source: Stretches, file: int, readers: "_Readers") -> Iterator[_Part]:
+    """Read ranges in chunks. What a chunk holds of its last record begins the next."""
+    for start, end in source.ranges:
+        buffer = memoryview(bytearray(min(_NEAR_BATCH_BYTES, end - start)))
+        sizes, held = np.empty(len(buffer) // FRAMING, np.int64), 0
+        while start < end:
+            data = buffer[: end - start]
+            with readers.opened(file, start) as reader:
+                if end == source.log.resume_offset and not held:
+                    reader.expect(start)
+                reader.read_into(data[held:], start + held)
+            if used := kernel_or_twin().frame(data, True, sizes)[1]:
+                yield data[:used]
+            else:
+                length = declared_length(bytes(data[:HEADER]))
+                if length is None or (used := FRAMING + length) > end - start:
+                    raise log_changed(source.log.file, start, "it has lost its header")
+                if used > len(data):
+                    buffer, held = memoryview(bytearray(used)), len(data)
+                    buffer[:held] = data
+                    continue
+                yield file, start, used
+            start, held = start + used, len(data) - used
+            buffer[:held] = data[used:]
+
+
+def _assembled(
+    sources: dict[int, Records], batches: Iterator[Columns], readers: "_Readers"
+) -> Iterator[_Part]:
+    for batch in batches:
+        data, sizes, done = readers.read(batch), batch["size"], 0
+        bounds, unsound = np.append(0, sizes.cumsum()), set(_unsound(data, sizes))
+        marked = batch["edited"].copy()
+        marked[list(unsound)] = True
+        columns = batch["file"], batch["offset"], bounds[:-1], bounds[1:], np.arange(len(sizes))
+        for file, offset, start, end, at in zip(
+            *(c[marked].tolist() for c in columns), strict=True
+        ):
+            if done < start:
+                yield data[done:start]
+            if at in unsound:
+                yield file, offset, end - start
+            else:
+                yield sources[file].edit(offset, data[start:end])
+            done = end
+        yield data[done:]
+
+
+def _batches(sources: dict[int, Records], is_sorted: bool, size: int) -> Iterator[Columns]:
     """The records in the order of the copy, with the number of their ``file``."""
     tables = [
         each.columns | {"file": np.broadcast_to(np.int32(at), len(each.columns["size"]))}
-        for at, each in enumerate(sources)
+        for at, each in sources.items()
     ]
     if is_sorted:
         steps = np.concatenate([table.pop("step") for table in tables])
@@ -109,12 +166,17 @@ class _Readers(ExitStack):
         data = memoryview(self._buffer)[: bounds[-1]]
         for start, stop in pairwise([*group_starts(batch["file"]).tolist(), len(bounds) - 1]):
             file, offsets = int(batch["file"][start]), batch["offset"][start:stop]
-            try:
-                reader = self._reader(file)
+            with self.opened(file, int(offsets[0])) as reader:
                 _fill(data, bounds[start : stop + 1], reader, offsets)
-            except OSError as error:
-                raise log_changed(self._logs[file].file, offsets[0], describe(error)) from None
         return data if order is None else _pick(data, bounds, order.argsort())
+
+    @contextmanager
+    def opened(self, file: int, offset: int) -> Iterator[Reader]:
+        """A file's reader. A failure to read from it names the file and this offset."""
+        try:
+            yield self._reader(file)
+        except OSError as error:
+            raise log_changed(self._logs[file].file, offset, describe(error)) from None
 
     def _reader(self, file: int) -> Reader:
         if file not in self._open:

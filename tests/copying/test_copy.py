@@ -138,12 +138,23 @@ def test_tags_are_renamed_and_may_merge(logs, dest):
 
 @pytest.mark.usefixtures("scanner")
 @pytest.mark.parametrize("checksum", [True, False])
-def test_a_damaged_log_comes_out_sound(logs, dest, checksum):
+@pytest.mark.parametrize("steps", [None, [0, 1, 2, 3]])
+def test_a_damaged_log_comes_out_sound(logs, dest, checksum, steps):
     first, second, third, fourth = curve(range(4))
     write(logs / "run", first, flipped(second, -6), third, b"\0" * 99, fourth, first[:-3])
     with pytest.warns(tbframe.CorruptLogWarning, match="2 problems"):
-        tbframe.Logs(logs, checksum=checksum).copy(dest)
+        tbframe.Logs(logs, checksum=checksum).copy(dest, steps=steps)
     assert next(dest.glob("run/*")).read_bytes() == joined(version(), first, third, fourth)
+
+
+@pytest.mark.parametrize("steps", [None, list(range(5))])
+def test_records_of_any_size_cross_the_edges_of_chunks(logs, dest, steps):
+    sizes = [700_000, 700_000, 3_000_000, 10, 1 << 20]
+    path = write(
+        logs / "run", version(), [image("i", *each) for each in enumerate(map(bytes, sizes))]
+    )
+    tbframe.Logs(logs).copy(dest, steps=steps)
+    assert next(dest.glob("run/*")).read_bytes() == path.read_bytes()
 
 
 def test_a_gzipped_log_and_its_duplicate_become_one_plain_file(logs, dest):

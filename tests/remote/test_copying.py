@@ -33,4 +33,4 @@ def test_large_images_that_are_dropped_are_not_downloaded(bucket, tmp_path):
     logs = tbframe.Logs(bucket.url, storage_options=bucket.options)
     bucket.proxy.reset()
     assert len(tbframe.read_tfevents(logs.copy(tmp_path / "a", kinds="scalars"))) == 5
-    assert bucket.proxy.bytes_sent < 100_000
+    assert bucket.proxy.fetched_bytes < 100_000
