@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -24,6 +25,7 @@ from tbframe._query.problems import problem_table, problems_in, record_table
 from tbframe._query.query import Hparams, Query, RestartPolicy
 from tbframe._query.steps import Steps
 from tbframe._query.traces import trace_table
+from tbframe._runs.joining import Join
 from tbframe._runs.snapshot import OnCorrupt, Options, Snapshot
 from tbframe._runs.source import Paths, Source
 from tbframe._util.messages import plural, printable
@@ -46,6 +48,7 @@ def read_tfevents(
     progress: ProgressOption = "auto",
     workers: int | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    join: Join = False,
 ) -> pd.DataFrame:
     """Read TensorBoard logs into a long-form frame. Also available as ``pd.read_tfevents``.
 
@@ -64,10 +67,12 @@ def read_tfevents(
         A string is an exact name if there is one, and otherwise a glob.
     steps : slice, int, list of int, or "last", optional
         A slice is half-open. "last" is each series' final point.
-    hparams : bool or list of str
-        Add a column for every hyperparameter, or for those named.
-    restarts : {"drop", "keep"}
-        Drop the rows that a restart superseded, with a warning, or keep all and add ``attempt``.
+    hparams : bool, "varying", or list of str
+        Add a column for every hyperparameter, for those that differ between the runs selected,
+        or for those named.
+    restarts : {"drop", "keep", "split"}
+        Drop the rows that a restart superseded, with a warning; keep all and add ``attempt``; or
+        make each training in a folder a run of its own, ``<run>#1``, ``<run>#2``.
     max_points : int, optional
         Keep at most this many points of each series, its ends and extremes among them.
     on_corrupt : {"warn", "raise", "ignore"}
@@ -82,6 +87,11 @@ def read_tfevents(
         How many files to read at once. By default one for each core, up to 8.
     storage_options : dict, optional
         Passed to fsspec, for a URL.
+    join : bool, "subfolders", "resumes", or dict of name to runs
+        Make a run of each training instead of each folder. "subfolders" joins its parts, such as
+        Keras's ``train`` and ``validation``, and prefixes their tags. "resumes" joins siblings of
+        which one continues another, as Lightning's do. True does both. A dict joins the runs
+        that it selects, whatever the evidence.
 
     Returns
     -------
@@ -98,7 +108,7 @@ def read_tfevents(
     ['val/accuracy', 'val/loss']
     """
     query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points)
-    options = Options(on_corrupt, checksum, cache, progress, workers)
+    options = Options(on_corrupt, checksum, cache, progress, workers, join)
     with open_plan(Snapshot(Source(path, storage_options), options), query, first=True) as plan:
         return plan.frame()
 
@@ -111,7 +121,7 @@ class Logs:
 
     Parameters
     ----------
-    path, on_corrupt, checksum, cache, progress, workers, storage_options
+    path, on_corrupt, checksum, cache, progress, workers, storage_options, join
         As for ``read_tfevents``.
 
     Examples
@@ -132,14 +142,25 @@ class Logs:
         progress: ProgressOption = "auto",
         workers: int | None = None,
         storage_options: Mapping[str, Any] | None = None,
+        join: Join = False,
     ) -> None:
-        options = Options(on_corrupt, checksum, cache, progress, workers)
+        options = Options(on_corrupt, checksum, cache, progress, workers, join)
         self._source = Source(path, storage_options)
         self._snapshot = Snapshot(self._source, options)
         self._snapshot.refresh(required=True)
 
     def __repr__(self) -> str:
-        return printable(f"<Logs {self._source}: {plural(len(self._snapshot.runs), 'run')}>")
+        with open_plan(self._snapshot, quiet=True) as plan:
+            return printable(f"<Logs {self._source}: {plural(len(plan.names), 'run')}>")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"source": self._source, "options": asdict(self._snapshot.options)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Open the same paths anew. With the same index, that reads only what was appended."""
+        self._source = state["source"]
+        self._snapshot = Snapshot(self._source, Options(**state["options"]))
+        self._snapshot.refresh()
 
     @property
     def stats(self) -> Stats:
@@ -207,6 +228,22 @@ class Logs:
             embeddings = embeddings_in(self._snapshot).by_run
             return plan.compute(partial(tag_table, by_run=by_run, embeddings=embeddings))
 
+    def files(self) -> pd.DataFrame:
+        """Return a row for each event file, with what the restart rule made of it and why.
+
+        ``role`` is "start", "parallel", "extra", "resume" or "rerun". ``dropped`` counts the file's
+        values that later ones superseded. ``reason`` gives the evidence in words, and with
+        ``join``, why the file's folder was joined or not.
+
+        Examples
+        --------
+        >>> list(tbframe.Logs("logs/*").files().columns)
+        ['run', 'folder', 'file', 'role', 'first_step', 'last_step', 'first_time', 'last_time',
+         'dropped', 'reason']
+        """
+        with open_plan(self._snapshot) as plan:
+            return plan.files()
+
     def traces(self) -> pd.DataFrame:
         """Return ``run``, ``worker``, ``file`` and ``size_bytes`` for each PyTorch profiler trace.
 
@@ -218,13 +255,14 @@ class Logs:
         >>> tbframe.Logs(["logs", "profiles"]).traces()["worker"].tolist()
         ['narrow', 'stacks', 'wide']
         """
-        return trace_table(self._source, self._snapshot.runs.values())
+        with open_plan(self._snapshot) as plan:
+            return trace_table(self._source, plan.runs)
 
     def hparams(self) -> pd.DataFrame:
         """Return a row for every run: ``run``, then a column for each hyperparameter.
 
-        They come from the hparams plugin, config files beside the log, the text summaries ``args``
-        and ``hyperparameters``, and ``key=value`` parts of the run's path; the earlier wins.
+        They come from the hparams plugin, config files beside the log, text summaries such as
+        ``args``, and ``key=value`` parts of the run's path; the earlier wins.
 
         Examples
         --------
@@ -261,7 +299,8 @@ class Logs:
         >>> tbframe.Logs("logs/*").problems().empty
         True
         """
-        return problem_table(problems_in(self._snapshot.runs.values()))
+        with open_plan(self._snapshot) as plan:
+            return problem_table(problems_in(plan.runs))
 
     def verify(self) -> pd.DataFrame:
         """Read and check every byte again, mend the index, and return ``problems()``.

@@ -7,8 +7,8 @@ import math
 import re
 import sys
 import uuid
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -23,7 +23,8 @@ from tbframe._kinds.table import Kind
 from tbframe._query.plan import Plan, open_plan
 from tbframe._query.query import Hparams, Query, RestartPolicy
 from tbframe._query.steps import Steps
-from tbframe._runs.run import series_in
+from tbframe._runs.joining import Join, Layout
+from tbframe._runs.run import TagMap, series_in
 from tbframe._runs.shares import Share, families, share_out
 from tbframe._runs.snapshot import EVENT_FILES, OnCorrupt, Options, Snapshot
 from tbframe._runs.source import Paths, Source
@@ -59,6 +60,7 @@ def read_tfevents(
     workers: int | None = None,
     storage_options: Mapping[str, Any] | None = None,
     npartitions: int | None = None,
+    join: Join = False,
 ) -> Any:
     """Return the rows of ``tbframe.read_tfevents`` as a lazy Dask DataFrame.
 
@@ -77,6 +79,9 @@ def read_tfevents(
     npartitions : int, optional
         By default one for every 256 MiB of logs, and at least one for each of Dask's threads.
         Never more than there are runs.
+    join
+        As for ``tbframe.read_tfevents``. With it, or with ``restarts="split"``, the workers index
+        the logs at once, and folders that could be joined are indexed by one worker.
 
     Returns
     -------
@@ -93,111 +98,142 @@ def read_tfevents(
     query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points)
     if npartitions is not None:
         npartitions = check_count("npartitions", npartitions)
-    options = replace(Options(on_corrupt, checksum, cache, progress, workers), progress=False)
+    options = replace(Options(on_corrupt, checksum, cache, progress, workers, join), progress=False)
     source = Source(path, storage_options)
     found = source.find(required=EVENT_FILES)
-    names = query.select_runs(sorted(found, key=natural_key))
-    size = sum(file.stamp.size for name in names for file in found[name])
-    count = npartitions or max(math.ceil(size / _PARTITION_BYTES), _threads())
-    shares = share_out(source, [{name: found[name]} for name in names], count)
 
-    def survey(task: Callable[[Plan], _T], shares: list[Share]) -> list[_T]:
-        delayed = dask.delayed(_survey, pure=False)
-        return list(dask.compute(*(delayed(task, share, options) for share in shares)))
+    def count(names: Iterable[str]) -> int:
+        size = sum(file.stamp.size for name in names for file in found[name])
+        return npartitions or max(math.ceil(size / _PARTITION_BYTES), _threads())
 
+    def survey(task: Callable[[Plan], _T], tasks: Iterable[_Task]) -> list[_T]:
+        delayed = dask.delayed(_Task.run, pure=False)
+        return list(dask.compute(*(delayed(each, task) for each in tasks)))
+
+    # Which folders make up which runs is settled first, so that no partition needs another's.
+    related = (
+        {"": found} if isinstance(join, Mapping) else families(found, with_siblings=bool(join))
+    )
+    members, parts = {name: [(name, TagMap())] for name in found}, {}
+    everything = replace(query, runs=None)
+    if join or restarts == "split":
+        shares = share_out(source, related, count(found))
+        surveyed = survey(Plan.layout, (_Task(share, options, everything) for share in shares))
+        members = {name: each for layout, _ in surveyed for name, each in layout.runs.items()}
+        parts = {name: each for _, split in surveyed for name, each in split.items()}
+    for wanted in options.join.values() if isinstance(options.join, Mapping) else ():
+        match_names(list(found), wanted, "run")
+    whole = {part: name for name in members for part in parts.get(name, [name])}
+    names = query.select_runs(sorted(whole, key=natural_key), parts)
+    chosen = {
+        whole[name]: {each: found[each] for each, _ in members[whole[name]]} for name in names
+    }
+    partitions = count({folder for folders in chosen.values() for folder in folders})
+
+    def task_for(share: Share, runs: Iterable[str]) -> _Task:
+        layout = Layout({run: members[run] for run in runs})
+        own = {part for run in layout.runs for part in parts.get(run, [run])}.intersection(names)
+        return _Task(share, replace(options, join=layout), replace(query, runs=None), own)
+
+    shares = share_out(source, chosen, partitions)
     if any(isinstance(each, str) and set("[?") & set(each) for each in query.tags or ()):
-        known = set().union(*survey(partial(_tags_in, kind), shares))
+        tasks = (task_for(share, share.groups) for share in shares)
+        known = set().union(*survey(partial(_tags_in, kind), tasks))
         query = replace(query, tags=[_exact(t) if t in known else t for t in query.tags or ()])
 
-    with open_plan(Snapshot(source, options), query, quiet=True) as plan:
+    with open_plan(Snapshot(source, replace(options, join=False)), query, quiet=True) as plan:
         empty, columns = plan.rows([]), None
     if query.hparams:
-        wanted = set(names)
-        related = [family for family in families(found) if not wanted.isdisjoint(family)]
-        parts = survey(partial(_hparams_in, wanted), share_out(source, related, count))
-        values = {name: each for part in parts for name, each in part.by_run.items()}
-        faults = list(dict.fromkeys(fault for part in parts for fault in part.faults))
-        table = table_of(Found({name: values[name] for name in names if name in values}, faults))
-        columns = hparam_columns(empty, table, query.hparams)
+        needed = {folder for folders in chosen.values() for folder in folders}
+        related = {name: each for name, each in related.items() if not needed.isdisjoint(each)}
+        tasks = (
+            task_for(share, [run for run in chosen if members[run][0][0] in share.folders])
+            for share in share_out(source, related, partitions)
+        )
+        columns = hparam_columns(
+            empty, _table(survey(Plan.hparam_values, tasks), names), query.hparams
+        )
 
-    call = _Call(replace(query, runs=None, hparams=False), options, len(shares), uuid.uuid4().hex)
+    query, call = replace(query, hparams=False), _Call(len(shares), uuid.uuid4().hex)
     meta = with_run_columns(empty, columns)
     _keep_made_up_rows_alike()
     # Dask would turn images and tensors into their reprs.
     with dask.config.set({"dataframe.convert-string": False}):
         return dataframe.from_map(
             _Partition.read,
-            [_Partition(call, number, share, columns) for number, share in enumerate(shares)],
+            [_Partition(call, at, task_for(s, s.groups), columns) for at, s in enumerate(shares)],
             meta=meta.astype({"run": _unknown_names(), "tag": _unknown_names()}),
             label="read-tfevents",
             enforce_metadata=False,
         )
 
 
+class _Task:
+    """Some runs, as a worker needs to know them."""
+
+    def __init__(
+        self, share: Share, options: Options, query: Query, names: set[str] | None = None
+    ) -> None:
+        self.share, self.options, self.query = share, options, query
+        #: None for all that the share holds.
+        self.names = names
+
+    def run(self, work: Callable[[Plan], _T]) -> _T:
+        """Index the share, and work on it. On a cluster, send warnings to the client."""
+        notify = sys.modules["distributed"].warn if _cluster_worker() else None
+        snapshot = Snapshot(self.share, self.options)
+        with open_plan(snapshot, self.query, refresh=True, quiet=True, notify=notify) as plan:
+            plan.names = [name for name in plan.names if self.names is None or name in self.names]
+            return work(plan)
+
+
 class _Call(NamedTuple):
     """What the partitions of one call have in common."""
 
-    query: Query
-    options: Options
     partitions: int
     #: New with each call, or Dask would answer it from the logs as an earlier call saw them.
     token: str
 
 
 class _Partition:
-    def __init__(
-        self, call: _Call, number: int, share: Share, columns: pd.DataFrame | None
-    ) -> None:
-        self._call, self._number, self._share = call, number, share
-        self._columns = (
-            None if columns is None else columns[columns.index.isin(list(share.folders))]
-        )
+    def __init__(self, call: _Call, number: int, task: _Task, columns: pd.DataFrame | None) -> None:
+        self._call, self._number, self._task = call, number, task
+        self._columns = None if columns is None else columns[columns.index.isin(task.names or ())]
 
     def __dask_tokenize__(self) -> tuple[str, int]:
         return self._call.token, self._number
 
     def read(self) -> pd.DataFrame:
-        with _opened(self._share, self._call.options, self._call.query) as plan:
-            self._check_tags(sorted(_tags_in(self._call.query.kind, plan)))
-            return with_run_columns(plan.frame(), self._columns)
+        return self._task.run(self._read)
+
+    def _read(self, plan: Plan) -> pd.DataFrame:
+        self._check_tags(sorted(_tags_in(self._task.query.kind, plan)))
+        return with_run_columns(plan.frame(), self._columns)
 
     def _check_tags(self, known: list[str]) -> None:
         """Warn of selectors that match in no partition, from whichever finds that out last."""
-        call, selectors = self._call, self._call.query.tags or []
+        call, selectors = self._call, self._task.query.tags or []
         for tag in known:
             if "*" in tag and tag in selectors and call.partitions > 1:
                 remedy = f"Pass {_exact(tag)!r} to mean only that tag."
                 warn(SelectionWarning(f"{tag!r} is a glob for runs with no such tag. {remedy}"))
         missed = [selectors.index(each) for each in match_quietly(known, selectors, "tag")[1]]
-        if missed and self._share.folders:
+        if missed and self._task.share.folders:
             reports = _pool(call.token, self._number, missed)
             if len(reports) == call.partitions:
                 nowhere = [at for at in missed if all(at in each for each in reports)]
                 match_names(known, [selectors[at] for at in nowhere], "tag")
 
 
-@contextmanager
-def _opened(share: Share, options: Options, query: Query | None = None) -> Iterator[Plan]:
-    """Index a share. On a cluster, send warnings to the client."""
-    notify = sys.modules["distributed"].warn if _cluster_worker() else None
-    with open_plan(
-        Snapshot(share, options), query, refresh=True, quiet=True, notify=notify
-    ) as plan:
-        yield plan
-
-
-def _survey(task: Callable[[Plan], _T], share: Share, options: Options) -> _T:
-    with _opened(share, options) as plan:
-        return task(plan)
-
-
 def _tags_in(kind: str, plan: Plan) -> set[str]:
     return {tag for its_kind, tag in series_in(plan.runs) if its_kind == kind}
 
 
-def _hparams_in(wanted: set[str], plan: Plan) -> Found:
-    plan.names = [name for name in plan.names if name in wanted]
-    return plan.hparam_values()
+def _table(parts: list[Found], names: list[str]) -> pd.DataFrame:
+    values = {name: each for part in parts for name, each in part.by_run.items()}
+    faults = list(dict.fromkeys(fault for part in parts for fault in part.faults))
+    mixed = {name: keys for part in parts for name, keys in part.mixed.items()}
+    return table_of(Found({name: values[name] for name in names if name in values}, faults, mixed))
 
 
 def _exact(tag: Any) -> Selector:

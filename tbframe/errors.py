@@ -13,6 +13,7 @@ __all__ = [
     "CorruptLogWarning",
     "HparamsWarning",
     "LogChangedError",
+    "PoolingWarning",
     "ProfileError",
     "ProfileWarning",
     "RestartWarning",
@@ -62,6 +63,10 @@ class RestartWarning(TbframeWarning):
     """Rows were dropped because a run restarted, or a run's steps go backward."""
 
 
+class PoolingWarning(TbframeWarning):
+    """Runs that look like parts of one training are being grouped as if they were seeds."""
+
+
 class SamplingWarning(TbframeWarning):
     """``compat.EventAccumulator`` returned a sample, as its size guidance asks."""
 
@@ -71,7 +76,7 @@ class SelectionWarning(TbframeWarning):
 
 
 class HparamsWarning(TbframeWarning):
-    """A source of hyperparameters could not be read."""
+    """A source of hyperparameters could not be read, or a run's files disagree about them."""
 
 
 class CacheWarning(TbframeWarning):

@@ -1,7 +1,7 @@
-"""The public names, signatures and columns. A released line of the listing never changes.
+"""The public names, signatures and columns. The listing only grows.
 
-After adding to the surface, rewrite the listing with ``python -m tests.test_public_surface`` in a
-folder where ``logs`` is the demo sweep, and check that the diff only adds.
+After adding to the surface, append to the listing with ``python -m tests.test_public_surface`` in a
+folder where ``logs`` is the demo sweep. A function that gains an argument gains a line.
 """
 
 import argparse
@@ -77,6 +77,7 @@ def columns():
         "read keep": logs.read(restarts="keep"),
         "tags by_run": logs.tags(by_run=True),
         **{n: getattr(logs, n)() for n in ("runs", "tags", "records", "problems", "traces")},
+        "files": logs.files(),
         **{n: getattr(df.tb, n)() for n in ("smooth", "with_time", "summary", "across_runs")},
         "best": df.tb.best("val/loss", "min"),
         "best by": df.assign(group=1).tb.best("val/loss", "min", by="group"),
@@ -94,8 +95,27 @@ def surface():
     return [*names(), *flags(arguments.parser()), *columns()]
 
 
-def test_the_surface_is_the_pinned_one(sweep):
-    assert surface() == LISTING.read_text().splitlines()
+def parts_of(line):
+    """A line's name, what it takes by position, and its other arguments, flags or columns."""
+    if ": " in line and "(" not in line.partition(": ")[0]:
+        name, _, words = line.partition(": ")
+        return (
+            (name, [words], set()) if name.startswith("columns") else (name, [], set(words.split()))
+        )
+    name, _, arguments = line.partition("(")
+    positional, _, named = arguments.removesuffix(")").partition("*, ")
+    return name, re.findall(r"[^, ]+", positional), set(re.findall(r"[^, ]+", named))
+
+
+def test_all_of_the_surface_is_pinned(sweep):
+    assert set(surface()) <= set(LISTING.read_text().splitlines())
+
+
+def test_all_that_was_ever_pinned_still_holds(sweep):
+    today = {name: rest for name, *rest in map(parts_of, surface())}
+    for name, positional, named in map(parts_of, LISTING.read_text().splitlines()):
+        assert today[name][0][: len(positional)] == positional, name
+        assert named <= today[name][1], name
 
 
 def test_nothing_else_at_the_top_level_looks_public():
@@ -110,4 +130,5 @@ def test_the_reference_names_everything():
 
 
 if __name__ == "__main__":
-    LISTING.write_text("\n".join(surface()) + "\n")
+    pinned = LISTING.read_text().splitlines()
+    LISTING.write_text("".join(f"{line}\n" for line in dict.fromkeys([*pinned, *surface()])))

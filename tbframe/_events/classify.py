@@ -10,6 +10,7 @@ from tbframe._scan.rows import FORM_LEGACY, FORM_TENSOR, FORM_WIDE_TENSOR
 
 #: Indexed like a kind, but read only as hyperparameters.
 HPARAMS = "hparams"
+HPARAMS_TAG = "_hparams_/session_start_info"
 
 #: Lightning's stand-in for a score, which every writer logs at step 0. It is indexed apart from
 #: the scalars of its tag, since the restart rule treats it apart.

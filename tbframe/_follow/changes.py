@@ -86,14 +86,15 @@ class Changes:
                 return None
             previous = at
         if query.restarts == "keep":
-            then, now = attempts(old.logs), attempts(run.logs)
+            then, now = attempts(old), attempts(run)
             if not all(np.array_equal(then[was], now[at][: len(then[was])]) for was, at in pairs):
                 return None
         return old
 
     def _windows(self, pieces: Pieces, has_new: Array, then: list[Run]) -> tuple[Array, Array]:
         """For each piece, the steps of its run and tag to read again; none if rows only go last."""
-        survived, was_kept = cutoffs(pieces, [] if "attempt" in pieces else then, self._store)
+        rule = cutoffs(pieces, [] if "attempt" in pieces else then, self._store)
+        survived, was_kept = rule["survives"], rule["last_kept"]
         survives, is_kept, series = pieces["survives"], pieces["last_kept"], pieces["series"]
         numbered = pieces.assign(piece=np.arange(len(pieces)))
         rows = numbered.take(has_new).load(["step", "offset", "since", "piece"])
@@ -110,6 +111,7 @@ class Changes:
         rank = _extremes(series[grew], pieces["rank"][grew], len(pieces))[0][series]
         is_later = (old_high > low) | ((old_high == low) & (pieces["rank"] > rank))
         upset = has_old & survived & (pieces["min_step"] <= was_kept) & is_later
+        upset |= grew & pieces["is_placeholder"]  # It takes the place of the one before.
 
         # Old rows that the restart rule has taken away or given back.
         lower, upper = np.sort([was_kept, is_kept], axis=0)

@@ -13,6 +13,9 @@ from tbframe._follow.updates import Update
 from tbframe._kinds.table import KINDS
 from tbframe._query.query import Query
 from tbframe._runs.snapshot import Snapshot
+from tbframe._storage.files import describe
+from tbframe._util.messages import warn
+from tbframe.errors import CorruptLogWarning
 
 
 class Follower:
@@ -27,6 +30,7 @@ class Follower:
         self._timeout = math.inf if timeout is None else _seconds("timeout", timeout)
         self._closed = threading.Event()
         self._next_look = -math.inf
+        self._on_corrupt, self._is_failing = snapshot.options.on_corrupt, False
         self._tracker = Tracker(snapshot, query)
 
     @property
@@ -46,12 +50,27 @@ class Follower:
     def poll(self) -> Update | None:
         """Look at the files once, without sleeping. Return None if the rows are unchanged.
 
+        If they cannot be listed, as when a server is down, it warns once and returns None.
+
         Examples
         --------
         >>> print(tbframe.Logs("logs/*").follow().poll())
         None
         """
-        return None if self._closed.is_set() else self._tracker.poll()
+        if self._closed.is_set():
+            return None
+        try:
+            update = self._tracker.poll()
+        except OSError as error:
+            if self._on_corrupt == "raise":
+                raise
+            if not self._is_failing and self._on_corrupt == "warn":
+                remedy = "The rows so far are kept, and following goes on."
+                warn(CorruptLogWarning(f"{describe(error).rstrip('.')}. {remedy}"))
+            self._is_failing = True
+            return None
+        self._is_failing = False
+        return update
 
     def close(self) -> None:
         """End the iteration, at once if it is asleep. Any thread may call this.

@@ -83,7 +83,8 @@ class Tracker:
 
     def _mention(self, said: Diagnostics, rewound: set[str]) -> None:
         """Warn, once for a run, of what the restart rule did that an update does not show."""
-        dropped = {r: n for r, n in said.dropped.items() if r not in self._dropped | rewound}
+        told = self._dropped | rewound
+        dropped = {run: said.dropped[run] for run in said.dropped if run not in told}
         backward = said.backward - self._backward
         self._dropped.update(said.dropped)
         self._backward.update(backward)

@@ -1,169 +1,255 @@
 """Find each run's hyperparameters: in its summaries, beside them, in its relatives and its path."""
 
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
-from tbframe._hparams.configs import (
-    CONFIG_NAMES,
-    Values,
-    number,
-)
-from tbframe._hparams.sources import read_configs, read_summaries
-from tbframe._hparams.summaries import PLUGIN_TAG, TEXT_TAGS, from_path
-from tbframe._runs.run import Place, Run
+from tbframe._events.classify import HPARAMS_TAG
+from tbframe._hparams.configs import CONFIG_NAMES, HYDRA_CONFIG
+from tbframe._hparams.conflicts import conflicts, settings
+from tbframe._hparams.paths import from_path
+from tbframe._hparams.sources import Stated, read_configs, read_summaries
+from tbframe._hparams.summaries import TEXT_TAGS
+from tbframe._hparams.values import Values, number
+from tbframe._index.manifest import Manifest
+from tbframe._runs.run import Folder, Place, Run, restart_order
 from tbframe._runs.snapshot import Snapshot
-from tbframe._runs.source import as_text
+from tbframe._runs.source import as_text, is_event_name
+from tbframe._runs.subfolders import is_phase, is_same_sweep
+from tbframe._storage.files import Pattern
 from tbframe._util.threads import in_threads
 
-_DIGITS = re.compile(r"[0-9]+")
+#: How far above a log Hydra's folder may be, as with ``<job>/tensorboard/<name>/version_0``.
+_HYDRA_LEVELS = 3
 _AS_LIST = str.maketrans("()", "[]")
-
-
-@dataclass(slots=True)
-class _Sources:
-    """What one folder says for itself."""
-
-    plugin: Values = field(default_factory=dict)
-    #: None until the files have been looked for.
-    configs: Values | None = None
-    texts: dict[str, Values] = field(default_factory=dict)
-    faults: list[str] = field(default_factory=list)
-    #: Said of its logs that are damaged, if others' values are taken in place of its own.
-    damaged: list[str] = field(default_factory=list)
-    #: The same, of subfolders that ``add_hparams`` may have made.
-    damaged_below: list[str] = field(default_factory=list)
-
-    def values(self) -> Values:
-        others = _earlier_winning([self.configs or {}, *(self.texts.get(t, {}) for t in TEXT_TAGS)])
-        plugin = {}
-        # Lightning and Ray log their config file to the plugin too, joining keys with slashes
-        # and losing the types. That is one hyperparameter, and the file has it better.
-        for key, value in self.plugin.items():
-            key = dotted if (dotted := key.replace("/", ".")) in others else key
-            plugin[key] = others[key] if key in others and _is_same(value, others[key]) else value
-        return _earlier_winning([plugin, others])
 
 
 class Found(NamedTuple):
     by_run: dict[str, Values]
     #: What was wrong with the sources that were consulted.
     faults: list[str]
+    #: For each run with rows that were logged under other values, the names of those.
+    mixed: dict[str, list[str]]
 
 
-def find_hparams(snapshot: Snapshot, runs: list[Run]) -> Found:
-    if _Finder not in snapshot.memo:
-        snapshot.memo[_Finder] = _Finder(snapshot)
-    finder: _Finder = snapshot.memo[_Finder]
-    return finder.find([run.name for run in runs])
+def finder_of(snapshot: Snapshot) -> "Finder":
+    if Finder not in snapshot.memo:
+        snapshot.memo[Finder] = Finder(snapshot)
+    finder: Finder = snapshot.memo[Finder]
+    return finder
 
 
-class _Finder:
+class Finder:
     """The hyperparameters of a snapshot. Each source is read once, when first needed."""
 
+    conflicts = staticmethod(conflicts)
+
     def __init__(self, snapshot: Snapshot) -> None:
-        self._store = snapshot.store
+        self._snapshot = snapshot
         self._roots = {Place(*root) for root in snapshot.source.roots()}
-        self._folders = {name: run.members[0].folder.place for name, run in snapshot.runs.items()}
-        self._sources = {folder: _Sources() for folder in self._folders.values()}
-        self._read_summaries(snapshot)
-        #: For each run's folder, the subfolders that ``add_hparams`` made in it.
-        self._added: dict[Place, list[Place]] = {folder: [] for folder in self._sources}
-        for name, folder in self._folders.items():
-            run, sources = snapshot.runs[name], self._sources[folder]
-            sources.damaged = [
-                f"{log.file.location}: it is damaged, and may have held some"
-                for log in run.files
-                if any(damage.is_fault for damage in log.damage)
-            ]
-            if folder.parent in self._added and _logs_each_tag_once(run):
-                if sources.plugin:
-                    self._added[folder.parent].append(folder)
-                else:
-                    self._sources[folder.parent].damaged_below += sources.damaged
+        self._folders: dict[Place, Folder] = {}
+        self._children: dict[Place, list[Folder]] = defaultdict(list)
+        self._summaries: dict[int, list[Stated]] = {}
+        self._configs: dict[tuple[Place, str], Stated | None] = {}
 
-    def find(self, names: list[str]) -> Found:
-        """Return the values of each run, and the faults in the sources that were consulted."""
-        lines = {name: list(self._ancestry(self._folders[name])) for name in names}
-        self._read_configs({folder for line in lines.values() for folder in line})
+    def find(self, runs: Sequence[Run], read: dict[str, set[int]]) -> Found:
+        """``read`` has, for runs of several files, the ids of those that gave rows."""
+        self._load([member.folder for run in runs for member in run.members])
         faults: list[str] = []
-        found = {name: self._resolve(name, lines[name], faults) for name in names}
-        return Found(found, list(dict.fromkeys(faults)))
+        found = {run.name: self._of_run(run, faults) for run in runs}
+        mixed = {
+            run.name: keys
+            for run in runs
+            if run.name in read
+            and (keys := self._mislabelled(run, read[run.name], found[run.name]))
+        }
+        return Found(found, list(dict.fromkeys(faults)), mixed)
 
-    def _resolve(self, name: str, line: list[Place], faults: list[str]) -> Values:
-        values: Values = {}
+    def settings(self, runs: Sequence[Run]) -> list[Values]:
+        self._load([member.folder for run in runs for member in run.members])
+        return [settings(self._of_run(run, [])) for run in runs]
+
+    def logged(self, folders: Sequence[Folder]) -> list[Values]:
+        self._read_summaries(folders)
+        return [_merged(self._logged(folder.logs, []), []) for folder in folders]
+
+    def _of_run(self, run: Run, faults: list[str]) -> Values:
+        """The latest of the folders that were joined has the last word, ahead of any subfolder."""
+        folders = [run.members[0].folder]
+        if len(run.members) > 1:
+            latest_first = dict.fromkeys(run.owners[::-1])
+            members = sorted(latest_first, key=lambda member: not member.tag_map.is_main)
+            folders = [member.folder for member in members]
+        return _earlier_winning([self._resolve(folder, faults) for folder in folders])
+
+    def _mislabelled(self, run: Run, logs: set[int], values: Values) -> list[str]:
+        keys: set[str] = set()
+        for folder, _ in run.members:
+            stating = [at for at, log in enumerate(folder.logs) if self._summaries[id(log)]]
+            for at, log in enumerate(folder.logs):
+                is_latest = log is run.logs[-1] or (
+                    stating and at >= stating[-1] and not run.members[1:]
+                )
+                if id(log) in logs and not is_latest:
+                    until = max([at, *stating[:1]]) + 1
+                    then = replace(folder, logs=folder.logs[:until], period=(-math.inf, math.inf))
+                    keys.update(conflicts(self._resolve(then, []), values, parallel=True))
+        return sorted(keys)
+
+    def _resolve(self, folder: Folder, faults: list[str]) -> Values:
+        """A folder's own values, else those of the nearest folder above it that has any."""
+        line, values = self._ancestry(folder.place), Values()
         damaged: list[str] = []
         for giver in line:
-            sources = self._sources[giver]
-            faults += sources.faults
-            if not (values := sources.values()):
-                faults += sources.damaged_below
-                values = self._added_values(giver, line[0])
-            if values:
+            logs = folder.logs if giver == folder.place else self._logs_before(giver, folder)
+            configs = self._values_in(giver, CONFIG_NAMES, faults)
+            values = _merged(self._logged(logs, faults), configs)
+            if values := values or self._added_values(giver, folder, faults):
                 faults += damaged
                 break
-            damaged += sources.damaged
-        path = line[0].path
+            damaged += _damage_notes(self._folders.get(giver))
+        # Hydra's config is that of the whole job, of which a logger states only a part.
+        for above in _hydra_places(line)[line.index(giver) :]:
+            if job := self._values_in(above, [HYDRA_CONFIG], faults):
+                dotted = {key.replace("/", ".") for key in values}
+                values = values | {key: job[0][key] for key in job[0] if key not in dotted}
+                break
+        path = folder.place.path
         # What a path says below an ancestor is about this run alone, so it outranks the ancestor.
         below = from_path(as_text(path[len(giver.path) :]), values)
         searched = from_path(as_text(path[len(line[-1].parent.path) :]), values)
-        return _earlier_winning([values | below, searched, from_path(name, values)])
+        return _earlier_winning([values | below, searched, from_path(folder.name, values)])
 
-    def _added_values(self, folder: Place, taker: Place) -> Values:
-        """What a folder's ``add_hparams`` subfolders say, if they all say the same."""
-        added = self._added.get(folder, [])
+    def _logs_before(self, place: Place, taker: Folder) -> list[Manifest]:
+        """An ancestor's logs. One of several trainings takes none that began after it ended."""
+        logs = self._folders[place].logs if place in self._folders else []
+        if taker.period is None:
+            return logs
+        return [log for log in logs if not log.first_time > taker.logs[-1].last_time] or logs
+
+    def _added_values(self, place: Place, taker: Folder, faults: list[str]) -> Values:
+        """What a run's ``add_hparams`` subfolders say, if they all say the same."""
+        start, end = taker.period or (-math.inf, math.inf)
+        added, found = [], []
+        for child in self._children.get(place, []) if place in self._folders else []:
+            if (
+                child.logs_each_tag_once
+                and not child.logs[0].first_time < start
+                and not child.logs[0].first_time >= end
+            ):
+                if values := self._logged(child.logs, []).get(HPARAMS_TAG):
+                    added.append(child)
+                    found.append(values)
+                else:
+                    faults += _damage_notes(child)
         # Beside trial1, trial2 is another trial and not a part of the same run.
-        if not added or _DIGITS.sub("", added[0].path) == _DIGITS.sub("", taker.path):
+        if not added or is_same_sweep(added[0].place.path, taker.place.path):
             return {}
-        values = self._sources[added[0]].plugin
-        return values if all(self._sources[each].plugin == values for each in added) else {}
+        return found[0] if all(each == found[0] for each in found) else {}
 
-    def _ancestry(self, folder: Place) -> Iterator[Place]:
-        """A folder and those above it, as far as the one that the user named."""
-        line = [folder]
-        while line[-1].path:
-            line.append(line[-1].parent)
-        top = max((at for at, each in enumerate(line) if each in self._roots), default=0)
-        yield from line[: top + 1]
-
-    def _read_summaries(self, snapshot: Snapshot) -> None:
-        logs = [(run.name, log) for run in snapshot.runs.values() for log in run.logs]
-        found = read_summaries([log for _, log in logs], snapshot.indexer)
-        for (name, log), summaries in zip(logs, found, strict=True):
-            sources, seen = self._sources[self._folders[name]], set()
-            for written, outcome in summaries:
-                tag = written.removesuffix("/text_summary")
-                if isinstance(outcome, str):
-                    sources.faults.append(f"{log.file.location}, tag {tag!r}: {outcome}")
-                    continue
-                held = sources.plugin if tag == PLUGIN_TAG else sources.texts.setdefault(tag, {})
+    def _logged(self, logs: Iterable[Manifest], faults: list[str]) -> dict[str, Values]:
+        """The values in some logs, by the tag that holds them."""
+        found: dict[str, Values] = {}
+        for log in logs:
+            seen = set()
+            for tag, values, fault in self._summaries[id(log)]:
+                faults += [f"{log.file.location}, tag {tag!r}: {fault}"] * bool(fault)
+                held = found.get(tag, {})
                 # A rerun states its values afresh. Merged, they could be a config that never ran.
-                if tag not in seen and held.keys() & outcome.keys():
-                    held.clear()
-                held.update(outcome)
+                is_afresh = tag not in seen and not held.keys().isdisjoint(values)
+                found[tag] = values if is_afresh or not held else held | values
                 seen.add(tag)
+        return found
 
-    def _read_configs(self, wanted: set[Place]) -> None:
-        folders = [f for f in wanted if self._sources.setdefault(f, _Sources()).configs is None]
-        workers = max([1, *(folder.storage.concurrency for folder in folders)])
-        places = [(folder, name) for folder in folders for name in CONFIG_NAMES]
-        listed = in_threads(lambda at: at[0].storage.stat(f"{at[0].path}/{at[1]}"), places, workers)
-        files = [(folder, file) for (folder, _), file in zip(places, listed, strict=True) if file]
-        found = read_configs([file for _, file in files], self._store)
-        configs: dict[Place, list[Values]] = {folder: [] for folder in folders}
-        for (folder, file), each in zip(files, found, strict=True):
-            if isinstance(each, dict):
-                configs[folder].append(each)
-            else:
-                self._sources[folder].faults.append(f"{file.location}: {each}")
-        for folder, several in configs.items():
-            self._sources[folder].configs = _earlier_winning(several)
+    def _values_in(self, place: Place, names: Iterable[str], faults: list[str]) -> list[Values]:
+        found = [stated for name in names if (stated := self._configs[place, name])]
+        faults += [f"{stated.source}: {stated.fault}" for stated in found if stated.fault]
+        return [stated.values for stated in found]
+
+    def _ancestry(self, place: Place) -> list[Place]:
+        """A folder and those above it, as far as the one that the user named."""
+        line = list(place.ancestry())
+        top = max((at for at, each in enumerate(line) if each in self._roots), default=0)
+        return line[: top + 1 + (not top and self._is_named_phase(place))]
+
+    def _is_named_phase(self, place: Place) -> bool:
+        """Keras states its values in the parent, so that counts even if the user left it out."""
+        return is_phase(place.name, has_training=False) and bool(place.parent.path)
+
+    def _load(self, folders: Sequence[Folder]) -> None:
+        """Read all that these folders may take values from, many files at a time."""
+        if not self._folders:
+            for run in self._snapshot.runs.values():
+                folder = self._folders[run.members[0].folder.place] = run.members[0].folder
+                self._children[folder.place.parent].append(folder)
+        lines = [self._ancestry(folder.place) for folder in folders]
+        self._index_parents(
+            {line[1] for line in lines if line[1:] and self._is_named_phase(line[0])}
+        )
+        places = {place for line in lines for place in line}
+        related = [self._folders[place] for place in places if place in self._folders]
+        related += [
+            c for f in related for c in self._children.get(f.place, ()) if c.logs_each_tag_once
+        ]
+        self._read_summaries([*folders, *related])
+
+        wanted = {(place, name) for place in places for name in CONFIG_NAMES}
+        wanted.update((place, HYDRA_CONFIG) for line in lines for place in _hydra_places(line))
+        missing = list(wanted - self._configs.keys())
+        workers = max([1, *(place.storage.concurrency for place in places)])
+        listed = in_threads(
+            lambda at: at[0].storage.stat(f"{at[0].path}/{at[1]}"), missing, workers
+        )
+        read = iter(read_configs(list(filter(None, listed)), self._snapshot.store))
+        self._configs.update(
+            {at: next(read) if file else None for at, file in zip(missing, listed, strict=True)}
+        )
+
+    def _index_parents(self, places: set[Place]) -> None:
+        """Index the event files in folders that the user's pattern passed over."""
+        for place in places - self._folders.keys():
+            if not self._snapshot.source.lists(place):
+                try:
+                    found = place.storage.find(Pattern(place.path, ("*tfevents*",)), is_event_name)
+                    files = [file for file in found if file.folder == place.path]
+                except OSError:  # It lies outside what the user asked for, and may be barred.
+                    continue
+                if logs := sorted(self._snapshot.indexer.update(files, {}), key=restart_order):
+                    self._folders[place] = Folder("", place, logs, logs)
+
+    def _read_summaries(self, folders: Sequence[Folder]) -> None:
+        logs = {id(log): log for f in folders for log in f.logs if id(log) not in self._summaries}
+        found = read_summaries(list(logs.values()), self._snapshot.indexer) if logs else []
+        self._summaries.update(zip(logs, found, strict=True))
 
 
-def _logs_each_tag_once(run: Run) -> bool:
-    """Tell a folder made by ``add_hparams`` from a training run that merely lies below another."""
-    return all(log.rows <= len(log.series()) for log in run.logs)
+def _hydra_places(line: list[Place]) -> list[Place]:
+    """Where Hydra's folder may be. Above what the user named, no server is asked."""
+    levels = len(line) if line[0].storage.concurrency else max(len(line), 1 + _HYDRA_LEVELS)
+    return list(islice(line[0].ancestry(), levels))
+
+
+def _merged(logged: dict[str, Values], configs: list[Values]) -> Values:
+    """One folder's sources as one. The plugin wins, then config files, then text summaries."""
+    others = _earlier_winning([*configs, *(logged[tag] for tag in TEXT_TAGS if tag in logged)])
+    if not (plugin := logged.get(HPARAMS_TAG)) or not others:
+        return plugin or others
+    # Lightning and Ray log their config file to the plugin too, joining keys with slashes and
+    # losing the types. That is one hyperparameter, and the file has it better.
+    merged = {}
+    for key, value in plugin.items():
+        key = dotted if (dotted := key.replace("/", ".")) in others else key
+        merged[key] = others[key] if key in others and _is_same(value, others[key]) else value
+    return _earlier_winning([merged, others])
+
+
+def _damage_notes(folder: Folder | None) -> list[str]:
+    """What to say if others' values are taken in place of a folder's own."""
+    damaged = [f for f in folder.files if any(d.is_fault for d in f.damage)] if folder else []
+    return [f"{file.file.location}: it is damaged, and may have held some" for file in damaged]
 
 
 def _is_same(logged: Any, original: Any) -> bool:
@@ -174,7 +260,8 @@ def _is_same(logged: Any, original: Any) -> bool:
 
 
 def _earlier_winning(sources: Iterable[Values]) -> Values:
+    """The result may be one of the sources, so it is not to be changed."""
     merged: Values = {}
-    for source in sources:
-        merged |= source | merged
+    for source in filter(None, sources):
+        merged = merged | source | merged if merged else source
     return merged

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tbframe._hparams.configs import MAX_BYTES, BadConfig, Values, parse_config
-from tbframe._hparams.summaries import SERIES, from_summary
+from tbframe._hparams.configs import parse_config
+from tbframe._hparams.summaries import ARGUMENTS, from_summary, source_of, wanted_series
+from tbframe._hparams.values import MAX_BYTES, BadConfig, Values
 from tbframe._index.derived import cached
 from tbframe._index.indexer import Indexer
 from tbframe._index.manifest import Manifest
@@ -17,14 +19,20 @@ from tbframe._kinds.decoding import ADDRESS_COLUMNS, load
 from tbframe._storage.files import Stamp, StoredFile, describe
 from tbframe._util.arrays import take
 
-#: A source's values, or why it has none.
-Outcome = Values | str
+
+class Stated(NamedTuple):
+    """What one config file or one summary holds."""
+
+    #: The file's location, or the summary's tag.
+    source: str
+    values: Values
+    #: Why there are none, or what is odd about them.
+    fault: str | None = None
 
 
-def read_configs(files: Sequence[StoredFile], store: Store) -> list[Outcome]:
+def read_configs(files: Sequence[StoredFile], store: Store) -> list[Stated]:
     def parse(at: int, _: bool) -> tuple[bytes, Stamp | None]:
-        outcome: Outcome
-        file, stamp = files[at], None
+        file = files[at]
         try:
             if file.error:
                 raise BadConfig(file.error)
@@ -33,47 +41,81 @@ def read_configs(files: Sequence[StoredFile], store: Store) -> list[Outcome]:
                     raise BadConfig(
                         f"its {reader.size:,} bytes are over the limit of {MAX_BYTES:,}"
                     )
-                is_settled = store.folder and reader.settle()
-                outcome = parse_config(file.name, reader.read(0, reader.size))
-                stamp = reader.stamp if is_settled else None
+                stamp = reader.stamp if store.folder and reader.settle() else None
+                stated = Stated("", *parse_config(file.name, reader.read(0, reader.size)))
         except (OSError, BadConfig) as error:
-            outcome = describe(error) if isinstance(error, OSError) else str(error)
-        return json.dumps(outcome).encode(), stamp
+            cause = describe(error) if isinstance(error, OSError) else str(error)
+            stated, stamp = Stated("", {}, cause), None
+        return _encode([stated]), stamp
 
-    stamps = [file.stamp for file in files]
-    return list(map(json.loads, cached(store, "config-2", files, stamps, parse)))
+    stored = cached(store, "config-3", files, [file.stamp for file in files], parse)
+    pairs = zip(files, stored, strict=True)
+    return [_decode(each)[0]._replace(source=file.location) for file, each in pairs]
 
 
-def read_summaries(logs: Sequence[Manifest], indexer: Indexer) -> list[list[tuple[str, Outcome]]]:
-    """For each log, the tag and the outcome of each summary of hyperparameters, in order."""
-    pieces = Pieces.of(logs, SERIES, indexer.store)
-    counts = np.bincount(pieces["file"], pieces["count"], len(logs)).astype(int)
-    numbers = counts.nonzero()[0].tolist()
-    versions = [(logs[number].scan_id, int(counts[number])) for number in numbers]
+def read_summaries(logs: Sequence[Manifest], indexer: Indexer) -> list[list[Stated]]:
+    """For each log, its summaries of hyperparameters in the order that they were written."""
+    wanted = {at: own for at, log in enumerate(logs) if (own := wanted_series(log))}
+    holders = [logs[at] for at in wanted]
+    lists = list(wanted.values())
+    series = sorted(set().union(*lists))
+    pieces = Pieces.of(holders, series, indexer.store)
+    counts = np.bincount(pieces["file"], pieces["count"], len(holders)).astype(int).tolist()
+    # Rows are only ever added under one scan id, so their number tells whether any were.
+    versions = [(log.scan_id, n, len(s)) for log, n, s in zip(holders, counts, lists, strict=True)]
 
     def decode(at: int, _: bool) -> tuple[bytes, object]:
-        span = slice(*pieces["file"].searchsorted([numbers[at], numbers[at] + 1]))
-        points = pieces.take(span).load([*ADDRESS_COLUMNS, "written"])
+        held = pieces.take(slice(*pieces["file"].searchsorted([at, at + 1])))
+        held = held.take(np.array([series[each] in lists[at] for each in held["written"]], bool))
+        points = held.load([*ADDRESS_COLUMNS, "written"])
         points = take(points, np.lexsort((points["slot"], points["offset"])))
-        values, damage, bytes_read = load(points, logs, _decode)
+        values, damage, bytes_read = load(points, holders, _stated)
         indexer.tally["bytes"] += bytes_read
         causes = {each.offset: each.cause for _, each in damage}
         found = [
-            (SERIES[written][1], causes[offset] if value is None else value)
-            for written, offset, value in zip(
+            stated or Stated(source_of(series[written][1]), {}, causes[offset])
+            for written, offset, stated in zip(
                 points["written"], points["offset"], values, strict=True
             )
         ]
+        if arguments := {k: v for s in found if s.source == ARGUMENTS for k, v in s.values.items()}:
+            found = [each for each in found if each.source != ARGUMENTS or each.fault]
+            found.append(Stated(ARGUMENTS, arguments))
         is_lasting = all(each.status == "undecodable" for _, each in damage)
-        return json.dumps(found).encode(), versions[at] if is_lasting else None
+        return _encode(found), versions[at] if is_lasting else None
 
-    stored = cached(indexer.store, "logged-2", [logs[n].file for n in numbers], versions, decode)
-    by_number = dict(zip(numbers, map(json.loads, stored), strict=True))
-    return [by_number.get(number, []) for number in range(len(logs))]
+    stored = cached(indexer.store, "logged-3", [log.file for log in holders], versions, decode)
+    by_number = dict(zip(wanted, map(_decode, stored), strict=True))
+    return [by_number.get(at, []) for at in range(len(logs))]
 
 
-def _decode(value: Any, plugins: dict[str, str]) -> Outcome:
+def _stated(value: Any, plugins: dict[str, str]) -> Stated:
+    source = source_of(value.tag or value.node_name)
     try:
-        return from_summary(value)
+        return Stated(source, from_summary(value))
     except BadConfig as error:
-        return str(error)
+        return Stated(source, {}, str(error))
+
+
+def _encode(found: list[Stated]) -> bytes:
+    """Two lines of JSON for each. The names stand apart, since a sweep's are all the same."""
+    lines = [(list(s.values), [s.source, s.fault, list(s.values.values())]) for s in found]
+    return "\n".join(
+        json.dumps(each, separators=(",", ":")) for pair in lines for each in pair
+    ).encode()
+
+
+def _decode(stored: bytes) -> list[Stated]:
+    lines = stored.split(b"\n")
+    return [
+        Stated(source, dict(zip(_names(names), values, strict=True)), fault)
+        for names, (source, fault, values) in zip(
+            lines[::2], map(json.loads, lines[1::2]), strict=False
+        )
+    ]
+
+
+@lru_cache(maxsize=16)
+def _names(line: bytes) -> list[str]:
+    names: list[str] = json.loads(line)
+    return names

@@ -1,20 +1,30 @@
-"""Hyperparameters in summaries, and in the names of folders."""
+"""Hyperparameters in summaries."""
 
 import re
-from collections.abc import Collection, Iterator
-from functools import cache
+from collections import Counter
+from functools import cache, lru_cache
 from typing import Any
 
 from tbframe._events import values
-from tbframe._events.classify import HPARAMS
+from tbframe._events.classify import HPARAMS, HPARAMS_TAG
+from tbframe._events.collector import Series
 from tbframe._events.schema import Schema, build, parse
-from tbframe._hparams.configs import MAX_BYTES, BadConfig, Values, flatten, parse_json, typed
+from tbframe._hparams.configs import parse_json
+from tbframe._hparams.values import MAX_BYTES, BadConfig, Values, flatten, typed
+from tbframe._index.manifest import Manifest
 
-PLUGIN_TAG = "_hparams_/session_start_info"
-#: The Hugging Face Trainer's JSON, then CleanRL's table. The earlier wins.
-TEXT_TAGS = "args", "hyperparameters"
-SERIES = [(HPARAMS, PLUGIN_TAG)]
-SERIES += [("text", tag + suffix) for tag in TEXT_TAGS for suffix in ("", "/text_summary")]
+#: Stands for a text summary for each argument, as Megatron writes them.
+ARGUMENTS = "(an argument)"
+#: The Hugging Face Trainer's two in JSON, CleanRL's table, then those. The earlier wins.
+TEXT_TAGS = "args", "model_config", "hyperparameters", ARGUMENTS
+
+#: Texts are taken for arguments if there are many, or if two have names such as these.
+_FEWEST_ARGUMENTS = 10
+_USUAL_ARGUMENTS = {
+    "lr", "seed", "num_layers", "hidden_size", "num_attention_heads", "seq_length", "train_iters",
+    "micro_batch_size", "global_batch_size", "tensor_model_parallel_size", "weight_decay",
+}  # fmt: skip
+_LONGEST_ARGUMENT = 1000
 
 _PLUGIN: Schema = {
     "PluginData": "3 session_start_info Struct",
@@ -29,50 +39,56 @@ _PLUGIN: Schema = {
 _MISREAD_NUMBER = re.compile(r"[0-9]+(\.[0-9]*)?[eE]-[0-9]{1,2}")
 _TABLE_RULE = re.compile(r"\|[ :]*-+[ :]*\|[ :]*-+[ :]*\|")
 
-_RAY_TRIAL = re.compile(r"^[^=]*_[0-9a-f]{5}_[0-9]{5}_[0-9]+_|^[^=]*_[0-9a-f]{8}_[0-9]+_")
-#: A date with a time of day, or any date after a number. After a word, a date is part of the value.
-_TIMESTAMP = re.compile(
-    r"(?<=[^=])[_-]20\d\d(-\d\d-\d\d[-_T ]\d\d|\d{4}[-_T]\d{4})[^=]*$"
-    r"|(?P<number>=[-+.e\d]*\d)[_-]20\d\d-\d\d-\d\d[^=]*$"
-)
-_PAIR_BREAK = re.compile(r"[,; ]+(?=[^,; =]+=)|__(?=[^=]+=)")
-_WORD_BREAK = re.compile(r"(?<=[^_-])[_-](?=[^\W\d_])")
-_KEY = re.compile(r"[^\W\d][\w.-]*|\d[\w.-]*_[^\W\d][\w.]*")
-#: An experiment's name before the first key, such as an algorithm, a date or a number.
-_TITLE = re.compile(
-    r"(?:[A-Z][A-Za-z0-9-]{2,}|(?:run|exp|trial|version|v)?[_-]?[0-9][0-9.-]*)_"
-    r"(?:.*[A-Z0-9][^_]*_)?(?=[a-z][^A-Z]*$)"
-)
-_USUAL_KEYS = {"lr", "learning_rate", "seed", "batch_size", "gamma"}
+
+def source_of(tag: str) -> str:
+    """Which of the tags above a summary counts as."""
+    return _name(tag) if _name(tag) in (HPARAMS_TAG, *TEXT_TAGS) else ARGUMENTS
+
+
+def wanted_series(log: Manifest) -> frozenset[Series]:
+    """The series of a log that state hyperparameters."""
+    known, words = _by_name(log.series())
+    if not words:
+        return known
+    # Arguments are each logged once, and all at one step.
+    ranges = [each for each in log.step_ranges() if each.series in words]
+    counts = Counter(each.series for each in ranges for _ in range(min(each.rows, 2)))
+    steps = {each.series: each.low for each in ranges if counts[each.series] == 1}
+    usual = max(Counter(sorted(steps.values())).items(), key=lambda pair: pair[1], default=(0,))[0]
+    arguments = {series for series, step in steps.items() if step == usual}
+    return known | arguments if _are_arguments(arguments) else known
+
+
+@lru_cache(maxsize=64)
+def _by_name(series: tuple[Series, ...]) -> tuple[frozenset[Series], set[Series]]:
+    """The series that are known to state hyperparameters, and those that may be arguments."""
+    texts = [each for each in series if each[0] == "text" or each == (HPARAMS, HPARAMS_TAG)]
+    known = frozenset(each for each in texts if source_of(each[1]) != ARGUMENTS)
+    words = {each for each in texts if each not in known and _name(each[1]).isidentifier()}
+    return known, words if _are_arguments(words) else set()
+
+
+def _are_arguments(series: set[Series]) -> bool:
+    names = {_name(tag).rstrip("0123456789") for _, tag in series}
+    return len(names) >= _FEWEST_ARGUMENTS or len(names & _USUAL_ARGUMENTS) >= 2
+
+
+def _name(tag: str) -> str:
+    return tag.removesuffix("/text_summary")
 
 
 def from_summary(value: Any) -> Values:
-    """Decode a value of one of the series above. Text in any other layout holds none."""
+    """Decode a value of one of the ``wanted_series``. Text in any other layout holds none."""
     plugin = value.metadata.plugin_data
     if plugin.plugin_name == HPARAMS.encode():
         return flatten(_struct(parse(_plugin_class(), plugin.content).session_start_info))
     text = values.text(value).strip()
+    if source_of(tag := value.tag or value.node_name) == ARGUMENTS:
+        is_value = len(text) <= _LONGEST_ARGUMENT and "\n" not in text
+        return {_name(tag): typed(text)} if is_value else {}
     if len(text) > MAX_BYTES:
         raise BadConfig(f"it is over the limit of {MAX_BYTES:,} characters")
     return parse_json(text) if re.match(r'\{\s*"', text) else _table(text)
-
-
-def from_path(path: str, known: Collection[str] = ()) -> Values:
-    """Find the ``key=value`` parts of a path. ``known`` names settle where a key begins."""
-    found: Values = {}
-    shortened: dict[str, str] = {}
-    for folder in filter(lambda folder: "=" in folder, path.split("/")):
-        bare = _TIMESTAMP.sub(r"\g<number>", _RAY_TRIAL.sub("", folder))
-        pairs = [pair for part in _PAIR_BREAK.split(bare) for pair in _pairs(part, known)]
-        found.update(pairs)
-        # If later keys begin likewise, as in Actor_lr and Critic_lr, the first has no title.
-        if pairs and not any(_TITLE.match(key) for key, _ in pairs[1:]):
-            shortened[pairs[0][0]] = _without_title(pairs[0][0], known)
-    names = [shortened.get(key, key) for key in found]
-    return {
-        name if names.count(name) == 1 else key: value
-        for name, (key, value) in zip(names, found.items(), strict=True)
-    }
 
 
 @cache
@@ -108,23 +124,3 @@ def _table(text: str) -> Values:
         return {}
     rows = (line[1:].removesuffix("|").partition("|") for line in lines[2:] if line[:1] == "|")
     return flatten({key.strip(): typed(cell.strip()) for key, bar, cell in rows if bar})
-
-
-def _pairs(part: str, known: Collection[str]) -> Iterator[tuple[str, Any]]:
-    """Split ``a=1_b_c=x_d=2``, in which what lies between two signs is a value and then a key."""
-    key, *chunks = part.split("=")
-    key = key.lstrip("+-")
-    for at, chunk in enumerate(chunks):
-        breaks = [m.start() for m in _WORD_BREAK.finditer(chunk)] if at + 1 < len(chunks) else []
-        end = next((b for b in breaks if chunk[b + 1 :] in known), (*breaks, len(chunk))[0])
-        if end and _KEY.fullmatch(_without_title(key, known)):
-            yield key, typed(chunk[:end])
-        key = chunk[end + 1 :]
-
-
-def _without_title(key: str, known: Collection[str]) -> str:
-    if key in known or not (title := _TITLE.match(key)):
-        return key
-    words = key[title.end() :].split("_")
-    endings = ["_".join(words[at:]) for at in range(len(words))]
-    return next((e for names in (known, _USUAL_KEYS) for e in endings if e in names), endings[0])

@@ -2,20 +2,23 @@
 
 import marshal
 from collections.abc import Collection
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from tbframe._hparams.configs import number
 from tbframe._hparams.finder import Found
+from tbframe._hparams.values import number
 from tbframe._util.frames import categorical, frame_of, objects, strings
-from tbframe._util.messages import listing, plural, warn
+from tbframe._util.messages import listing, plural, some, warn
 from tbframe._util.names import match_names, match_quietly, natural_key
 from tbframe.errors import HparamsWarning
 
 #: Columns that the reader or the accessor may put in a frame of any kind.
 _RESERVED = ("run", "tag", "step", "wall_time", "value", "attempt", "raw", "elapsed", "active")
+
+#: True for all, "varying" for those that differ between runs, else names and globs.
+Wanted = bool | Literal["varying"] | list[str]
 
 
 def table_of(values: Found, *, quiet: bool = False) -> pd.DataFrame:
@@ -23,6 +26,8 @@ def table_of(values: Found, *, quiet: bool = False) -> pd.DataFrame:
     names, found, faults = list(values.by_run), list(values.by_run.values()), values.faults
     if faults and not quiet:
         warn(_warning(faults))
+    if values.mixed and not quiet:
+        warn(_mixed_warning(values.mixed))
     keys = list({key: None for values in found for key in values})
     columns = {
         label: _column([values.get(key) for values in found])
@@ -32,7 +37,7 @@ def table_of(values: Found, *, quiet: bool = False) -> pd.DataFrame:
 
 
 def with_hparams(
-    frame: pd.DataFrame, table: pd.DataFrame, wanted: bool | list[str], *, quiet: bool = False
+    frame: pd.DataFrame, table: pd.DataFrame, wanted: Wanted, *, quiet: bool = False
 ) -> pd.DataFrame:
     """Add a table's columns to a frame of its runs. Unless ``quiet``, warn of unknown names."""
     present = frame["run"].cat.categories
@@ -40,13 +45,15 @@ def with_hparams(
 
 
 def hparam_columns(
-    like: pd.DataFrame, table: pd.DataFrame, wanted: bool | list[str], quiet: bool = False,
+    like: pd.DataFrame, table: pd.DataFrame, wanted: Wanted, quiet: bool = False,
     runs: pd.Index | None = None,
 ) -> pd.DataFrame:  # fmt: skip
     """The columns that a frame like this one would gain, indexed by run: these runs, or all."""
     keys = list(table.columns[1:])
     labels = dict(zip(keys, _labels(keys, like.columns), strict=True))
-    if wanted is not True:
+    if wanted == "varying":
+        keys = [key for key in keys if _varies(table[key])]
+    elif wanted is not True:
         keys = _chosen(labels, wanted or [], quiet)
     columns = table[keys].set_axis(table["run"].astype(str))
     chosen, texts = columns if runs is None else columns.loc[runs], {}
@@ -67,6 +74,11 @@ def with_run_columns(frame: pd.DataFrame, columns: pd.DataFrame | None) -> pd.Da
     return pd.concat(
         [frame, columns.reset_index(drop=True).take(rows).set_axis(frame.index)], axis=1
     )
+
+
+def _varies(column: pd.Series) -> bool:
+    """A value that only some runs have does."""
+    return (column.map(repr) if column.dtype == object else column).nunique(dropna=False) > 1
 
 
 def _chosen(labels: dict[str, str], wanted: list[str], quiet: bool) -> list[str]:
@@ -112,6 +124,15 @@ def _column(values: list[Any]) -> Any:
 
 
 def _warning(faults: list[str]) -> HparamsWarning:
-    found = f"Skipped {plural(len(faults), 'source')} of hyperparameters:"
-    remedy = "The other sources were read. Mend or rename a config file to be rid of its warning."
+    found = f"Could not read all of {plural(len(faults), 'source')} of hyperparameters:"
+    remedy = "The rest was read. Mend or rename a config file to be rid of its warning."
     return HparamsWarning("\n".join([found, listing(faults, len(faults)), remedy]))
+
+
+def _mixed_warning(mixed: dict[str, list[str]]) -> HparamsWarning:
+    keys = some(sorted({key for keys in mixed.values() for key in keys}))
+    return HparamsWarning(
+        f"The rows of {some(list(mixed))} come from files that differ in {keys}, but all are "
+        f'labelled with the latest values. Pass restarts="split" to make each training a run of '
+        f"its own."
+    )

@@ -69,7 +69,7 @@ class Pieces:
         written = np.array(lookup, np.int64)[start_of[owner] + stored[:, 0]]
         wanted = (written >= 0).nonzero()[0]
         owner = owner[wanted]
-        columns = take(dict(zip(PIECE_COLUMNS[1:9], stored.T[1:9], strict=True)), wanted)
+        columns = take(dict(zip(PIECE_COLUMNS[1:], stored.T[1:], strict=True)), wanted)
         columns["section"] += section_of[owner]
         columns |= {"written": written[wanted], "file": file_of[owner], "segment": owner}
         return cls(files, series, store, segments, columns)

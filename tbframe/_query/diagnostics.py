@@ -1,38 +1,86 @@
 """What reading rows brought to light, and the warnings that say so."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from tbframe._events.collector import Series
+from tbframe._index.pieces import Pieces
+from tbframe._index.store import Store
 from tbframe._query.problems import Problem
+from tbframe._runs.restarts import verdict_of
+from tbframe._runs.run import Run
+from tbframe._util.arrays import group_starts
 from tbframe._util.messages import plural, some, warn
 from tbframe._util.names import natural_key
 from tbframe.errors import CacheWarning, RestartWarning
+
+_CAUSES = {"rerun": "a rerun", "extra": "a later value at the same step"}
+
+
+class Loss(NamedTuple):
+    """What restarts took from one run."""
+
+    values: int
+    #: "a resume", "a rerun" or the like.
+    causes: list[str]
+    tags: list[str]
+    first_step: int
+    last_step: int
+
+    def __str__(self) -> str:
+        steps = f"steps {self.first_step:,} to {self.last_step:,}"
+        steps = f"step {self.first_step:,}" if self.first_step == self.last_step else steps
+        return f"{some(self.tags, 3)} at {steps}, by {' and '.join(self.causes)}"
 
 
 @dataclass(slots=True)
 class Diagnostics:
     #: Records that failed when they were loaded, beyond those that the index knows.
     problems: list[Problem] = field(default_factory=list)
-    #: The number of values that restarts took from each run that lost any.
-    dropped: dict[str, int] = field(default_factory=dict)
+    dropped: dict[str, Loss] = field(default_factory=dict)
     #: The runs that keep steps which go backward within a file.
     backward: set[str] = field(default_factory=set)
+
+    def note_losses(self, lost: Pieces, runs: list[Run], tags: list[Series], store: Store) -> None:
+        starts = group_starts(lost["run"]).tolist()
+        for span in map(slice, starts, [*starts[1:], len(lost)]):
+            run = runs[lost["run"][span.start]]
+            roles = verdict_of(run, store).roles
+            # A file that cuts its own rows does so by a START marker.
+            causes = {
+                "a resume"
+                if run.logs[by] is lost.files[file]
+                else _CAUSES.get(roles[by], "a resume")
+                for by, file in zip(
+                    lost["by"][span].tolist(), lost["file"][span].tolist(), strict=True
+                )
+            }
+            self.dropped[run.name] = Loss(
+                int(lost["count"][span].sum()),
+                sorted(causes),
+                [tags[tag][1] for tag in sorted(set(lost["tag"][span].tolist()))],
+                int(lost["min_step"][span].min()),
+                int(lost["max_step"][span].max()),
+            )
 
     def warn(self, replaced: list[str]) -> None:
         """Warn of restarts, and of runs that were ``replaced`` under their snapshot."""
         parts = []
-        if self.dropped:
-            parts.append(
-                f"Dropped {plural(sum(self.dropped.values()), 'value')} that a restart superseded, "
-                f"in {plural(len(self.dropped), 'run')}: {some(list(self.dropped))}."
-            )
+        remedy = 'Pass restarts="keep" to see every row with its attempt, and no warning.'
+        if losses := self.dropped:
+            total = plural(sum(loss.values for loss in losses.values()), "value")
+            each = [f"{run!r}: {loss}" for run, loss in list(losses.items())[:3]]
+            each += [plural(len(losses) - 3, "more run")] * (len(losses) > 3)
+            parts.append(f"Dropped {total} that later ones superseded. In {'; in '.join(each)}.")
+            if any("a rerun" in loss.causes for loss in losses.values()):
+                remedy += ' With restarts="split", each training is a run of its own.'
+            remedy += " Logs(path).files() gives the reasons."
         if runs := sorted(self.backward, key=natural_key):
             parts.append(
                 f"Steps go backward within a file, with no sign of a restart, in "
-                f"{plural(len(self.backward), 'run')}: {some(runs)}. Those rows are all "
-                f"kept, in step order."
+                f"{plural(len(runs), 'run')}: {some(runs)}. Those rows are all kept, in step order."
             )
         if parts:
-            remedy = 'Pass restarts="keep" to see every row with its attempt, and no warning.'
             warn(RestartWarning(" ".join([*parts, remedy])))
         if replaced:
             message = (

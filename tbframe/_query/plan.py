@@ -2,27 +2,33 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from tbframe._events.collector import Series
-from tbframe._hparams.finder import Found, find_hparams
+from tbframe._hparams.finder import Found, finder_of
 from tbframe._hparams.table import table_of, with_hparams
 from tbframe._index.pieces import MICROSECONDS, Pieces
 from tbframe._index.store import Store
 from tbframe._kinds.table import KINDS
 from tbframe._query.diagnostics import Diagnostics
+from tbframe._query.files import file_table
 from tbframe._query.problems import Problem, problems_in, report
 from tbframe._query.query import Query
 from tbframe._query.rows import read_rows
-from tbframe._runs.pieces import pieces_of, rows_per_run, runs_going_backward, surviving
-from tbframe._runs.run import Run
+from tbframe._query.trainings import Trainings, trainings_of
+from tbframe._runs.joining import Layout
+from tbframe._runs.pieces import pieces_of, rows_per_run, runs_going_backward, superseded, surviving
+from tbframe._runs.run import Run, has_kind
 from tbframe._runs.snapshot import Snapshot
 from tbframe._util.frames import categorical, frame_of, timestamps
-from tbframe._util.messages import Notify, warnings_to
+from tbframe._util.messages import Notify, some, warn, warnings_to
+from tbframe._util.names import match_names, natural_key
 from tbframe._util.threads import default_workers
+from tbframe.errors import SelectionWarning
 
 T = TypeVar("T")
 
@@ -49,7 +55,8 @@ def open_plan(
     query = query or Query.parse()
     with warnings_to(notify), snapshot.lock, snapshot.store.session():
         if first:
-            snapshot.refresh(required=True, narrow=query.runs_to_index)
+            narrow = query.runs_to_index if snapshot.options.join is False else list
+            snapshot.refresh(required=True, narrow=narrow)
         elif refresh:
             snapshot.refresh()
         if KINDS[query.kind].is_indexed:
@@ -65,7 +72,10 @@ class Plan:
 
     def __init__(self, snapshot: Snapshot, query: Query, quiet: bool) -> None:
         self._snapshot, self._query, self._quiet = snapshot, query, quiet
-        self.names = query.select_runs(list(snapshot.runs), quiet=quiet)
+        runs, _, unmatched, parts = snapshot.restoring(self._trainings)
+        if unmatched and not quiet:
+            match_names(list(snapshot.runs), unmatched, "run")
+        self.names = query.select_runs(list(runs), parts, quiet=quiet)
         #: What ``rows`` has come across so far.
         self.diagnostics = Diagnostics()
         self._tags: list[Series] | None = None
@@ -131,8 +141,7 @@ class Plan:
             said.backward |= {runs[at].name for at in runs_going_backward(pieces)}
         pieces = self._bounded(narrow(runs, pieces) if narrow else pieces)
         if (left := surviving(pieces)) is not pieces:
-            lost = rows_per_run(pieces, runs) - rows_per_run(left, runs)
-            said.dropped |= {runs[at].name: int(lost[at]) for at in lost.nonzero()[0].tolist()}
+            said.note_losses(superseded(pieces), runs, tags, self._snapshot.store)
         return left
 
     def hparams(self, *, quiet: bool = False) -> pd.DataFrame:
@@ -140,7 +149,33 @@ class Plan:
         return table_of(self.hparam_values(), quiet=quiet)
 
     def hparam_values(self) -> Found:
-        return self.compute(lambda runs, _: find_hparams(self._snapshot, runs))
+        def find(runs: list[Run], _: Store) -> Found:
+            read: dict[str, set[int]] = {}
+            several = [run for run in runs if len(run.logs) > 1] if self._query.hparams else []
+            if several:
+                left = surviving(self._bounded(self._pieces(several)))
+                for run, file in set(zip(left["run"].tolist(), left["file"].tolist(), strict=True)):
+                    read.setdefault(several[run].name, set()).add(id(left.files[file]))
+            return finder_of(self._snapshot).find(runs, read)
+
+        return self.compute(find)
+
+    def layout(self) -> tuple[Layout, dict[str, list[str]]]:
+        """How the folders were joined, and the names of the parts of each run that was split."""
+        whole = self._snapshot.restoring(lambda: trainings_of(self._snapshot)).runs
+        members = {n: [(m.folder.name, m.tag_map) for m in run.members] for n, run in whole.items()}
+        return Layout(members), self._snapshot.restoring(self._trainings).parts
+
+    def files(self) -> pd.DataFrame:
+        """A row for each event file, with its role and why its folder was joined or not."""
+        notes, join = self._snapshot.restoring(self._trainings).notes, self._snapshot.options.join
+        alone = "its folder is not joined, as it is no part or resume of another"
+
+        def note(run: Run, folder: str) -> str:
+            is_judged = isinstance(join, bool | str) and join and len(run.members) == 1
+            return notes.get(folder, alone if is_judged else "")
+
+        return self.compute(partial(file_table, note=note))
 
     def compute(self, work: Callable[[list[Run], Store], T]) -> T:
         """Work something out from the runs and the index, rescanning what the index has lost."""
@@ -161,12 +196,32 @@ class Plan:
 
     def _check(self) -> None:
         """Say first what is known without reading a row."""
+        if self._query.runs and not self._quiet:
+            self._mention_subfolders()
         _ = self.tags
         if self._snapshot.options.on_corrupt == "raise":
             report(problems_in(self.runs), "raise")
 
+    def _mention_subfolders(self) -> None:
+        """Say where the rows are, if a run that was asked for has them only in its subfolders."""
+        kind = self._query.kind
+        bare = {run.name for run in self.runs if not has_kind(run, kind)}
+        chosen = {member.folder.name for run in self.runs for member in run.members} if bare else ()
+        below = [name for name in self._snapshot.found if bare and name.rpartition("/")[0] in bare]
+        if below and set(below).isdisjoint(chosen):
+            parent = min(below, key=natural_key).rpartition("/")[0]
+            message = (
+                f"The run {parent!r} has no {kind} of its own, but there are runs below it: "
+                f"{some(sorted(below, key=natural_key))}. Pass join=True to read them as one "
+                f"training, or runs={f'{parent}/*'!r}."
+            )
+            warn(SelectionWarning(message))
+
+    def _trainings(self) -> Trainings:
+        return trainings_of(self._snapshot, is_split=self._query.restarts == "split")
+
     def _current(self, names: Sequence[str]) -> list[Run]:
-        runs = self._snapshot.runs
+        runs = self._snapshot.restoring(self._trainings).runs
         return [runs[name] for name in names if name in runs]
 
     def _filled(self) -> tuple[list[Run], Pieces]:

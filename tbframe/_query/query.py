@@ -1,10 +1,11 @@
 """A read's arguments, checked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from tbframe._events.collector import Series
+from tbframe._hparams.table import Wanted
 from tbframe._kinds.table import KINDS, Kind
 from tbframe._query.steps import StepFilter, Steps, parse_steps
 from tbframe._runs.run import Run, series_in
@@ -18,7 +19,7 @@ from tbframe._util.names import (
     selectors,
 )
 
-RestartPolicy = Literal["drop", "keep"]
+RestartPolicy = Literal["drop", "keep", "split"]
 Hparams = bool | str | Iterable[str]
 
 
@@ -28,8 +29,7 @@ class Query:
     runs: list[Selector] | None
     tags: list[Selector] | None
     steps: StepFilter | None
-    #: True for all, else the names wanted.
-    hparams: bool | list[str]
+    hparams: Wanted
     restarts: str
     max_points: int | None
 
@@ -45,7 +45,7 @@ class Query:
         max_points: int | None = None,
     ) -> Self:
         check_choice("kind", kind, KINDS)
-        check_choice("restarts", restarts, ("drop", "keep"))
+        check_choice("restarts", restarts, get_args(RestartPolicy))
         if max_points is not None:
             max_points = check_count("max_points", max_points)
         return cls(
@@ -56,13 +56,21 @@ class Query:
     def runs_to_index(self, names: list[str]) -> list[str]:
         chosen, unmatched = match_quietly(names, self.runs, "run")
         # Suggestions need every name, and hyperparameters can come from other runs.
-        return names if unmatched or self.hparams else chosen
+        return names if unmatched or self.hparams or self.restarts == "split" else chosen
 
-    def select_runs(self, names: list[str], *, quiet: bool = False) -> list[str]:
-        """Unless ``quiet``, warn of selectors that match none."""
+    def select_runs(
+        self, names: list[str], parts: Mapping[str, list[str]] = {}, *, quiet: bool = False
+    ) -> list[str]:
+        """A run that was split stands for its ``parts``. Unless ``quiet``, warn of no match."""
+        offered = [*names, *parts]
         if quiet:
-            return match_quietly(names, self.runs, "run")[0]
-        return match_names(names, self.runs, "run")
+            chosen = match_quietly(offered, self.runs, "run")[0]
+        else:
+            chosen = match_names(offered, self.runs, "run")
+        if not parts:
+            return chosen
+        wanted = {part for name in chosen for part in parts.get(name, [name])}
+        return [name for name in names if name in wanted]
 
     def select_tags(self, runs: list[Run], *, quiet: bool = False) -> list[Series]:
         series = series_in(runs)
@@ -76,13 +84,17 @@ class Query:
         return [(self.kind, tag) for tag in sorted(tags, key=natural_key)]
 
 
-def _hparam_names(hparams: Any) -> bool | list[str]:
+def _hparam_names(hparams: Any) -> Wanted:
     if isinstance(hparams, bool):
         return hparams
+    if isinstance(hparams, str) and hparams == "varying":
+        return "varying"
     several = isinstance(hparams, Iterable) and not isinstance(hparams, str)
     names = list(hparams) if several else [hparams]
     if not all(isinstance(name, str) for name in names):
-        raise TypeError(f"hparams={hparams!r} is not valid. Use True, False or a list of names.")
+        raise TypeError(
+            f"hparams={hparams!r} is not valid. Use True, 'varying' or a list of names."
+        )
     return names
 
 

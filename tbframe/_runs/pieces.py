@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from tbframe._events.classify import PLACEHOLDER
 from tbframe._events.collector import Series
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
-from tbframe._runs.restarts import attempts, cuts_of, may_have_restarted
+from tbframe._runs.restarts import Cut, attempts, may_have_restarted, verdict_of
 from tbframe._runs.run import Run, TagMap, written_series
-from tbframe._util.arrays import HIGHEST, LOWEST, Array
+from tbframe._util.arrays import HIGHEST, LOWEST, Array, Columns, group_starts
 
 
 def pieces_of(
@@ -17,8 +18,9 @@ def pieces_of(
 ) -> Pieces:
     """List the pieces of some series, by run and tag, and then in the order of their ``rank``.
 
-    ``run`` and ``tag`` are places in those lists. The restart rule's word is in ``survives`` and
-    ``last_kept``. With ``keep_all`` it drops nothing, and there is an ``attempt`` column.
+    ``run`` and ``tag`` are places in those lists. The restart rule says whether any step of a
+    piece ``survives``, which is the ``last_kept``, and ``by`` which of the run's logs it was cut.
+    With ``keep_all`` it drops nothing, and there is an ``attempt`` column.
     """
     written, by_map = _as_written(runs, tags)
     pieces = Pieces.of([log for run in runs for log in run.logs], written, store)
@@ -37,23 +39,34 @@ def pieces_of(
         keys.insert(1, pieces["attempt"])
     order = np.lexsort(keys)
     pieces = pieces.take(order[pieces["tag"][order] >= 0])
-    survives, last_kept = cutoffs(pieces, [] if keep_all else runs, store)
-    return pieces.assign(survives=survives, last_kept=last_kept)
+    is_placeholder = np.array([kind == PLACEHOLDER for kind, _ in written], bool)
+    pieces = pieces.assign(is_placeholder=is_placeholder[pieces["written"]])
+    if not keep_all and is_placeholder.any():
+        pieces = _last_placeholders(pieces)
+    return pieces.assign(**cutoffs(pieces, [] if keep_all else runs, store))
 
 
-def cutoffs(pieces: Pieces, runs: Sequence[Run], store: Store) -> tuple[Array, Array]:
-    """Whether any step of each piece is left by the restarts of ``runs``, and the highest one."""
+def cutoffs(pieces: Pieces, runs: Sequence[Run], store: Store) -> Columns:
+    """The restart rule's columns, as the files of ``runs`` have it."""
     survives, last_kept = np.ones(len(pieces), bool), np.full(len(pieces), HIGHEST)
+    by, uncut = np.full(len(pieces), -1), Cut(HIGHEST + 1, -1)
     for run, span in _restarted(pieces, runs):
-        if cuts := cuts_of(run, store):
+        if cuts := verdict_of(run, store).cuts:
             keys = (pieces[name][span].tolist() for name in ("file", "written", "section"))
             found = [
-                cuts.get((pieces.files[file].scan_id, pieces.series[written], section), HIGHEST + 1)
+                cuts.get((pieces.files[file].scan_id, pieces.series[written], section), uncut)
                 for file, written, section in zip(*keys, strict=True)
             ]
-            survives[span] = [cut > LOWEST for cut in found]
-            last_kept[span] = [max(LOWEST, cut - 1) for cut in found]
-    return survives, last_kept
+            survives[span] = [cut.step > LOWEST for cut in found]
+            last_kept[span] = [max(LOWEST, cut.step - 1) for cut in found]
+            by[span] = [cut.by for cut in found]
+    return {"survives": survives, "last_kept": last_kept, "by": by}
+
+
+def superseded(pieces: Pieces) -> Pieces:
+    """The rows that restarts superseded, but for placeholders, which go silently."""
+    cut = pieces.take((pieces["last_kept"] < HIGHEST) & ~pieces["is_placeholder"])
+    return cut.between(cut["last_kept"] + cut["survives"], HIGHEST)
 
 
 def surviving(pieces: Pieces) -> Pieces:
@@ -104,10 +117,18 @@ def _as_written(
     return written, by_map
 
 
+def _last_placeholders(pieces: Pieces) -> Pieces:
+    """Leave one placeholder in each section. Which of those stays is the restart rule's to say."""
+    is_last = np.zeros(len(pieces), bool)
+    is_last[group_starts(pieces["rank"], pieces["section"]) - 1] = True
+    pieces = pieces.take(is_last | ~pieces["is_placeholder"])
+    return pieces.last_rows(pieces["is_placeholder"])
+
+
 def _attempts(pieces: Pieces, runs: Sequence[Run]) -> Array:
     attempt = np.zeros(len(pieces), np.int64)
     for run, span in _restarted(pieces, runs):
-        by_file = dict(zip([log.scan_id for log in run.logs], attempts(run.logs), strict=True))
+        by_file = dict(zip([log.scan_id for log in run.logs], attempts(run), strict=True))
         places = zip(pieces["file"][span].tolist(), pieces["section"][span].tolist(), strict=True)
         attempt[span] = [by_file[pieces.files[file].scan_id][section] for file, section in places]
     return attempt

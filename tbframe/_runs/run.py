@@ -1,15 +1,19 @@
 """A run: the folders that it is made of, and the names that their tags take in it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
-from tbframe._events.classify import PLACEHOLDER
+from tbframe._events.classify import HPARAMS, HPARAMS_TAG, PLACEHOLDER
 from tbframe._events.collector import Series
 from tbframe._index.manifest import Manifest
 from tbframe._storage.files import Storage, StoredFile
 from tbframe._util.names import natural_key
+
+Values = dict[str, Any]
+
+_RENAMED = ("text", PLACEHOLDER)
 
 
 class Place(NamedTuple):
@@ -26,6 +30,16 @@ class Place(NamedTuple):
     def parent(self) -> "Place":
         return Place(self.storage, self.path.rpartition("/")[0])
 
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    def ancestry(self) -> Iterator["Place"]:
+        """This folder, and each above it."""
+        yield (place := self)
+        while place.path:
+            yield (place := place.parent)
+
 
 @dataclass(slots=True, eq=False)
 class Folder:
@@ -38,20 +52,47 @@ class Folder:
     files: list[Manifest]
     #: Those that are not copies, in ``restart_order``.
     logs: list[Manifest]
+    #: If this is one of several trainings in the folder: when it began, and when the next did.
+    period: tuple[float, float] | None = None
+
+    @property
+    def logs_each_tag_once(self) -> bool:
+        return all(log.rows <= len(log.series()) for log in self.logs)
+
+    @property
+    def is_added_hparams(self) -> bool:
+        """Whether it holds what ``add_hparams`` writes, and no training."""
+        states = any((HPARAMS, HPARAMS_TAG) in log.series() for log in self.logs)
+        return states and self.logs_each_tag_once
 
 
 class TagMap(NamedTuple):
     """Turns a series as it was written into the series that a frame shows."""
 
+    prefix: str = ""
+    suffix: str = ""
+    #: Whether it is for a folder of ``add_hparams``, whose metrics go under ``hparams/``.
+    is_hparams: bool = False
+
     def __call__(self, series: Series) -> Series:
         kind, tag = series
+        if kind == HPARAMS:
+            return series
         if kind == "text":
-            return kind, tag.removesuffix("/text_summary")
-        return ("scalars", tag) if kind == PLACEHOLDER else series
+            tag = tag.removesuffix("/text_summary")
+        if self.is_hparams and not tag.startswith("hparam"):
+            tag = f"hparams/{tag}"
+        return "scalars" if kind == PLACEHOLDER else kind, f"{self.prefix}{tag}{self.suffix}"
+
+    @property
+    def is_main(self) -> bool:
+        """Whether it is for a training's own folder, or for its ``train`` subfolder."""
+        return self[1:] == ("", False) and self.prefix.lower() in ("", "train/", "training/")
 
     def changes(self, written: Iterable[Series]) -> dict[Series, Series]:
         """Those of some series that are shown as another, with that other. Most are not."""
-        return {each: self(each) for each in written if each[0] in ("text", PLACEHOLDER)}
+        is_joined = any(self)
+        return {each: self(each) for each in written if is_joined or each[0] in _RENAMED}
 
 
 class Member(NamedTuple):
@@ -76,9 +117,46 @@ class Run:
         members = [Member(folder)]
         return cls(folder.name, members, folder.logs, members * len(folder.logs))
 
+    @classmethod
+    def joining(cls, name: str, members: list[Member]) -> Self:
+        owned = [(log, member) for member in members for log in member.folder.logs]
+        if len(members) > 1:
+            owned.sort(key=lambda pair: restart_order(pair[0]))
+        return cls(name, members, [log for log, _ in owned], [member for _, member in owned])
+
     @property
     def files(self) -> list[Manifest]:
         return [file for folder, _ in self.members for file in folder.files]
+
+
+@dataclass(slots=True, eq=False)
+class Training:
+    """Folders on their way to being joined as a run."""
+
+    name: str
+    #: The folder that holds it all, or that it began in.
+    place: Place
+    members: list[Member]
+
+    @classmethod
+    def of(cls, folder: Folder) -> Self:
+        return cls(folder.name, folder.place, [Member(folder)])
+
+    def run(self) -> Run:
+        return Run.joining(self.name, self.members)
+
+
+class Evidence(Protocol):
+    """What joining and splitting ask about hyperparameters, which a later layer finds."""
+
+    def logged(self, folders: Sequence[Folder]) -> list[Values]:
+        """The values in each folder's own summaries."""
+
+    def settings(self, runs: Sequence[Run]) -> list[Values]:
+        """Each run's values from all sources, but for those that a resume may change."""
+
+    def conflicts(self, one: Values, other: Values, *, parallel: bool = False) -> list[str]:
+        """The names of the settings that both state, and differently."""
 
 
 def restart_order(log: Manifest) -> tuple[float, object]:
@@ -106,3 +184,7 @@ def series_in(runs: Iterable[Run]) -> set[Series]:
         changes = tag_map.changes(series)
         shown.update(series.difference(changes), changes.values())
     return shown
+
+
+def has_kind(run: Run, kind: str) -> bool:
+    return any(its_kind == kind for log in run.logs for its_kind, _ in log.series())

@@ -1,11 +1,12 @@
 """Divide listed runs into shares that other processes can read without listing them again."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
 from tbframe._runs.run import Place
 from tbframe._runs.source import Source
+from tbframe._runs.subfolders import is_phase
 from tbframe._storage.files import Storage, StoredFile
 from tbframe._storage.local import LOCAL
 
@@ -16,36 +17,45 @@ class Share(NamedTuple):
     """Some of a source's folders, under the names that they have there."""
 
     folders: Runs
-    named: list[tuple[Storage, str]]
+    source: Source
+    #: The names of the groups that it was made of.
+    groups: list[str]
 
     def find(self, *, required: str | None = None) -> Runs:
         return {name: list(map(_as_it_is_now, files)) for name, files in self.folders.items()}
 
+    def lists(self, place: Place) -> bool:
+        return self.source.lists(place)
+
     def roots(self) -> list[tuple[Storage, str]]:
-        return self.named
+        return self.source.roots()
 
 
-def share_out(source: Source, groups: Sequence[Runs], count: int) -> list[Share]:
+def share_out(source: Source, groups: Mapping[str, Runs], count: int) -> list[Share]:
     """Make up to ``count`` shares of about equal bytes. Groups stay whole and in order."""
-    sizes = [sum(file.stamp.size for files in runs.values() for file in files) for runs in groups]
+    sizes = [
+        sum(f.stamp.size for files in runs.values() for f in files) for runs in groups.values()
+    ]
     return [
-        Share(
-            {name: files for runs in groups[span] for name, files in runs.items()}, source.roots()
-        )
-        for span in _balanced(sizes, count)
+        Share({name: files for key in keys for name, files in groups[key].items()}, source, keys)
+        for keys in map(list(groups).__getitem__, _balanced(sizes, count))
     ]
 
 
-def families(runs: Runs) -> list[Runs]:
-    """Group each run with the runs below it, since they pass hyperparameters to each other."""
+def families(runs: Runs, *, with_siblings: bool = False) -> dict[str, Runs]:
+    """Group each folder with those below it, since they pass hyperparameters to each other.
+
+    ``with_siblings`` also keeps together all that could be joined.
+    """
     places = {name: Place.of(files[0]) for name, files in runs.items()}
-    known, grouped = set(places.values()), dict[Place, Runs]()
+    heads = set(places.values())
+    if with_siblings:
+        heads = {p.parent.parent if is_phase(p.name) else p.parent for p in heads}
+    grouped: dict[Place, Runs] = {}
     for name, place in places.items():
-        top = place
-        while place.path:
-            top = place if (place := place.parent) in known else top
+        top = [above for above in place.ancestry() if above in heads][-1]
         grouped.setdefault(top, {})[name] = runs[name]
-    return list(grouped.values())
+    return {next(iter(family)): family for family in grouped.values()}
 
 
 def _as_it_is_now(file: StoredFile) -> StoredFile:

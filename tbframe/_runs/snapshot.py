@@ -1,9 +1,12 @@
 """The runs below a path, as they were when last looked at."""
 
+import copy
 import operator
+import os
 import threading
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+import weakref
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol, TypeVar, get_args
 
 from tbframe._index.indexer import Indexer
@@ -12,6 +15,7 @@ from tbframe._index.manifest import Manifest
 from tbframe._index.progress import ProgressOption
 from tbframe._index.store import RowsLost, Store
 from tbframe._runs.copies import is_no_log, without_copies
+from tbframe._runs.joining import Join, Layout, check_join
 from tbframe._runs.run import Folder, Place, Run, restart_order
 from tbframe._runs.source import is_sidecar_name, nothing_found
 from tbframe._storage.files import Storage, StoredFile
@@ -34,8 +38,10 @@ class Options:
     cache: Cache = True
     progress: ProgressOption = "auto"
     workers: int | None = None
+    join: Join | Layout = False
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "join", check_join(self.join))
         check_choice("on_corrupt", self.on_corrupt, ON_CORRUPT)
         check_choice("checksum", self.checksum, (True, False))
         check_choice("progress", self.progress, ("auto", True, False))
@@ -52,6 +58,9 @@ class Lister(Protocol):
     def roots(self) -> list[tuple[Storage, str]]:
         """The folders that the user named."""
 
+    def lists(self, place: Place) -> bool:
+        """Whether ``find`` lists the event files of this folder, should it have any."""
+
 
 class Snapshot:
     """A manifest for each file, and the runs that they make up. It is empty until refreshed."""
@@ -60,16 +69,31 @@ class Snapshot:
         self.source, self.options = source, options
         self.store = Store(options.cache)
         self.indexer = Indexer(self.store, options.checksum, options.workers, options.progress)
-        #: In natural order. Replaced, never changed in place; an unchanged run keeps its object.
+        #: One for each folder, in natural order; a plan joins and splits them.
+        #: Replaced, never changed in place; an unchanged run keeps its object.
         self.runs: dict[str, Run] = {}
         #: Held while reading or refreshing, which a live chart does from another thread.
         self.lock = threading.RLock()
         #: What readers have worked out and want to stay put. Emptied by each refresh.
         self.memo: dict[object, Any] = {}
+        #: What they have worked out and may use again after one.
+        self.kept: dict[object, Any] = {}
+        #: The names of all the folders found, whether or not they were indexed.
+        self.found: Collection[str] = ()
         #: Folders whose rows were lost from the index, and whose files had been replaced by then.
         self.replaced: set[str] = set()
         self._listed: dict[str, list[Manifest]] = {}
         self._built_from: dict[str, list[Manifest]] = {}
+        _OPEN.add(self)
+
+    def joined(self, join: Join) -> "Snapshot":
+        """A snapshot of the same files under another ``join``. Nothing is read again."""
+        with self.lock:
+            other = copy.copy(self)
+        other.options = replace(self.options, join=join)
+        other.memo, other.kept, other.replaced = {}, {}, set(self.replaced)
+        _OPEN.add(other)
+        return other
 
     def refresh(
         self,
@@ -82,6 +106,7 @@ class Snapshot:
         with self.lock, self.store.session():
             self.indexer.tally.clear()
             found = self.source.find(required=EVENT_FILES if required else None)
+            self.found = found.keys()
             is_same = found.keys() == self._listed.keys()
             names = list(narrow(list(self._listed) if is_same else sorted(found, key=natural_key)))
             files = [file for name in names for file in found[name]]
@@ -116,7 +141,7 @@ class Snapshot:
         for name, listed in self._listed.items():
             if any(a.scan_id != b.scan_id for a, b in zip(listed, before[name], strict=True)):
                 self.replaced.add(name)
-                self.memo.clear()
+        self.memo.clear()
 
     def _build_runs(self) -> None:
         if self._built_from is self._listed:
@@ -139,3 +164,25 @@ class Snapshot:
             kept = set(map(id, logs))
             files = [f for f in files if id(f) in kept or not is_sidecar_name(f.file.name)]
         return Folder(name, Place.of(files[0].file), files, logs) if files else None
+
+
+_OPEN: weakref.WeakSet[Snapshot] = weakref.WeakSet()
+_paused = threading.local()
+
+
+def _pause_readers() -> None:
+    """A child that is forked in the middle of another thread's read would wait for ever for it."""
+    _paused.locks = sorted({id(each.lock): each.lock for each in list(_OPEN)}.items())
+    for _, lock in _paused.locks:
+        lock.acquire()
+
+
+def _resume_readers() -> None:
+    for _, lock in vars(_paused).pop("locks", ()):
+        lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_pause_readers, after_in_parent=_resume_readers, after_in_child=_resume_readers
+    )

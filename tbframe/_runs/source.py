@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from tbframe._runs.other_loggers import other_format
+from tbframe._runs.run import Place
 from tbframe._storage import globs
 from tbframe._storage.files import NameFilter, Pattern, Storage, StoredFile
 from tbframe._storage.local import LOCAL
@@ -78,6 +79,9 @@ class Source:
             )
             for storage, pattern, label in parsed
         ]
+        self._by_root: dict[str, list[_Search]] = {}
+        for search in self._searches:
+            self._by_root.setdefault(search.pattern.root, []).append(search)
 
     def __str__(self) -> str:
         return ", ".join(map(str, self._searches[:3])) + (
@@ -124,6 +128,14 @@ class Source:
     def roots(self) -> list[tuple[Storage, str]]:
         """The folders at which searching starts."""
         return [(search.storage, search.pattern.root) for search in self._searches]
+
+    def lists(self, place: Place) -> bool:
+        """Whether ``find`` lists the event files of this folder, should it have any."""
+        return any(
+            search.storage is place.storage and _lists_all_in(search.pattern, place.path)
+            for above in place.ancestry()
+            for search in self._by_root.get(above.path, ())
+        )
 
     def exists(self) -> bool:
         """After a ``find``: whether every folder at which it started is there."""
@@ -189,6 +201,13 @@ def _refuse_other_formats(searches: list[_Search], wanted: NameFilter) -> None:
                 )
 
 
+def _lists_all_in(pattern: Pattern, folder: str) -> bool:
+    progress = globs.start(pattern.parts)
+    for name in [*folder[len(pattern.root) :].split("/")[1:], "tfevents"]:
+        progress = globs.advance(pattern.parts, progress, name)
+    return globs.is_matched(pattern.parts, progress)
+
+
 def _exists(search: _Search) -> bool:
     return search.storage.has_root(search.pattern)
 
@@ -221,7 +240,8 @@ def _free_name(taken: Container[str], *names: str) -> str:
 
 def _names(search: _Search, folder: str) -> tuple[str, ...]:
     """The names that a folder's run may take, best first."""
-    below = folder[len(search.base) :].lstrip("/")
+    folder, base = search.storage.unescape(folder), search.storage.unescape(search.base)
+    below = folder[len(base) :].lstrip("/")
     if search.label:
         return (f"{search.label}/{below}" if below else search.label,)
     return (below,) if below else (folder.rpartition("/")[2] or ".", ".")

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from tbframe._runs.run import Place
 from tbframe._runs.source import OnePath, is_event_name, nothing_found, storage_for
 from tbframe._storage.files import Pattern, Storage, StoredFile, describe
 
@@ -20,6 +21,9 @@ class Folder:
 
     def roots(self) -> list[tuple[Storage, str]]:
         return []
+
+    def lists(self, place: Place) -> bool:
+        return True
 
     def find(self, *, required: str | None = None) -> dict[str, list[StoredFile]]:
         root, parts, is_file = self._pattern

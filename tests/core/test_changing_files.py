@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -19,22 +20,29 @@ from hypothesis.stateful import (
 
 import tbframe
 from tests.events import T0, flipped, image, joined, scalar, start, tensor, version
+from tests.hparams.runs import plugin
 
-PLACES = st.sampled_from(["a/1.tfevents", "a/1.tfevents", "a/2.tfevents", "b/1.tfevents"])
+PLACES = st.sampled_from(
+    ["a/1.tfevents", "a/1.tfevents", "a/2.tfevents", "b/1.tfevents", "a/c/1.tfevents"]
+)
 FRACTIONS = st.integers(0, 100).map(lambda percent: percent / 100)
 
 
 class Folder(RuleBasedStateMachine):
     @initialize(
-        query=st.sampled_from([{}, {}, {"restarts": "keep"}, {"steps": "last"}, {"tags": "b"}])
+        query=st.sampled_from(
+            [{}, {"restarts": "keep"}, {"restarts": "split"}, {"steps": "last"}, {"tags": "b"}]
+        ),
+        join=st.booleans(),
     )
-    def begin(self, query):
+    def begin(self, query, join):
+        self.open = partial(tbframe.Logs, join=join)
         self.scratch = Path(tempfile.mkdtemp())
         self.root, self.query, self.clock, self.unwritten = self.scratch / "logs", query, T0, {}
-        for run in "ab":
+        for run in ("a", "b", "a/c"):
             (self.root / run).mkdir(parents=True)
         (self.root / "tfevents").write_bytes(version())
-        self.logs = tbframe.Logs(self.root, cache=self.scratch / "cache")
+        self.logs = self.open(self.root, cache=self.scratch / "cache")
         self.followed = self.logs.read(**query)
         self.follower = self.logs.follow(**query)
 
@@ -46,10 +54,10 @@ class Folder(RuleBasedStateMachine):
         parts = [start(first, self.clock)] * marker
         for step in range(first, first + count):
             self.clock += 1
-            plugin = "scalars" if step == 0 else None
+            named = "scalars" if step == 0 else None
             parts += [
                 scalar("a", step, self.clock - T0, self.clock),
-                tensor("b", step, self.clock, plugin=plugin, dtype=1, float_val=[step]),
+                tensor("b", step, self.clock, plugin=named, dtype=1, float_val=[step]),
                 *[image("i", step, bytes(5000), self.clock)] * (step % 50 == 7),
             ]
         return joined(parts)
@@ -72,6 +80,23 @@ class Folder(RuleBasedStateMachine):
         with open(self.root / place, "ab") as file:
             file.write(data[:cut])
         self.unwritten[place] = data[cut:]
+
+    @rule(
+        place=PLACES,
+        lr=st.integers(1, 2),
+        tags=st.sampled_from([1, 100, 300]),
+        step=st.integers(0, 1),
+    )
+    def state_hyperparameters(self, place, lr, tags, step):
+        """As ``add_hparams`` does, until a tag is logged again."""
+        self.clock += 1
+        scores = [scalar(f"score{number}", step, 1, self.clock) for number in range(tags)]
+        with open(self.root / place, "ab") as file:
+            file.write(
+                joined(
+                    self.unwritten.pop(place, b""), [plugin(self.clock, lr=lr)] * (not step), scores
+                )
+            )
 
     @rule(place=PLACES, share=FRACTIONS)
     def truncate(self, place, share):
@@ -107,15 +132,15 @@ class Folder(RuleBasedStateMachine):
 
     @invariant()
     def all_readers_agree(self):
-        plain = tbframe.Logs(self.root, cache=False)
+        plain = self.open(self.root, cache=False)
         if update := self.follower.poll():
             self.followed = update.apply(self.followed)
-        cached = tbframe.Logs(self.root, cache=self.scratch / "cache")
+        cached = self.open(self.root, cache=self.scratch / "cache")
         expected = plain.read(**self.query)
         for frame in (cached.read(**self.query), self.followed, self.follower.frame):
             pd.testing.assert_frame_equal(frame, expected, check_exact=True)
-        pd.testing.assert_frame_equal(cached.records(), plain.records())
-        pd.testing.assert_frame_equal(cached.tags(), plain.tags())
+        for table in ("records", "hparams", "runs", "tags", "files"):
+            pd.testing.assert_frame_equal(getattr(cached, table)(), getattr(plain, table)())
 
 
 def test_the_cached_read_always_equals_the_uncached_one():
@@ -129,6 +154,7 @@ def test_the_cached_read_always_equals_the_uncached_one():
     with warnings.catch_warnings():
         for expected in (
             tbframe.CorruptLogWarning,
+            tbframe.HparamsWarning,
             tbframe.RestartWarning,
             tbframe.SelectionWarning,
         ):

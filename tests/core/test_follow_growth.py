@@ -82,27 +82,27 @@ def test_a_resume_loads_what_it_takes_back_and_later_polls_no_rows(logs, index_r
         append(path, start(20_998, LATER))
     else:
         path = logs / "next.tfevents"
-    append(path, curve([20_998], plus=0.5, time=LATER))
+    append(path, curve([20_998, 20_999], plus=0.5, time=LATER))
     update = follower.poll()
     assert update.rewound["value"].tolist() == [20_998, 20_999]
-    assert update.added["value"].tolist() == [20_998.5]
+    assert update.added["value"].tolist() == [20_998.5, 20_999.5]
     assert sum(index_reads) < 100_000  # The first 20,000 rows take 420,000 bytes.
 
     index_reads.clear()
-    append(path, curve([20_999], plus=0.5, time=LATER + 1))
-    assert follower.poll().added["value"].tolist() == [20_999.5]
+    append(path, curve([21_000], plus=0.5, time=LATER + 2))
+    assert follower.poll().added["value"].tolist() == [21_000.5]
     assert sum(index_reads) < 1024  # Headers, and no page.
 
 
 def test_rows_come_back_when_the_older_file_turns_out_to_be_a_parallel_writer(logs):
     older = write(logs, curve(range(5)))
     follower = tbframe.Logs(logs).follow()
-    write(logs, curve([3], plus=0.5, time=LATER), name="next.tfevents")
+    write(logs, curve([3, 4], plus=0.5, time=LATER), name="next.tfevents")
     assert follower.poll().rewound["value"].tolist() == [3, 4]
-    append(older, curve([5], time=LATER + 1))
+    append(older, curve([5], time=LATER + 2))
     update = follower.poll()
-    assert update.rewound["value"].tolist() == [3.5]
-    assert update.added["value"].tolist() == [3, 3.5, 4, 5]
+    assert update.rewound["value"].tolist() == [3.5, 4.5]
+    assert update.added["value"].tolist() == [3, 3.5, 4, 4.5, 5]
 
 
 def test_it_says_what_the_restart_rule_did_that_rewound_cannot_show(logs):

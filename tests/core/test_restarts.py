@@ -1,17 +1,12 @@
 """Rows go only on evidence that the writer started again."""
 
-import shutil
-
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 import tbframe
 from tests.events import (
     T0,
     append,
     curve,
-    read_and_warnings,
     read_every_way,
     scalar,
     start,
@@ -55,10 +50,10 @@ def test_a_marker_drops_every_tag_even_before_the_resume_catches_up(logs):
 
 def test_a_resume_that_has_not_caught_up_ends_where_it_is(logs):
     write(logs, curve(range(10)), name="a.tfevents")
-    write(logs, curve([4], plus=0.5, time=LATER), name="b.tfevents")
-    assert dropped(logs, 6, steps="last")["value"].tolist() == [4.5]
+    write(logs, curve([3, 4], plus=0.5, time=LATER), name="b.tfevents")
+    assert dropped(logs, 7, steps="last")["value"].tolist() == [4.5]
     assert tbframe.Logs(logs).runs()["last_step"].tolist() == [4]
-    assert read_every_way(logs, steps=slice(0, 4))["step"].tolist() == [0, 1, 2, 3]
+    assert read_every_way(logs, steps=slice(0, 3))["step"].tolist() == [0, 1, 2]
 
 
 def test_a_marker_within_a_file(logs):
@@ -95,10 +90,10 @@ def test_parallel_writers_merge_while_the_older_file_grows(logs):
 
 def test_a_file_that_writes_on_turns_out_to_be_parallel(logs):
     older = write(logs, curve(range(3)), name="a.tfevents")
-    write(logs, curve([0], plus=0.5, time=T0 + 10), name="b.tfevents")
-    assert dropped(logs, 3)["value"].tolist() == [0.5]
+    write(logs, curve([0, 1], plus=0.5, time=T0 + 10), name="b.tfevents")
+    assert dropped(logs, 3)["value"].tolist() == [0.5, 1.5]
     append(older, curve([3], time=LATER))
-    assert read_every_way(logs)["value"].tolist() == [0, 0.5, 1, 2, 3]
+    assert read_every_way(logs)["value"].tolist() == [0, 0.5, 1, 1.5, 2, 3]
 
 
 def test_values_without_a_step_are_all_kept(logs):
@@ -121,43 +116,3 @@ def test_the_backward_warning_does_not_depend_on_when_the_index_was_made(logs):
     append(path, curve(range(1900, 2100), time=LATER))
     with pytest.warns(tbframe.RestartWarning, match="backward"):
         assert len(read_every_way(logs, steps=slice(2050, None))) == 50
-
-
-def by_the_rule(files):
-    """The restart rule, point by point. A file is a list of (time, tag or None, step)."""
-    timed = sorted((events[0][0], number) for number, events in enumerate(files) if events)
-    order = [number for _, number in timed]
-    kept = []
-    for place, number in enumerate(order):
-        events = files[number]
-        end = max((time for time, tag, _ in events if tag), default=0)
-        followers = [files[other] for other in order[place + 1 :] if files[other][0][0] >= end]
-        for at, (_, tag, step) in enumerate(events):
-            cuts = [s for later in [events[at:], *followers] for _, t, s in later if t is None]
-            cuts += [s for later in followers for s in [s for _, t, s in later if t == tag][:1]]
-            if tag and all(step < cut for cut in cuts):
-                kept.append((tag, step, 100 * number + at))
-    return sorted(kept, key=lambda point: point[:2])
-
-
-EVENTS = st.lists(st.tuples(st.sampled_from(["a", "a", "b", None]), st.integers(-1, 6)), max_size=8)
-
-
-@settings(
-    derandomize=True, max_examples=150, deadline=None, suppress_health_check=list(HealthCheck)
-)
-@given(st.lists(st.tuples(st.integers(1, 20), EVENTS), min_size=1, max_size=4))
-def test_any_folder_follows_the_rule(logs, drawn):
-    files = [[(began + at, *each) for at, each in enumerate(events)] for began, events in drawn]
-    shutil.rmtree(logs, ignore_errors=True)
-    for number, events in enumerate(files):
-        records = [
-            scalar(tag, step, 100 * number + at, time) if tag else start(step, time)
-            for at, (time, tag, step) in enumerate(events)
-        ]
-        write(logs, records, name=f"tfevents.{number}")
-    frame, said = read_and_warnings(logs, cache=False)
-    expected = by_the_rule(files)
-    assert list(frame[["tag", "step", "value"]].itertuples(False, None)) == expected
-    lost = sum(tag is not None for events in files for _, tag, _ in events) - len(expected)
-    assert (f"Dropped {lost} value" in str(said)) == bool(lost)

@@ -7,8 +7,8 @@ import tbframe
 from tests import events
 
 
-def plugin(**values):
-    return events.event(summary=hparams_pb(values, start_time_secs=0))
+def plugin(time=None, /, **values):
+    return events.event(0, time, summary=hparams_pb(values, start_time_secs=0))
 
 
 def text(tag, content):

@@ -100,3 +100,20 @@ def test_many_hyperparameters_do_not_fragment_the_frame(tmp_path):
     frame = tbframe.read_tfevents(tmp_path, hparams=True).tb.smooth().tb.with_time()
     frame["mine"] = 1
     assert frame.loc[2, list(config)].to_dict() == config
+
+
+def test_varying_adds_those_that_differ_between_the_runs_read(tmp_path):
+    configs = {
+        "a": {"lr": 1, "sizes": [1]},
+        "b": {"lr": 2, "sizes": [1]},
+        "c": {"lr": 2, "sizes": [2], "amp": True},
+    }
+    for run, config in configs.items():
+        make_run(
+            tmp_path / run, files={"config.json": json.dumps(config | {"varying": 0, "no": None})}
+        )
+    logs = tbframe.Logs(tmp_path)
+    assert list(logs.read(hparams="varying").columns[5:]) == ["lr", "sizes", "amp"]
+    assert list(logs.read(hparams="varying", runs=["a", "b"]).columns[5:]) == ["lr"]
+    assert list(logs.read(hparams="varying", runs="a").columns[5:]) == []
+    assert list(logs.read(hparams=["varying"]).columns[5:]) == ["varying"]

@@ -3,8 +3,10 @@
 import argparse
 import collections
 import pathlib
+import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 
@@ -16,7 +18,8 @@ from tests.hparams.runs import make_run, values_by_run
 @pytest.fixture(params=["libyaml", "python"], autouse=True)
 def _yaml_parser(request, monkeypatch):
     if request.param == "python":
-        monkeypatch.delattr(yaml, "CBaseLoader", raising=False)
+        monkeypatch.delattr(yaml, "CSafeLoader", raising=False)
+        monkeypatch.delitem(sys.modules, "tbframe._hparams.yaml_loader", raising=False)
 
 
 def read_config(folder, content, name="config.yaml"):
@@ -73,7 +76,7 @@ def test_nothing_is_executed(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["config.yaml", "config.json"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
 def test_files_saved_on_windows(tmp_path, name, encoding):
     content = '{\r\n  "name": "café",\r\n  "lr": 1e-3\r\n}\r\n'.encode(encoding)
     assert read_config(tmp_path, content, name) == {"name": "café", "lr": 0.001}
@@ -93,17 +96,22 @@ def test_a_lookup_table_stays_one_value_and_odd_text_is_spelled_out(tmp_path):
 
 LAUGHS = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12))
 CHAIN = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(99))
+NAMES = "a0: &a0 1\n" + "".join(
+    f"a{n + 1}: &a{n + 1} {{{', '.join(f'{key}: *a{n}' for key in range(8))}}}\n" for n in range(5)
+)
 BROKEN = {
     "syntax": ("config.yaml", "a: 1\nb: [2\nc: 3", "not valid YAML .*line 3"),
     "tabs": ("config.yaml", "a:\n\tb: 1", "indented with a tab.*line 2"),
     "alias": ("config.yaml", "a: *b", "has no anchor"),
     "documents": ("config.yaml", "a: 1\n---\na: 2", "2 YAML documents"),
     "list": ("config.yaml", "- 1", "does not hold a mapping"),
-    "binary": ("config.yaml", b"\x81\x90abc", "not text"),
+    "binary": ("config.yaml", b"\xff\xfea\0\0\xd8", "not text"),
     "large": ("config.yaml", "a: " + "x" * 2**20, "over the limit of 1,048,576"),
     "laughs": ("config.yaml", LAUGHS, "aliases are written out"),
     "deep": ("config.yaml", "a: " + "[" * 200 + "]" * 200, "nested more than"),
     "deep by aliases": ("config.yaml", CHAIN, "nested more than"),
+    "deep alias as a key": ("config.yaml", CHAIN + "? *a99\n: 1", "nested more than"),
+    "many names by aliases": ("config.yaml", NAMES, "over 20,000 names"),
     "deep JSON": ("config.json", "[" * 100_000, "nested more than"),
     "cut JSON": ("params.json", '{"a": 1,\n"b', "not valid JSON .*line 2"),
     "long name": ("params.json", f'{{"{"a" * 2000}": 1}}', "name of over"),
@@ -126,3 +134,37 @@ def test_a_dangling_link_is_a_warning(tmp_path):
     (tmp_path / "config.yaml").symlink_to("gone")
     with pytest.warns(tbframe.HparamsWarning, match="dangling link"):
         assert list(tbframe.Logs(tmp_path).hparams()) == ["run"]
+
+
+@pytest.mark.parametrize("name", ["config.yaml", "config.json"])
+@pytest.mark.parametrize(("word", "encoding"), [("café", "cp1252"), ("сеть", "cp1251")])
+def test_bytes_that_are_not_unicode_stay_as_escapes(tmp_path, name, word, encoding):
+    content = f'{{"name": "{word}", "lr": 1e-3}}'.encode(encoding)
+    with pytest.warns(tbframe.HparamsWarning, match=f"{name}: .*not UTF-8.*Save it as UTF-8"):
+        found = read_config(tmp_path, content, name)
+    assert found == {"name": word.encode(encoding).decode(errors="backslashreplace"), "lr": 0.001}
+
+
+def test_a_value_of_many_digits_and_a_letter_is_text(tmp_path):
+    assert read_config(tmp_path, f"a: {'1' * 200_000}x") == {"a": "1" * 200_000 + "x"}
+
+
+SHAPES = [
+    "a: {0}\nb:\n  c: {1}\n  d: [1, 2]\n",
+    "a: {0}\r\nb: {1}\r\n",
+    "a: |\n  b: {0}\nc: {1}\n",
+    "a: 'x\n  b: {0}\n  y'\nc: {1}\n",
+    "a: {0}\n  more\nb: {1}\n",
+    "# a: {0}\nb: &x\n  c: {1}\nd: *x\ne:\n  <<: *x\n  f: {0}\n",
+    "a:\n- b: {0}\n  c: {1}\n- d\n",
+    "a: {{b: {0}\n  , c: {1}\n  }}\n",
+]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_configs_that_differ_only_in_their_values_each_get_their_own(tmp_path, shape):
+    texts = [shape.format(*pair) for pair in [(1, "adam"), (2.5, "true"), ("-1", "x/y.z")]]
+    for number, content in enumerate(texts):
+        make_run(tmp_path / str(number), files={"config.yaml": content.encode()})
+    expected = [pd.json_normalize(yaml.safe_load(each)).to_dict("records")[0] for each in texts]
+    assert list(values_by_run(tmp_path).values()) == expected

@@ -238,3 +238,44 @@ def test_values_taken_in_place_of_damaged_ones_come_with_a_warning(tmp_path, hol
     (tmp_path / "config.yaml").write_text("lr: 9")
     with pytest.warns(tbframe.errors.HparamsWarning, match=f"{holder}/events.*is damaged"):
         tbframe.read_tfevents(tmp_path, runs="a", hparams=True, on_corrupt="ignore")
+
+
+def test_hydras_config_adds_to_a_runs_own_values(tmp_path):
+    make_run(tmp_path / "0/lightning_logs/version_0", files={"hparams.yaml": "lr: 2"})
+    (tmp_path / "0/.hydra").mkdir()
+    (tmp_path / "0/.hydra/config.yaml").write_text("seed: 7\nlr: 1")
+    (tmp_path / "config.yaml").write_text("unrelated: 1")
+    for path in (tmp_path, tmp_path / "0/lightning_logs/version_0"):
+        assert list(values_by_run(path).values()) == [{"lr": 2, "seed": 7}]
+
+
+def test_megatrons_text_for_each_argument(tmp_path):
+    arguments = {"lr": 1e-4, "num_layers": 24, "fp16": True, "optimizer": "adam", "load": None}
+    written = [text(f"{name}/text_summary", str(value)) for name, value in arguments.items()]
+    make_run(tmp_path / "megatron", written, text("sample", "one"), text("sample", "two"))
+    make_run(tmp_path / "prose", [text(f"prompt{number}", "a cat") for number in range(20)])
+    del arguments["load"]
+    assert values_by_run(tmp_path) == {"megatron": arguments, "prose": {}}
+
+
+def test_the_two_files_of_yolov5(tmp_path):
+    make_run(tmp_path / "exp", files={"opt.yaml": "imgsz: 640", "hyp.yaml": "lr0: 0.01"})
+    assert values_by_run(tmp_path) == {"exp": {"imgsz": 640, "lr0": 0.01}}
+
+
+def test_a_value_that_ray_rounded_in_a_folders_name_is_exact_or_missing(tmp_path):
+    for number, lr in enumerate([1e-5, 3e-5, 0.012345, None]):
+        name = f"TorchTrainer_a1b2c_0000{number}_{number}_lr={lr or 0:.4f}_2024-05-06_15-57-11"
+        config = {"params.json": json.dumps({"train_loop_config": {"lr": lr}})}
+        make_run(tmp_path / name, files=config if lr else {})
+    exact = [{"train_loop_config.lr": lr, "lr": lr} for lr in (1e-5, 3e-5, 0.012345)]
+    assert list(values_by_run(tmp_path).values()) == [*exact, {}]
+
+
+def test_what_a_parent_inherits_does_not_depend_on_when_the_index_was_made(tmp_path):
+    make_run(tmp_path / "a")
+    tags = [f"tag{number}" for number in range(300)]
+    path = events.write(tmp_path / "a/b", plugin(lr=1), [events.scalar(t, 0, 1) for t in tags])
+    assert values_by_run(tmp_path)["a"] == {"lr": 1}
+    events.append(path, [events.scalar(tag, 1, 1) for tag in tags[:100]])
+    assert values_by_run(tmp_path)["a"] == {}

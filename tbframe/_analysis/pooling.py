@@ -1,0 +1,147 @@
+"""Notice runs that look like parts of one training, before they are counted as seeds."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from tbframe._analysis.columns import positions, seconds
+from tbframe._analysis.series import lay_out
+from tbframe._runs.continuation import MOST_INTERVALS
+from tbframe._runs.subfolders import is_phase, scalars_key
+from tbframe._util.messages import some, warn
+from tbframe._util.names import natural_key
+from tbframe.errors import PoolingWarning
+
+#: What ``add_hparams`` calls its folder by default.
+_TIME_AS_NAME = re.compile(r"[0-9]{10}\.[0-9]+")
+
+
+def warn_of_pooling(frame: pd.DataFrame, keys: Sequence[str]) -> None:
+    """Warn once if grouping by these columns would pool parts of one training."""
+    if "run" not in keys and (found := parts_of_trainings(frame, keys)):
+        others = f" So do {len(found) - 1:,} more sets of runs." * (len(found) > 1)
+        message = (
+            f"{some(found[0])} look like parts of one training, but are counted as separate runs."
+            f"{others} Read the logs with join=True to make a run of each training."
+        )
+        warn(PoolingWarning(message))
+
+
+def parts_of_trainings(frame: pd.DataFrame, keys: Sequence[str] = ()) -> list[list[str]]:
+    """Sets of runs that look like one training by their names, steps and times.
+
+    Only those count that share a tag and their values of ``keys``, since only they are pooled.
+    """
+    if not len(frame) or not {"run", "tag", "step"} <= set(frame.columns):
+        return []
+    series = _series(frame, [key for key in keys if key in frame.columns and key != "tag"])
+    names = set(series["run"])
+    if len(names) < 2:
+        return []
+    below: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        below[name.rpartition("/")[0]].append(name)
+    suspects = [*_phases(names, below), *_added(series, names, below), *_resumes(series)]
+    own = series[series["run"].isin({name for runs in suspects for name in runs})]
+    cells: dict[str, set[tuple[object, object]]] = defaultdict(set)
+    for run, group, tag in zip(own["run"], own["group"], own["tag"], strict=True):
+        cells[run].add((group, tag))
+    pooled = {
+        tuple(sorted(shared, key=natural_key))
+        for runs in suspects
+        if (
+            shared := {
+                r for pair in combinations(runs, 2) if cells[pair[0]] & cells[pair[1]] for r in pair
+            }
+        )
+    }
+    return sorted(map(list, pooled), key=lambda runs: natural_key(runs[0]))
+
+
+def _series(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """A row for each run and tag: its group, and its ranges of steps and times."""
+    layout = lay_out(frame, ["run", "tag"])
+    heads = frame[list(dict.fromkeys(["run", "tag", *keys]))].take(layout.rows(layout.starts))
+    table = pd.DataFrame({name: list(map(str, heads[name].tolist())) for name in ("run", "tag")})
+    table["group"], table["points"] = lay_out(heads, keys).numbers(), layout.lengths
+    steps = layout.arrange(positions(frame, "step"))
+    table["low"] = np.fmin.reduceat(steps, layout.starts).astype(float)
+    table["high"] = np.fmax.reduceat(steps, layout.starts).astype(float)
+    table["began"] = table["ended"] = np.nan
+    if "wall_time" in frame.columns and frame["wall_time"].dtype.kind in "Mfiu":
+        # The reader's order has a series' first and last times at its ends.
+        rows = [layout.starts, layout.lasts] if layout.order is None else [np.arange(len(frame))]
+        times = seconds(frame[["wall_time"]].take(layout.rows(np.column_stack(rows).ravel())))
+        starts = 2 * np.arange(len(layout)) if layout.order is None else layout.starts
+        table["began"], table["ended"] = (e.reduceat(times, starts) for e in (np.fmin, np.fmax))
+    return table
+
+
+def _phases(names: set[str], below: dict[str, list[str]]) -> Iterator[list[str]]:
+    for parent, runs in below.items():
+        bare = [run.rpartition("/")[2] for run in runs]
+        has_training = parent in names or "train" in bare
+        phases = [
+            r for r, n in zip(runs, bare, strict=True) if is_phase(n, has_training=has_training)
+        ]
+        if phases and parent in names:
+            yield [parent, *phases]
+        elif len(phases) > 1 and (len(phases) == len(runs) or "train" in bare):
+            yield phases
+
+
+def _added(
+    series: pd.DataFrame, names: set[str], below: dict[str, list[str]]
+) -> Iterator[list[str]]:
+    """The folders of ``add_scalars`` and of ``add_hparams``."""
+    by_run = series.groupby("run", sort=False)
+    lone = series[by_run["tag"].transform("size") == 1]
+    keyed: dict[tuple[str, str], list[tuple[str, float, float]]] = defaultdict(list)
+    for run, tag, began, ended in lone[["run", "tag", "began", "ended"]].itertuples(index=False):
+        for at in [0, *(match.end() for match in re.finditer("/", run))]:
+            if scalars_key(run[at:], tag):
+                keyed[run[:at].rstrip("/"), tag].append((run, began, ended))
+    for (parent, _), found in keyed.items():
+        siblings, starts, ends = zip(*found, strict=True)
+        if parent in names or max(starts) <= min(ends):
+            yield [*siblings, *({parent} & names)]
+
+    is_once = (by_run["points"].max() == 1) & (by_run["high"].max() == 0)
+    once = set(is_once.index[is_once])
+    for parent, runs in below.items():
+        added = [run for run in runs if run in once]
+        if parent in names and len(added) == 1:
+            yield [parent, *added]
+        elif not parent and len(added) == 1 and _TIME_AS_NAME.fullmatch(added[0]):
+            yield from ([run, *added] for run in runs if run not in once)
+
+
+def _resumes(series: pd.DataFrame) -> Iterator[list[str]]:
+    """Each run that begins late, with the last sibling to end before it and near that step."""
+    series = series.assign(parent=[run.rpartition("/")[0] for run in series["run"].tolist()])
+    keys = ["parent", "group", "tag"]
+    curves = series[series["high"] > series["low"]]
+    interval = (curves["high"] - curves["low"]) / (curves["points"] - 1)
+    earliest = curves.groupby(keys, sort=False)["low"].transform("min")
+    is_late = (curves["low"] > interval) & (curves["low"] - interval >= earliest)
+    if not is_late.any():
+        return
+    late = curves.assign(interval=interval)[is_late.groupby(curves["run"]).transform("mean") >= 0.5]
+    late = late[is_late[late.index]].sort_values("points", ascending=False).drop_duplicates("run")
+    spans = series.groupby("run").agg({"began": "min", "ended": "max"})
+    curves = curves.assign(interval=interval, ended=curves["run"].map(spans["ended"]))
+    siblings = curves.groupby(keys, sort=False)
+    for new in late.to_dict("records"):
+        old = siblings.get_group(tuple(new[key] for key in keys))
+        gap = MOST_INTERVALS * np.minimum(old["interval"], new["interval"])
+        # Without times, only a run that stops just where the other begins is suspect.
+        has_ended = old["ended"].le(spans["began"][new["run"]]) | (
+            old["ended"].isna() & (old["high"] < new["low"])
+        )
+        old = old[has_ended & (old["low"] < new["low"]) & (new["low"] - old["high"] <= gap)]
+        if len(old):
+            yield [old.sort_values("ended")["run"].iloc[-1], new["run"]]
