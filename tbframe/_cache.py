@@ -1,23 +1,27 @@
 """Look at the index as a whole, and clear it."""
 
+import errno
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from tbframe._index.batches import BATCH_PREFIX, Batches
 from tbframe._index.database import own_files, wipe
 from tbframe._index.location import (
     FOLDER_PREFIX,
     FORMAT_VERSION,
     Cache,
     cache_folder,
+    former_folders,
     index_folder,
     size_limit,
 )
-from tbframe._index.manifest import MANIFEST_PREFIX, blob_keys, manifest_key
+from tbframe._index.manifest import MANIFEST_PREFIX, manifest_key, stored_blob_keys
 from tbframe._index.store import Store
 from tbframe._runs.source import Paths, Source
+from tbframe._storage.files import describe
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,15 +52,19 @@ def cache_info(*, cache: Cache = True) -> CacheInfo:
     12
     """
     folder = _folder(cache)
-    size = 0
-    for entry in (entry for index in _indexes(folder) for entry in own_files(index)):
-        with suppress(FileNotFoundError):
-            size += entry.stat().st_size
-    files = 0
-    if own_files(index_folder(folder)):
-        with Store(folder).session() as store:
-            files = sum(key.startswith(MANIFEST_PREFIX) for key in store.all_keys())
-    return CacheInfo(folder, files, size, size_limit(), FORMAT_VERSION)
+    size, files = 0, set[str]()
+    with _as_owner(folder):
+        for entry in (entry for index in _indexes(folder) for entry in own_files(index)):
+            with suppress(FileNotFoundError):
+                size += entry.stat().st_size
+        if own_files(index_folder(folder)):
+            with Store(folder).session() as store:
+                for key in store.all_keys():
+                    files.update(
+                        Batches(store).read(key) if key.startswith(BATCH_PREFIX) else [key]
+                    )
+    count = sum(key.startswith(MANIFEST_PREFIX) for key in files)
+    return CacheInfo(folder, count, size, size_limit(), FORMAT_VERSION)
 
 
 def clear_cache(
@@ -88,29 +96,67 @@ def clear_cache(
     0
     """
     folder = _folder(cache)
-    if isinstance(path, str | os.PathLike) and _indexes(os.path.expanduser(path)):
-        folder, path = os.path.expanduser(path), None
-    if path is None:
+    with suppress(PermissionError):
+        if isinstance(path, str | os.PathLike) and _indexes(os.path.expanduser(path)):
+            folder, path = _folder(path), None
+    source = None if path is None else Source(path, storage_options)
+    with _as_owner(folder):
         for index in _indexes(folder):
-            wipe(index)
-            with suppress(OSError):  # Someone else's file is in it.
-                os.rmdir(index)
-    elif own_files(index_folder(folder)):
-        _forget(Source(path, storage_options), Store(folder))
+            _check_writable(index)
+            if source and index == index_folder(folder):
+                _forget(source, Store(folder))
+            elif not source or index in former_folders(folder):
+                _empty(index)
+
+
+def _empty(index: str) -> None:
+    folder = os.path.dirname(index)
+    # Windows keeps the files that another process has open. Then the entries go one by one.
+    if wipe(index) and index == index_folder(folder):
+        with Store(folder).session() as store:
+            for key in store.all_keys():
+                store.delete(key)
+    with suppress(OSError):  # Someone else's file is in it.
+        os.rmdir(index)
 
 
 def _forget(source: Source, store: Store) -> None:
     listed = {manifest_key(file.location) for run in source.find().values() for file in run}
     # Logs that have been deleted are no longer listed, but are still below their folder.
     folders = tuple(manifest_key(f"{folder}/") for folder in source.plain_folders())
+
+    def is_doomed(key: str) -> bool:
+        # What is derived from a file has a label before its manifest key.
+        key = key[key.find(MANIFEST_PREFIX) :]
+        return key in listed or key.startswith(folders)
+
     with store.session():
+        batches = Batches(store)
         for key in store.all_keys():
-            # What is derived from a trace or a data set has a label before its manifest key.
-            label, prefix, location = key.partition(MANIFEST_PREFIX)
-            if prefix + location in listed or (prefix + location).startswith(folders):
-                stored = None if label else store.get(key)
-                for doomed in [key, *(blob_keys(stored) if stored else [])]:
+            if key.startswith(BATCH_PREFIX):
+                batches.rewrite(key, set(filter(is_doomed, batches.read(key))))
+            elif is_doomed(key):
+                stored = store.get(key) if key.startswith(MANIFEST_PREFIX) else None
+                for doomed in [key, *(stored_blob_keys(stored) if stored else [])]:
                     store.delete(doomed)
+            elif "hash:" in key and is_doomed((store.get(key) or b"").decode()):
+                store.delete(key)  # It leads from a file's hash to its key.
+
+
+def _check_writable(index: str) -> None:
+    if own_files(index) and not os.access(index, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), index)
+
+
+@contextmanager
+def _as_owner(folder: str) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise PermissionError(
+            f"The index in {folder!r} is another user's, or read-only ({describe(error)}). Ask its "
+            f"owner, or set TBFRAME_CACHE_DIR or pass cache= to name a folder of your own."
+        ) from None
 
 
 def _folder(cache: Cache) -> str:
@@ -128,5 +174,7 @@ def _indexes(folder: str) -> list[str]:
                 for entry in entries
                 if entry.name.startswith(FOLDER_PREFIX) and entry.is_dir(follow_symlinks=False)
             ]
+    except PermissionError:
+        raise
     except OSError:
         return []

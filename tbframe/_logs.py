@@ -28,6 +28,7 @@ from tbframe._query.traces import trace_table
 from tbframe._runs.joining import Join
 from tbframe._runs.snapshot import OnCorrupt, Options, Snapshot
 from tbframe._runs.source import Paths, Source
+from tbframe._scan.checksums import Checksum
 from tbframe._util.messages import plural, printable
 from tbframe._util.names import Selection
 
@@ -43,7 +44,7 @@ def read_tfevents(
     restarts: RestartPolicy = "drop",
     max_points: int | None = None,
     on_corrupt: OnCorrupt = "warn",
-    checksum: bool = True,
+    checksum: Checksum = True,
     cache: Cache = True,
     progress: ProgressOption = "auto",
     workers: int | None = None,
@@ -77,8 +78,9 @@ def read_tfevents(
         Keep at most this many points of each series, its ends and extremes among them.
     on_corrupt : {"warn", "raise", "ignore"}
         What to do about damage. Unless it raises, every intact record is returned.
-    checksum : bool
-        With False, payloads are not checked, so a damaged value can become a row.
+    checksum : bool or "lazy"
+        "lazy" does not read large images and clips, which are checked when they are opened. False
+        skips them too, and checks no payload, so a damaged value can become a row.
     cache : bool or path
         Where the index is kept. True means ``TBFRAME_CACHE_DIR``, else the user's cache folder.
     progress : "auto" or bool
@@ -137,7 +139,7 @@ class Logs:
         path: Paths,
         *,
         on_corrupt: OnCorrupt = "warn",
-        checksum: bool = True,
+        checksum: Checksum = True,
         cache: Cache = True,
         progress: ProgressOption = "auto",
         workers: int | None = None,

@@ -28,6 +28,7 @@ from tbframe._runs.run import TagMap, series_in
 from tbframe._runs.shares import Share, families, share_out
 from tbframe._runs.snapshot import EVENT_FILES, OnCorrupt, Options, Snapshot
 from tbframe._runs.source import Paths, Source
+from tbframe._scan.checksums import Checksum
 from tbframe._util.messages import check_count, require, warn
 from tbframe._util.names import Selection, Selector, match_names, match_quietly, natural_key
 from tbframe._util.threads import default_workers
@@ -54,7 +55,7 @@ def read_tfevents(
     restarts: RestartPolicy = "drop",
     max_points: int | None = None,
     on_corrupt: OnCorrupt = "warn",
-    checksum: bool = True,
+    checksum: Checksum = True,
     cache: Cache = True,
     progress: ProgressOption = "auto",
     workers: int | None = None,

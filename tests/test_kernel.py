@@ -2,7 +2,9 @@
 
 import os
 import random
+import struct
 from importlib.util import find_spec
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -11,7 +13,8 @@ from hypothesis import strategies as st
 
 import tbframe
 from tbframe._storage.files import Reader
-from tests.events import curve, flipped, header, image, joined, record, scalar, write
+from tbframe.compat import EventAccumulator
+from tests.events import curve, flipped, header, image, joined, record, scalar, tensor, write
 from tests.fuzz.seeds import SEEDS
 
 pytestmark = [
@@ -30,7 +33,8 @@ def everything(path, monkeypatch, *, twin, chunk_size=1 << 20, checksum=True):
     monkeypatch.setenv("TBFRAME_PURE_PYTHON", str(int(twin)))
     monkeypatch.setattr(Reader, "chunk_size", chunk_size)
     logs = tbframe.Logs(path, cache=False, on_corrupt="ignore", checksum=checksum)
-    return [logs.records(), logs.tags(), logs.read(restarts="keep"), logs.read(kind="images")]
+    others = [logs.read(kind=kind) for kind in ("images", "histograms", "pr_curves", "text")]
+    return [logs.records(), logs.tags(), logs.read(restarts="keep"), *others]
 
 
 def assert_same(ours, theirs):
@@ -112,3 +116,39 @@ def test_times_round_to_the_nearest_microsecond(tmp_path, monkeypatch, times):
     for twin in (False, True):
         frame = everything(path, monkeypatch, twin=twin)[2].sort_values("step")
         assert frame["wall_time"].array.asi8.tolist() == expected
+
+
+STEPS = (
+    st.integers(-(2**63), 2**63 - 1) | st.integers(0, 5) | st.sampled_from([-(2**63), 2**63 - 1])
+)
+REALS = st.floats() | st.floats(width=32) | st.floats(1.7e9, 1.8e9)
+
+
+@settings(quick, max_examples=quick.max_examples // 2)
+@given(st.lists(st.tuples(STEPS, REALS, REALS), min_size=1, max_size=8), st.integers(1, 90))
+def test_the_index_keeps_every_bit_whichever_scanner_wrote_it(tmp_path, monkeypatch, some, times):
+    points = sorted(some * times, key=lambda point: point[0])
+    records = [
+        tensor("a", step, time, plugin="scalars", dtype=2, tensor_content=struct.pack("<d", value))
+        for step, time, value in some * times
+    ]
+    path, blobs = write(tmp_path / "logs", records, curve(range(2100))), []
+    for writer in "01":
+        tbframe.clear_cache()
+        monkeypatch.setenv("TBFRAME_PURE_PYTHON", writer)
+        tbframe.Logs(path)
+        blobs += [each.read_bytes() for each in Path(tbframe.cache_info().path).rglob("*.val")]
+        monkeypatch.setenv("TBFRAME_PURE_PYTHON", "1" if writer == "0" else "0")
+        logs = tbframe.Logs(path)
+        frame = logs.read(tags="a", restarts="keep")
+        assert logs.stats.bytes_read == 0
+        assert frame["step"].tolist() == [step for step, _, _ in points]
+        assert frame["value"].to_numpy().tobytes() == b"".join(
+            struct.pack("<d", value) for _, _, value in points
+        )
+        events = EventAccumulator(str(path), {"tensors": 0}, purge_orphaned_data=False).Reload()
+        assert [repr(each.wall_time + 0) for each in events.Tensors("a")] == [
+            repr(time + 0) for _, time, _ in some * times
+        ]
+    assert len(blobs) == 2
+    assert blobs[0] == blobs[1]

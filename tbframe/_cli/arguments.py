@@ -216,6 +216,8 @@ def _add_reading(command: argparse.ArgumentParser, *, may_skip_checks: bool = Tr
     add = group.add_argument
     if may_skip_checks:
         add("--on-corrupt", choices=ON_CORRUPT, default="warn", help="default: warn")
+        lazy = "lazy: check large images and clips only when they are opened"
+        add("--checksum", choices=["lazy"], default=True, help=lazy)
         add("--no-checksum", dest="checksum", action="store_false", help="do not check payloads")
     _add_cache_option(group)
     add("--no-cache", dest="cache", action="store_false", help="neither use nor write an index")

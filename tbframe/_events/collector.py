@@ -11,16 +11,21 @@ from tbframe._events.classify import (
     classify,
     kind_of_plugin,
 )
+from tbframe._events.labels import Labels
+from tbframe._events.labels import Series as Series
 from tbframe._events.outline import OUTLINE_ABOVE, Peek, outline
 from tbframe._events.schema import SESSION_START, Undecodable, event_class, parse
+from tbframe._events.values import BULK_MODES, length_of
 from tbframe._scan.checksums import FRAMING, HEADER, stored_checksum
 from tbframe._scan.engine import kernel
 from tbframe._scan.recovery import Damage
-from tbframe._scan.rows import AS_IMAGES, AS_OPAQUE, AS_SCALAR, RowBuffer
+from tbframe._scan.rows import AS_IMAGES, AS_OPAQUE, AS_SCALAR, NO_VALUE, UNMARKED, RowBuffer
+from tbframe._scan.rows import START as START
 from tbframe._scan.walk import Batch, LargeRecord
-from tbframe._util.arrays import Columns
+from tbframe._util.arrays import Array
 
 #: Events without a summary that the index keeps track of. A session log is kept only if a START.
+#: The kernel knows the places of the first two.
 MARKED_EVENTS = (
     "session_log",
     "file_version",
@@ -28,15 +33,13 @@ MARKED_EVENTS = (
     "meta_graph_def",
     "tagged_run_metadata",
 )
-START = 0
+MEDIA = ("images", "audio")
 
 _KERNEL_FIELDS = {"simple_value": 2, "image": 4, "histo": 5, "tensor": 8}
-_KERNEL_MODES = {"scalars": AS_SCALAR, "images": AS_IMAGES}
-_MOST_SERIES_CARRIED_OVER = 1000
+_KERNEL_MODES = {"scalars": AS_SCALAR, "images": AS_IMAGES, **BULK_MODES}
+_MOST_LABELS_CARRIED_OVER = 50_000
+_SKIMMED_ROWS = 2048
 _read_length = struct.Struct("<Q").unpack_from
-
-#: A kind and a tag. In the index, the tag is as it was written.
-Series = tuple[str, str]
 
 
 class Mark(NamedTuple):
@@ -51,13 +54,13 @@ class Mark(NamedTuple):
     wall_time: float
 
 
-class Collected(NamedTuple):
-    #: In file order. The ``series`` column holds places in ``series``.
-    rows: Columns
-    series: list[Series]
-    marks: list[Mark]
-    #: For each tensor tag that names its plugin here for the first time in the file, that plugin.
-    plugins: dict[str, str]
+class _Value(NamedTuple):
+    message: Any
+    field: str | None
+    #: The plugin that it belongs to, and that which it names itself if it is a tensor.
+    plugin: str
+    named: str
+    entry: Entry
 
 
 class Collector:
@@ -66,23 +69,30 @@ class Collector:
     def __init__(self) -> None:
         self._kernel = kernel()
         self._rows = RowBuffer()
-        self._forget()
+        self.labels = Labels()
+        #: The tags whose values named no plugin, and so depend on what came before in the file.
+        self.inferred: set[str] = set()
+        self._tag_table = self._kernel.new_tag_table() if self._kernel else None
         self.begin({})
 
     def begin(self, plugins: dict[str, str]) -> None:
         """Start on a file, given the plugins that its tags have named so far."""
-        # What a tensor is depends on its file's metadata, so those tags do not carry over.
-        if self._knows_tensors or len(self._series) > _MOST_SERIES_CARRIED_OVER:
-            self._forget()
-        self._plugins = plugins
-        self._new_plugins: dict[str, str] = {}
-        self._marks: list[Mark] = []
+        if self.inferred or len(self.labels) > _MOST_LABELS_CARRIED_OVER:
+            self._tag_table = self._kernel.new_tag_table() if self._kernel else None
+            self.labels, self.inferred = Labels(), set()
+        #: The plugin that each tag first named, up to row ``_named_until``. Replaced, not changed.
+        self.plugins = plugins
         self._pending: list[tuple[Any, ...]] = []
-        self._rows.count = 0
+        self._rows.count = self._named_until = 0
 
     @property
     def row_count(self) -> int:
         return self._rows.count + len(self._pending)
+
+    def add_plugins(self, plugins: dict[str, str]) -> None:
+        """Take note of plugins that were named later than those it knows."""
+        if not plugins.keys() <= self.plugins.keys():
+            self.plugins = plugins | self.plugins
 
     def add_batch(self, batch: Batch) -> list[Damage]:
         """Add a batch's rows, and return its records that do not decode."""
@@ -94,10 +104,10 @@ class Collector:
             return bytes(data[start - offset : start - offset + length])
 
         while at < len(data):
-            if self._kernel and offset + at:  # A file opens with its version, not a summary.
+            if self._kernel:
                 self._flush()
                 rows.count, taken = self._kernel.read_events(
-                    self._tag_table, data[at:], offset + at, rows.cells, rows.count
+                    self._tag_table, data[at:], offset + at, rows.rows, rows.count
                 )
                 if (at := at + taken) == len(data):
                     break
@@ -108,7 +118,7 @@ class Collector:
         return damage
 
     def add_record(self, record: LargeRecord, peek: Peek) -> list[Damage]:
-        """Decode one record with protobuf. If any value in it is bad, it adds no rows."""
+        """Decode one record with protobuf. If any value in it is bad, it adds none."""
         offset, size = record
         start, end = offset + HEADER, offset + size - 4
         outlined = size > OUTLINE_ABOVE
@@ -116,83 +126,114 @@ class Collector:
         try:
             payload = outline(peek, start, end) if outlined else peek(start, end - start)
             event = parse(event_class(), payload)
-            what = event.WhichOneof("what")
-            if what == "summary":
-                self._add_values(event, record, crc, outlined)
+            values = self._classify(event, outlined)
         except Undecodable as error:
+            self.add_gap(offset)
             return [Damage(offset, size, "undecodable", str(error))]
-        if what in MARKED_EVENTS and (
+        if values:
+            self._add_values(event, values, record, crc, outlined)
+        elif (what := event.WhichOneof("what")) in MARKED_EVENTS and (
             what != "session_log" or event.session_log.status == SESSION_START
         ):
-            place = MARKED_EVENTS.index(what)
-            self._marks.append(Mark(offset, size, crc, place, event.step, event.wall_time))
+            mark = NO_VALUE, MARKED_EVENTS.index(what), size, crc
+            self._pending.append((event.step, event.wall_time, 0, offset, *mark, 0, 0, 0, 0))
+        else:
+            self.add_gap(offset)
         return []
 
-    def drain(self) -> Collected:
-        """Hand over what was gathered. The rows last until the next addition."""
-        self._flush()
-        rows = self._rows.drain()
-        if (metric := self._numbers.get(("scalars", PLACEHOLDER_TAG))) is not None:
-            stand_ins = (rows["series"] == metric) & (rows["step"] == 0)
-            stand_ins &= rows["value"] == PLACEHOLDER_VALUE
-            rows["series"][stand_ins] = self._number((PLACEHOLDER, PLACEHOLDER_TAG))
-        collected = Collected(rows, self._series, self._marks, self._new_plugins)
-        self._marks, self._new_plugins = [], {}
-        return collected
+    def add_media(self, record: LargeRecord, peek: Peek) -> bool:
+        """Add a record from its outline if that shows only images and audio, and say if it did."""
+        end = record.offset + record.size - 4
+        try:
+            event = parse(event_class(), outline(peek, record.offset + HEADER, end))
+            values = self._classify(event, outlined=False)
+        except Undecodable:
+            return False
+        if is_media := bool(values) and all(value.entry.kind in MEDIA for value in values):
+            self._add_values(event, values, record, stored_checksum(peek(end, 4)), outlined=True)
+        return is_media
 
-    def _add_values(self, event: Any, record: LargeRecord, crc: int, outlined: bool) -> None:
+    def skim(self, file: tuple[int, bool, int, int], offset: int, stop: int) -> tuple[int, int]:
+        """Have the kernel take what it can. Returns the bytes taken, and the bytes read."""
+        if not self._kernel:
+            return 0, 0
+        self._flush()
+        rows = self._rows
+        rows.reserve(_SKIMMED_ROWS)
+        room = rows.rows[: rows.count + _SKIMMED_ROWS]  # So that Ctrl-C has its turn.
+        rows.count, taken, read = self._kernel.skim(
+            self._tag_table, file, offset, stop, room, rows.count
+        )
+        return taken, read
+
+    def add_gap(self, offset: int) -> None:
+        """Note the start of a record or a damaged range that gives nothing."""
+        self._pending.append((0, 0, 0, offset, NO_VALUE, UNMARKED, 0, 0, 0, 0, 0, 0))
+
+    def drain(self) -> Array:
+        """Hand over the rows, which last until the next addition."""
+        self._flush()
+        rows = self._rows.rows[: self._rows.count]
+        self._rows.count = self._named_until = 0
+        for label, plugin in self.labels.of_series(("scalars", PLACEHOLDER_TAG)):
+            found = (rows["label"] == label).nonzero()[0]
+            found = found[(rows["step"][found] == 0) & (rows["value"][found] == PLACEHOLDER_VALUE)]
+            rows["label"][found] = self.labels.add((PLACEHOLDER, PLACEHOLDER_TAG), plugin)
+        return rows
+
+    def _classify(self, event: Any, outlined: bool) -> list[_Value]:
         found = []
-        named: dict[str, str] = {}
+        named_here: dict[str, str] = {}
         for value in event.summary.value:
-            field, plugin = value.WhichOneof("what"), ""
+            field, plugin, named = value.WhichOneof("what"), "", ""
             if field in ("tensor", None):
                 tag = value.tag or value.node_name
                 plugin = value.metadata.plugin_data.plugin_name.decode(errors="replace")
-                if plugin and field and tag not in self._plugins:
-                    named.setdefault(tag, plugin)
+                if plugin and field:
+                    named_here.setdefault(tag, named := plugin)
                 # TensorFlow 1 names a tag's plugin only with its first value.
-                plugin = plugin or self._plugins.get(tag) or named.get(tag, "")
-            found.append((value, field, plugin, classify(value, field, plugin, outlined)))
+                plugin = plugin or self._earlier_plugin(tag) or named_here.get(tag, "")
+            entry = classify(value, field, plugin, outlined)
+            found.append(_Value(value, field, plugin, named, entry))
+        return found
 
-        self._plugins.update(named)
-        self._new_plugins.update(named)
-        for slot, (value, field, plugin, entry) in enumerate(found):
-            number = self._number((entry.kind, value.tag or value.node_name))
-            self._pending.append(
-                (number, event.step, event.wall_time, entry.value, record.offset, entry.form,
-                 record.size, crc, slot, entry.samples, entry.width, entry.height)
-            )  # fmt: skip
+    def _earlier_plugin(self, tag: str) -> str | None:
+        self.inferred.add(tag)
+        if tag not in self.plugins:
+            self._flush()
+            labels = self._rows.rows["label"][self._named_until : self._rows.count]
+            self.add_plugins(self.labels.plugins(dict.fromkeys(labels.tolist())))
+            self._named_until = self._rows.count
+        return self.plugins.get(tag)
+
+    def _add_values(
+        self, event: Any, values: list[_Value], record: LargeRecord, crc: int, outlined: bool
+    ) -> None:
+        for slot, (value, field, plugin, named, entry) in enumerate(values):
+            label, width = self.labels.add((entry.kind, value.tag or value.node_name), named), 0
             if self._kernel and field in _KERNEL_FIELDS and value.tag:
-                self._tell_kernel(value, field, plugin, entry, number)
+                self._tell_kernel(value, field, plugin, entry, label)
+                if entry.kind in BULK_MODES and not outlined:
+                    width = length_of(entry.kind, value)
+            self._pending.append(
+                (event.step, event.wall_time, entry.value, record.offset, label, entry.form,
+                 record.size, crc, slot, entry.samples, entry.width or width, entry.height)
+            )  # fmt: skip
 
-    def _tell_kernel(self, value: Any, field: str, plugin: str, entry: Entry, number: int) -> None:
-        if field == "tensor":
-            if not plugin or plugin == "audio" or entry.kind != kind_of_plugin(plugin):
-                return
-            self._knows_tensors = True
+    def _tell_kernel(self, value: Any, field: str, plugin: str, entry: Entry, label: int) -> None:
+        if field == "tensor" and (plugin in ("", "audio") or entry.kind != kind_of_plugin(plugin)):
+            return
         assert self._kernel
         self._kernel.add_tag(
             self._tag_table,
             value.tag.encode(),
             value.metadata.plugin_data.plugin_name,
             _KERNEL_FIELDS[field],
-            number,
+            label,
             _KERNEL_MODES.get(entry.kind, AS_OPAQUE),
         )
-
-    def _number(self, series: Series) -> int:
-        number = self._numbers.setdefault(series, len(self._series))
-        if number == len(self._series):
-            self._series.append(series)
-        return number
 
     def _flush(self) -> None:
         if self._pending:
             self._rows.extend(self._pending)
             self._pending.clear()
-
-    def _forget(self) -> None:
-        self._tag_table = self._kernel.new_tag_table() if self._kernel else None
-        self._knows_tensors = False
-        self._series: list[Series] = []
-        self._numbers: dict[Series, int] = {}

@@ -6,7 +6,11 @@ import numpy as np
 
 from tbframe._events.schema import Undecodable
 from tbframe._events.tensors import to_array
+from tbframe._scan.rows import AS_HISTOGRAM, AS_PR_CURVE, AS_TEXT
 from tbframe._util.arrays import Array
+
+#: The kinds that the kernel decodes too, when they are laid out as usual.
+BULK_MODES = {"histograms": AS_HISTOGRAM, "pr_curves": AS_PR_CURVE, "text": AS_TEXT}
 
 
 def histogram(value: Any) -> Array:
@@ -29,11 +33,11 @@ def histogram(value: Any) -> Array:
 
 
 def pr_curve(value: Any) -> Array:
-    """Return a row of threshold, precision, recall, tp, fp, tn and fn for each threshold."""
+    """Return a row of tp, fp, tn, fn, precision and recall for each threshold."""
     table = _numbers(value.tensor, "PR curve")
     if table.ndim != 2 or len(table) != 6:
         raise Undecodable(f"a PR curve of shape {list(table.shape)}, not [6, thresholds]")
-    return np.column_stack([np.linspace(0, 1, table.shape[1]), *table[4:], *table[:4]])
+    return table.T
 
 
 def text(value: Any) -> str:
@@ -49,6 +53,16 @@ def text(value: Any) -> str:
     cells = ["<br>".join(cell.replace("|", "\\|").splitlines()) for cell in cells]
     rows = [cells[start : start + width] for start in range(0, len(cells), width)]
     return "\n".join(f"| {' | '.join(row)} |" for row in [[""] * width, ["---"] * width, *rows])
+
+
+def length_of(kind: str, value: Any) -> int:
+    """A value's buckets, thresholds or bytes of text, or 0 if it does not decode."""
+    try:
+        if kind == "text":
+            return len(text(value).encode())
+        return len(histogram(value) if kind == "histograms" else pr_curve(value))
+    except Undecodable:
+        return 0
 
 
 def _floats(values: Any) -> Array:

@@ -1,5 +1,6 @@
 """diskcache, fitted for a disposable index: no pickles, no long waits, no write-ahead log."""
 
+import io
 import os
 import re
 import sqlite3
@@ -9,145 +10,153 @@ from typing import Any, NamedTuple
 
 import diskcache
 from diskcache.core import DBNAME, MODE_BINARY, MODE_RAW
+from xxhash import xxh3_128_hexdigest
+
+from tbframe._storage.descriptors import when_descriptor_is_free
 
 _LOCK_TIMEOUT_SECONDS = 2.0
+_SPARE_DESCRIPTORS = 40
 _VALUE_FILE = re.compile(r"[0-9a-f]{32}\.val")
 _OWN_FILE = re.compile(rf"{_VALUE_FILE.pattern}|{re.escape(DBNAME)}(-journal|-wal|-shm)?")
 
-# A write-ahead log needs shared memory, which network file systems lack. Without syncs a killed
-# process still leaves the database whole; a power cut may not, and then it is rebuilt.
-_PRAGMAS = "journal_mode = TRUNCATE", "synchronous = OFF"
+_SETTINGS = {
+    # A write-ahead log needs shared memory, which network file systems lack. Without syncs a killed
+    # process still leaves the database whole; a power cut may not, and then it is rebuilt.
+    "sqlite_journal_mode": "truncate",
+    "sqlite_synchronous": 0,
+    "sqlite_mmap_size": 0,  # A database that is truncated under a mapping kills the process.
+    "sqlite_secure_delete": 1,
+    "cull_limit": 0,
+    "statistics": 0,
+    "eviction_policy": "least-recently-stored",
+}
 
 #: A large value, as buffers that are not worth joining.
 Parts = list[Any]
 
 
 class ValueFile(NamedTuple):
-    """A large value that is already on disk."""
+    """Stands for a large value, which is in a file named after its key."""
 
-    name: str
-    size: int
+    size: int = 0
 
 
 class _BytesOnly(diskcache.Disk):  # type: ignore[misc]
     """Takes anything but our own bytes for a miss, whoever put it in the database."""
 
+    def __init__(self, directory: str, **settings: Any) -> None:
+        super().__init__(directory, **settings)
+        self._folder = directory
+
     def get(self, key: Any, raw: bool) -> Any:
         return key if raw else None
 
-    def store(self, value: bytes | ValueFile, read: bool, key: Any = None) -> tuple[Any, ...]:
+    def store(self, value: bytes | ValueFile, read: bool, key: str = "") -> tuple[Any, ...]:
         if isinstance(value, ValueFile):
-            return value.size, MODE_BINARY, value.name, None
+            return value.size, MODE_BINARY, file_name(key), None
         return 0, MODE_RAW, None, value
 
     def fetch(self, mode: int, filename: Any, value: Any, read: bool) -> bytes | ValueFile | None:
         if mode == MODE_RAW and isinstance(value, bytes):
             return value
-        if mode == MODE_BINARY and _VALUE_FILE.fullmatch(str(filename)):
-            return ValueFile(filename, 0)
-        return None
+        return ValueFile() if mode == MODE_BINARY else None
 
     def remove(self, file_path: Any) -> None:
         if _VALUE_FILE.fullmatch(str(file_path)):
-            with suppress(OSError):
-                os.remove(os.path.join(self._directory, file_path))
+            with suppress(OSError):  # Windows keeps a file that is open. A later sweep takes it.
+                os.remove(os.path.join(self._folder, file_path))
 
 
 class Database(diskcache.Cache):  # type: ignore[misc]
-    """A cache on one connection, which callers guard with a lock.
+    """A cache that can be opened without writing to it. Each thread has a connection to close."""
 
-    diskcache opens a connection for each thread, rewrites its settings on every opening, and
-    meanwhile waits out a lock for a minute. The overrides below prevent those three things.
-    """
-
-    def __init__(self, folder: str) -> None:
-        os.makedirs(folder, mode=0o700, exist_ok=True)
-        self._connection = connection = sqlite3.connect(
-            os.path.join(folder, DBNAME),
-            timeout=_LOCK_TIMEOUT_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-        )
+    def __init__(self, folder: str, *, set_up: bool) -> None:
+        self._set_up = set_up
         try:
-            for pragma in _PRAGMAS:
-                connection.execute(f"PRAGMA {pragma}")
-            self._established = bool(connection.execute("SELECT 1 FROM sqlite_master").fetchall())
-            if not self._established:
-                connection.execute("PRAGMA auto_vacuum = FULL")
-            connection.execute("BEGIN" if self._established else "BEGIN IMMEDIATE")
-            super().__init__(
-                folder,
-                disk=_BytesOnly,
-                cull_limit=0,
-                statistics=0,
-                eviction_policy="least-recently-stored",
-            )
-            connection.execute("COMMIT")
+            super().__init__(folder, _LOCK_TIMEOUT_SECONDS, _BytesOnly, **_SETTINGS)
         except BaseException:
-            connection.close()
+            self.close()
             raise
 
-    @property
-    def _con(self) -> sqlite3.Connection:
-        return self._connection
+    def _sql_retry(self, statement: str, parameters: Any = ()) -> Any:
+        """Run one of the statements with which diskcache opens a cache.
 
-    def _sql_retry(self, statement: str, parameters: Any = ()) -> sqlite3.Cursor | None:
-        if self._established and not statement.startswith(("SELECT", "PRAGMA")):
-            return None
-        return self._connection.execute(statement, parameters)
-
-    def reset(self, key: str, *args: Any, **kwargs: Any) -> Any:
-        return None if key.startswith("sqlite_") else super().reset(key, *args, **kwargs)
-
-    def get_many(self, keys: list[str]) -> list[Any]:
-        """Look up many keys in one query, at a third of the cost of get() for each."""
-        rows = self._connection.execute(
-            "SELECT key, mode, filename, value FROM Cache "
-            f"WHERE raw = 1 AND key IN ({','.join('?' * len(keys))})",
-            keys,
-        )
-        fetch = self.disk.fetch
-        found = {key: fetch(mode, filename, value, False) for key, mode, filename, value in rows}
-        return [found.get(key) for key in keys]
-
-    def put_many(self, entries: dict[str, bytes | ValueFile | None]) -> None:
-        """Set values, and delete those given as None, in one transaction."""
-        small = {key: value for key, value in entries.items() if isinstance(value, bytes)}
-        with self.transact():
-            # Keys that are all new, as on a first read, go in at a third of the cost of set().
-            now = time.time()
-            added = self._connection.executemany(
-                "INSERT OR IGNORE INTO Cache(key, raw, store_time, mode, value) VALUES (?,1,?,?,?)",
-                [(key, now, MODE_RAW, value) for key, value in small.items()],
-            ).rowcount
-            for key, value in entries.items():
-                if value is None:
-                    self.delete(key)
-                elif isinstance(value, bytes):
-                    if added < len(small):
-                        self.set(key, value)
-                elif self.get(key) != ValueFile(value.name, 0):  # set() would remove that file.
-                    self.set(key, value)
-
-    def disconnect(self) -> None:
-        self._connection.close()
+        This is the one private name that is overridden. Without it every opening rewrites the
+        settings, so that a read-only index is of no use, and a locked one costs a minute.
+        """
+        deadline = time.monotonic() + _LOCK_TIMEOUT_SECONDS
+        while self._set_up or statement.startswith(("SELECT", "PRAGMA")):
+            try:
+                return self._sql(statement, parameters)
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error):
+                    raise
+                if time.monotonic() > deadline:
+                    raise diskcache.Timeout(error) from None
+                time.sleep(0.001)
+        return None
 
 
-def write_value(folder: str, parts: Parts, key: str | None = None) -> ValueFile:
-    """Write a value for ``Database.put_many`` in parts, where diskcache would go line by line.
+def open_database(folder: str) -> Database:
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+    if os.path.exists(os.path.join(folder, DBNAME)):
+        try:
+            database = Database(folder, set_up=False)
+        except sqlite3.OperationalError as error:
+            if "no such table" not in str(error):
+                raise
+        else:
+            if database.count:  # So whoever set it up had finished.
+                return database
+            database.close()
+    return Database(folder, set_up=True)
 
-    A value with a ``key``, which is its hash, is named after it. It appears whole or not at all.
-    """
-    name = f"{os.urandom(16).hex()}.val"
+
+def has_descriptors_to_spare() -> bool:
+    """Whether every thread can keep a connection open, and still open the logs."""
+    held = []
     try:
-        with open(os.path.join(folder, name), "xb") as file:
-            file.writelines(parts)
-        if key:
-            os.replace(file.name, os.path.join(folder, name := f"{key}.val"))
-    except BaseException:
-        _BytesOnly(folder).remove(name)
-        raise
-    return ValueFile(name, sum(map(len, parts)))
+        held.append(os.open(os.devnull, os.O_RDONLY))
+        held.extend(os.dup(held[0]) for _ in range(_SPARE_DESCRIPTORS))
+    except OSError:
+        return False
+    finally:
+        for descriptor in held:
+            os.close(descriptor)
+    return True
+
+
+def file_name(key: str) -> str:
+    return f"{xxh3_128_hexdigest(key.encode())}.val"
+
+
+def write_file(path: str, parts: Parts) -> None:
+    """Write in place, since Windows replaces no file that is open. Readers verify what they get."""
+    flags = os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
+    with open(when_descriptor_is_free(os.open, path, flags, 0o666), "wb") as file:
+        file.writelines(parts)
+        if os.fstat(file.fileno()).st_size > file.tell():
+            file.truncate()
+
+
+def read_file(path: str, start: int = 0, length: int = -1) -> bytes | None:
+    try:
+        with when_descriptor_is_free(io.FileIO, path) as file:
+            file.seek(start)
+            data: bytes = file.read(length)
+            while len(data) < length and (more := file.read(length - len(data))):
+                data += more
+            return data
+    except OSError:
+        return None
+
+
+def sweep(database: Database) -> None:
+    """Remove the files that outlived their entries, as when a process is killed between the two."""
+    # An entry is made before its file, so one that is listed first is never taken for a stray.
+    names = {entry.name for entry in own_files(database.directory)}
+    for name in names - {file_name(key) for key in database if isinstance(key, str)}:
+        database.disk.remove(name)
 
 
 def is_corruption(error: Exception) -> bool:
@@ -165,8 +174,14 @@ def own_files(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def wipe(folder: str) -> None:
-    """Remove the index's files from a folder, and no others."""
+def wipe(folder: str) -> list[PermissionError]:
+    """Remove the index's files from a folder, and no others. Returns why some have stayed."""
+    refusals = []
     for entry in own_files(folder):
-        with suppress(FileNotFoundError):
+        try:
             os.remove(entry.path)
+        except PermissionError as error:
+            refusals.append(error)
+        except FileNotFoundError:
+            pass
+    return refusals

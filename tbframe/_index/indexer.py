@@ -1,21 +1,31 @@
 """Bring many files up to date at once."""
 
 import threading
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, deque
+from collections.abc import Container, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
+from msgspec import Raw
+
+from tbframe._index.batches import Batches
 from tbframe._index.manifest import Manifest, manifest_key
 from tbframe._index.progress import Progress, ProgressOption
+from tbframe._index.scanning import PART_BYTES
 from tbframe._index.store import Store
 from tbframe._index.update import Job, Outcome, Updater, unreadable
+from tbframe._scan.checksums import Checksum
 from tbframe._scan.engine import mention_slow_path
 from tbframe._storage.files import StoredFile
+from tbframe._storage.local import LOCAL
 from tbframe._util.threads import default_workers
 
-# A small local file is mostly Python's work, which threads would only fight over.
-_THREADED_BYTES = 128 << 10
+# A small local file is mostly Python's work, which threads would only fight over. When there are
+# enough of them, they are scanned and stored in batches.
+_SMALL_BYTES = 128 << 10
+_LEAST_BATCHED_FILES = 32
+_BATCH_FILES = 256
+_BATCH_BYTES = 2 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,10 +50,10 @@ class Indexer:
     """Turns listed files into manifests. Call it inside a session of its store."""
 
     def __init__(
-        self, store: Store, checksum: bool, workers: int | None, progress: ProgressOption
+        self, store: Store, checksum: Checksum, workers: int | None, progress: ProgressOption
     ) -> None:
         self.store = store
-        self.checksum = checksum
+        self.checksum = checksum if checksum == "lazy" else bool(checksum)
         self.workers = workers
         self.progress = progress
         self.tally: Counter[str] = Counter()
@@ -59,35 +69,53 @@ class Indexer:
 
         With ``rescan``, start from neither, and test every checksum.
         """
+        locations, checksum = [file.location for file in files], self.checksum
         done: dict[str, Manifest] = {}
         unknown: dict[str, StoredFile] = {}
-        locations = [file.location for file in files]
         for location, file in zip(locations, files, strict=True):
-            held = known.get(location)
             if file.error:
                 done[location] = unreadable(file, file.error)
-            elif held and not rescan and held.describes(file.stamp, self.checksum):
+            elif (
+                (held := known.get(location))
+                and not rescan
+                and held.describes(file.stamp, checksum)
+            ):
                 done[location] = held
                 self.tally["reused"] += 1
             else:
                 unknown[location] = file
 
-        jobs = []
-        entries = self.store.get_many([manifest_key(location) for location in unknown])
-        for (location, file), entry in zip(unknown.items(), entries, strict=True):
-            stored = Manifest.decode(entry, file, self.store)
+        keys, batches = list(map(manifest_key, unknown)), Batches(self.store)
+        batched = batches.find(keys, everywhere=rescan)
+        missed = []
+        for key, (location, file) in zip(keys, unknown.items(), strict=True):
+            stored = Manifest.decode(batched.get(key), file, self.store)
+            if stored and not rescan and stored.describes(file.stamp, checksum):
+                done[location] = stored
+            else:
+                missed.append((key, location, stored))
+
+        jobs, single = [], set()
+        entries = self.store.get_many([key for key, _, _ in missed])
+        for (key, location, in_batch), entry in zip(missed, entries, strict=True):
+            file, stored = unknown[location], in_batch
+            if entry is not None:
+                stored = Manifest.decode(entry, file, self.store)
+                single.add(key)
             if rescan:
                 jobs.append(Job(file, stored, "rescan"))
-            elif stored and stored.describes(file.stamp, self.checksum):
+            elif stored and stored.describes(file.stamp, checksum):
                 done[location] = stored
-                self.tally["reused"] += 1
             elif previous := stored or known.get(location):
                 jobs.append(Job(file, previous))
             else:
-                jobs.append(Job(file, mode="update" if entry is None else "rescan"))
-        done.update(
-            (manifest.file.location, manifest) for manifest in self.run(jobs, checksum=rescan)
-        )
+                jobs.append(Job(file, None, "update" if entry is None else "rescan"))
+        self.tally["reused"] += len(unknown) - len(jobs)
+        batches.remove({key for key, _, _ in missed if key in batched})
+        for manifest in self.run(jobs, checksum=rescan or checksum, single=single):
+            done[manifest.file.location] = manifest
+        if not known:
+            return [done[location] for location in locations]
         return [_unless_known(done[location], known.get(location)) for location in locations]
 
     def restore(self, manifests: list[Manifest], everything: bool) -> list[Manifest]:
@@ -96,11 +124,12 @@ class Indexer:
             id(manifest): Job(manifest.file, manifest, "restore")
             for manifest in manifests
             if not all(
-                segment.is_inline or (not everything and segment.is_intact(self.store))
+                not segment.key or (not everything and segment.is_intact(self.store))
                 for segment in manifest.segments
             )
         }
-        restored = dict(zip(lost, self.run(list(lost.values())), strict=True))
+        found = self.run(list(lost.values()), checksum=self.checksum)
+        restored = dict(zip(lost, found, strict=True))
         return [restored.get(id(manifest), manifest) for manifest in manifests]
 
     def keep_only(self, manifests: Iterable[Manifest]) -> None:
@@ -108,21 +137,21 @@ class Indexer:
         if len(self.store.scratch):
             self.store.scratch.keep_only({s.key for each in manifests for s in each.segments})
 
-    def run(self, jobs: list[Job], *, checksum: bool = False) -> list[Manifest]:
-        """Run jobs on a pool of threads. Ctrl-C stops them at their next chunk."""
+    def run(
+        self, jobs: list[Job], *, checksum: Checksum, single: Container[str] = ()
+    ) -> list[Manifest]:
+        """Run jobs on a pool of threads. Ctrl-C stops them at their next chunk.
+
+        ``single`` has the keys of the manifests that are entries of their own.
+        """
         if not jobs:
             return []
-        work = [_bytes_to_read(job) for job in jobs]
-        concurrency = max(job.file.storage.concurrency for job in jobs)
+        concurrency = max([job.file.storage.concurrency for job in jobs])
         workers = self.workers or concurrency or default_workers()
-        # Largest first, so that no thread is left alone with a long file at the end.
-        threaded = [at for at, size in enumerate(work) if concurrency or size >= _THREADED_BYTES]
-        threaded.sort(key=lambda at: -work[at])
-        if workers == 1 or len(threaded) == 1:
-            threaded = []
+        work = list(map(_bytes_to_read, jobs))
+        small, threaded, split = _divide(jobs, work, workers)
 
         results: dict[int, tuple[Manifest, Outcome]] = {}
-        updaters: dict[int, Updater] = {}
         caller, cancelled = threading.get_ident(), threading.Event()
         progress = Progress(self.progress, sum(work))
 
@@ -130,19 +159,25 @@ class Indexer:
             if cancelled.is_set():
                 raise _Cancelled
             if progress.is_due and threading.get_ident() == caller:
-                progress.show(sum(updater.bytes_read for updater in list(updaters.values())))
+                progress.show(sum(updater.bytes_read for updater in updaters))
 
-        def run_job(at: int) -> None:
-            thread = threading.get_ident()
-            if thread not in updaters:
-                updaters[thread] = Updater(self.store, self.checksum or checksum, on_chunk)
-            results[at] = updaters[thread].run(jobs[at])
+        def run_jobs(updater: Updater, queue: deque[Job]) -> None:
+            with self.store.session():
+                while job := _next_of(queue):
+                    results[id(job.file)] = updater.run(job)
 
+        threads = min(workers, len(threaded))
+        updaters = [Updater(self.store, checksum, on_chunk) for _ in range(1 + threads)]
         pool = ThreadPoolExecutor(workers, thread_name_prefix="tbframe")
         try:
-            running = {pool.submit(run_job, at) for at in threaded}
-            for at in sorted(set(range(len(jobs))).difference(threaded)):
-                run_job(at)
+            running = {pool.submit(run_jobs, updater, threaded) for updater in updaters[1:]}
+            alone: list[Job] = []
+            for batch in _batches(small, alone):
+                manifests, left = updaters[0].run_together(batch)
+                results.update([(id(each.file), (each, "scanned")) for each in manifests])
+                alone += left
+                self._save_batch(manifests, single)
+            run_jobs(updaters[0], deque(alone + split))
             while running:
                 on_chunk()
                 finished, running = wait(running, timeout=0.1, return_when=FIRST_EXCEPTION)
@@ -152,11 +187,65 @@ class Indexer:
             cancelled.set()
             pool.shutdown(cancel_futures=True)
             progress.close()
-            bytes_read = sum(updater.bytes_read for updater in updaters.values())
+            bytes_read = sum(updater.bytes_read for updater in updaters)
             self.tally["bytes"] += bytes_read
-            self.tally.update(outcome for _, outcome in results.values())
+            self.tally.update([outcome for _, outcome in results.values()])
         mention_slow_path(bytes_read)
-        return [results[at][0] for at in range(len(jobs))]
+        return [results[id(job.file)][0] for job in jobs]
+
+    def _save_batch(self, manifests: list[Manifest], single: Container[str]) -> None:
+        if self.store.folder:
+            encoded = {manifest_key(each.file.location): Raw(each.encode()) for each in manifests}
+            Batches(self.store).add(encoded)
+            for key in filter(single.__contains__, encoded):
+                self.store.delete(key)
+
+
+def _divide(
+    jobs: list[Job], work: list[int], workers: int
+) -> tuple[list[Job], deque[Job], list[Job]]:
+    """Sort jobs into the small, those for the pool, and those that the caller's thread leads."""
+    small, large, split = [], [], []
+    share = max(2 * PART_BYTES, sum(work) // (2 * workers))
+    for job, size in zip(jobs, work, strict=True):
+        is_local = not job.file.storage.concurrency
+        if is_local and size < _SMALL_BYTES:
+            small.append(job)
+        elif job.file.storage is LOCAL and size > share and workers > 1:
+            split.append(job._replace(workers=min(workers, default_workers())))
+        else:
+            large.append((size, job))
+    if workers == 1 or len(large) == 1:
+        return small, deque(), [job for _, job in large] + split
+    # Largest first, so that no thread is left alone with a long file at the end.
+    return small, deque(job for _, job in sorted(large, key=lambda each: -each[0])), split
+
+
+def _batches(jobs: list[Job], alone: list[Job]) -> Iterator[list[Job]]:
+    """Divide small jobs into batches of neighbouring files, and add the others to ``alone``."""
+    batchable: list[Job] = []
+    for job in jobs:
+        is_whole = job.file.stamp.size < _SMALL_BYTES and job.mode != "restore"
+        (batchable if is_whole and job.file.storage is LOCAL else alone).append(job)
+    if len(batchable) < _LEAST_BATCHED_FILES:
+        alone += batchable
+        return
+    batch: list[Job] = []
+    size = 0
+    for job in sorted(batchable, key=lambda job: job.file.path):
+        if len(batch) == _BATCH_FILES or size > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(job)
+        size += job.file.stamp.size
+    yield batch
+
+
+def _next_of(queue: deque[Job]) -> Job | None:
+    try:
+        return queue.popleft()
+    except IndexError:
+        return None
 
 
 def _unless_known(manifest: Manifest, held: Manifest | None) -> Manifest:

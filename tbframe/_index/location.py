@@ -31,6 +31,11 @@ def index_folder(folder: str) -> str:
     return os.path.join(folder, f"{FOLDER_PREFIX}{FORMAT_VERSION}")
 
 
+def former_folders(folder: str) -> list[str]:
+    """Where earlier releases kept their indexes, which go once this one is written."""
+    return [os.path.join(folder, f"{FOLDER_PREFIX}{each}") for each in range(1, FORMAT_VERSION)]
+
+
 def size_limit() -> int:
     text = os.environ.get("TBFRAME_CACHE_LIMIT", "").strip()
     if not text:

@@ -5,20 +5,23 @@ from __future__ import annotations
 import codecs
 import math
 import struct
-from dataclasses import dataclass
-from itertools import chain, takewhile
-from typing import NamedTuple
+from collections.abc import Callable
+from itertools import accumulate, chain, takewhile
+from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import json
+from msgspec import DecodeError, Raw, Struct, msgpack
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
-from tbframe._events.collector import START, Mark, Series
-from tbframe._index.segment import Segment, read_rows
+from tbframe._events.collector import MEDIA, START, Mark, Series
+from tbframe._index.loading import first_plugins, read_rows
+from tbframe._index.segment import Segment, piece_lines
 from tbframe._index.store import RowsLost, Store
+from tbframe._scan.checksums import Checksum
 from tbframe._scan.recovery import Damage
+from tbframe._scan.rows import OTHER_COLUMNS
 from tbframe._storage.files import Reader, Stamp, StoredFile
-from tbframe._util.arrays import HIGHEST, Array, Columns, take
+from tbframe._util.arrays import HIGHEST, LOWEST, Array, Columns, group_starts, take
 
 WINDOW_BYTES = 4096
 MANIFEST_PREFIX = "file:"
@@ -36,7 +39,6 @@ class StepRange(NamedTuple):
     #: The second lowest of its distinct steps, or ``low`` if it has no other.
     second: int
     high: int
-    first: int
 
 
 class Ends(NamedTuple):
@@ -57,24 +59,31 @@ def read_ends(reader: Reader, head: bytes, size: int) -> Ends:
     return Ends(xxh3_64_intdigest(head[:size]), xxh3_64_intdigest(tail))
 
 
+def ends_of(contents: memoryview) -> Ends:
+    """Like ``read_ends``, for a file that is in memory."""
+    tail = contents[max(WINDOW_BYTES, len(contents) - WINDOW_BYTES) :]
+    return Ends(xxh3_64_intdigest(contents[:WINDOW_BYTES]), xxh3_64_intdigest(tail))
+
+
 def file_hash(ends: Ends, stamp: Stamp) -> str:
     """Identify a file's contents wherever it is moved or copied with its mtime."""
     return xxh3_128_hexdigest(struct.pack("<QQ", *ends) + b"%d %d" % (stamp.size, stamp.mtime_ns))
 
 
-@dataclass(slots=True)
-class Manifest:
+class Manifest(Struct, eq=False, gc=False):
     """The index of one file at one size. Never changed once made."""
 
     file: StoredFile
     #: The file's state when it was read. It may be newer than ``file.stamp``.
     stamp: Stamp
-    ends: Ends = Ends()  # noqa: RUF009 - immutable
+    ends: Ends = Ends()
     #: Drawn at each full scan and kept through appends: equal scan ids share their first rows.
     #: 0 for a file that could not be read.
     scan_id: int = 0
-    #: Whether payload checksums were tested.
-    checked: bool = True
+    #: Which payload checksums were tested.
+    checksum: Checksum = True
+    #: Unless that is all of them, a record of media larger than this may not have been read.
+    skipped_above: int = HIGHEST
     #: False if the file could change again without changing ``stamp``, or could not be read.
     settled: bool = True
     #: Whether offsets count bytes of the file's unpacked contents.
@@ -86,26 +95,30 @@ class Manifest:
 
     @property
     def resume_offset(self) -> int:
-        return self.segments[-1].extent.end if self.segments else 0
+        return self.segments[-1].end if self.segments else 0
 
     @property
     def rows(self) -> int:
-        return sum([segment.extent.rows for segment in self.segments])
+        if len(self.segments) == 1:
+            return self.segments[0].rows
+        return sum([segment.rows for segment in self.segments])
 
     @property
     def start_markers(self) -> int:
-        return sum(segment.extent.start_markers for segment in self.segments)
+        if len(self.segments) == 1:
+            return self.segments[0].start_markers
+        return sum([segment.start_markers for segment in self.segments])
 
     @property
     def first_time(self) -> float:
         """The wall time of the first summary or START marker, or NaN."""
-        times = (segment.extent.first_time for segment in self.segments)
+        times = (segment.first_time for segment in self.segments)
         return next((time for time in times if not math.isnan(time)), math.nan)
 
     @property
     def last_time(self) -> float:
         """The wall time of the latest summary, or NaN."""
-        times = (segment.extent.last_time for segment in self.segments)
+        times = (segment.last_time for segment in self.segments)
         return max((time for time in times if not math.isnan(time)), default=math.nan)
 
     @property
@@ -118,31 +131,20 @@ class Manifest:
         """Each kind and tag that it holds. Files that log alike tend to share one tuple."""
         if len(self.segments) == 1:
             return self.segments[0].series
-        lists = list({id(segment.series): segment.series for segment in self.segments}.values())
+        lists = [each.series for each in {each.names: each for each in self.segments}.values()]
         return lists[0] if len(lists) == 1 else tuple(dict.fromkeys(chain(*lists)))
 
     def step_ranges(self) -> list[StepRange]:
         """One for each piece. Those of one series are in written order."""
-        ranges, before = [], 0
-        for segment in self.segments:
+        ranges, lines = [], iter(piece_lines(self.segments).tolist())
+        sections = accumulate([segment.start_markers for segment in self.segments], initial=0)
+        for segment, before in zip(self.segments, sections, strict=False):
             names = segment.series
-            for (
-                at,
-                section,
-                _,
-                _,
-                rows,
-                low,
-                high,
-                _,
-                first,
-                distinct,
-                second,
-            ) in segment.piece_rows():
-                ranges.append(
-                    StepRange(names[at], before + section, rows, distinct, low, second, high, first)
-                )
-            before += segment.extent.start_markers
+            for _, line in zip(range(segment.pieces), lines, strict=False):
+                at, section, _, _, _, rows, distinct, low, second, high, _ = line
+                if at >= 0:  # The table holds differences, which wrap.
+                    steps = low, low + second % _STEPS, low + high % _STEPS
+                    ranges.append(StepRange(names[at], before + section, rows, distinct, *steps))
         return ranges
 
     def marks(self) -> list[Mark]:
@@ -154,68 +156,92 @@ class Manifest:
 
     def record_sizes(self, store: Store) -> Array:
         """The size of each record and damaged range. They tile it up to ``resume_offset``."""
-        sizes = [segment.read_span_sizes(store) for segment in self.segments]
-        return np.concatenate([np.empty(0, np.int64), *sizes])
+        sizes = [np.empty(0, np.int64)]
+        for segment in self.segments:
+            offsets = read_rows([segment], store, ["offset"], valueless=True)[0]["offset"]
+            sizes.append(np.diff(offsets[group_starts(offsets)], append=segment.end))
+        return np.concatenate(sizes)
+
+    def skipped_offsets(self, store: Store) -> Array:
+        """Where the records start that are large and hold only media, if those were not checked."""
+        if self.skipped_above == HIGHEST:
+            return np.empty(0, np.int64)
+        held = [each for each in self.segments if any(kind in MEDIA for kind, _ in each.series)]
+        rows, series = read_rows(held, store, ["offset", "size"])
+        is_media = np.array([kind in MEDIA for kind, _ in series], bool)[rows["series"]]
+        is_large = rows["size"] > self.skipped_above
+        return np.setdiff1d(rows["offset"][is_media & is_large], rows["offset"][~is_media])
 
     def read_rows(
         self, store: Store, start: int = 0, end: int = HIGHEST
     ) -> tuple[Columns, list[Series]]:
         """The rows of a byte range in file order, and the list that ``series`` points into."""
-        held = [s for s in self.segments if s.extent.start < end and start < s.extent.end]
-        rows, series = read_rows(held, store)
+        held = [each for each in self.segments if each.start < end and start < each.end]
+        rows, series = read_rows(held, store, OTHER_COLUMNS)
         return take(rows, slice(*rows["offset"].searchsorted([start, end]))), series
 
     def shared_bytes(self, other: Manifest) -> int:
         """How much of the start of two files is known, without loading, to hold the same rows."""
         pairs = zip(self.segments, other.segments, strict=False)
-        same = [ours.extent for ours, _ in takewhile(lambda p: p[0].key == p[1].key, pairs)]
-        return same[-1].end if any(extent.rows for extent in same) else 0
+        same = [ours for ours, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+        return same[-1].end if any(segment.rows for segment in same) else 0
 
     def plugins(self) -> dict[str, str]:
         """The plugin that each tensor tag first names."""
-        return {tag: name for segment in self.segments for tag, name in segment.plugins().items()}
+        return first_plugins(self.segments)
 
-    def describes(self, stamp: Stamp, checksum: bool) -> bool:
-        return self.stamp == stamp and self.settled and (self.checked or not checksum)
+    def blob_keys(self) -> set[str]:
+        return {segment.key for segment in self.segments if segment.key}
+
+    def answers(self, checksum: Checksum) -> bool:
+        """Whether it was checked at least as thoroughly as is asked."""
+        return self.checksum is True or not checksum or self.checksum == checksum
+
+    def describes(self, stamp: Stamp, checksum: Checksum) -> bool:
+        return self.stamp == stamp and self.settled and self.answers(checksum)
 
     def encode(self) -> bytes:
-        inline = [segment.held if segment.is_inline else b"" for segment in self.segments]
-        segments = [
-            (segment.key, segment.header_size, len(held))
-            for segment, held in zip(self.segments, inline, strict=True)
-        ]
-        flags = self.checked, self.settled, self.packed
-        fields = self.stamp, self.ends, self.scan_id, flags, segments, self.damage
-        return b"".join([json.encode(fields), b"\n", *inline])
+        segments = [segment.key or segment for segment in self.segments]
+        return _encode(
+            (self.stamp, self.ends, self.scan_id, self.checksum, self.skipped_above, self.settled,
+             self.packed, segments, self.damage)
+        )  # fmt: skip
 
     @classmethod
-    def decode(cls, stored: bytes | None, file: StoredFile, store: Store) -> Manifest | None:
+    def decode(cls, stored: bytes | Raw | None, file: StoredFile, store: Store) -> Manifest | None:
         """Return None if there is no manifest, or if one of its segments is gone."""
         if stored is None:
             return None
-        at = stored.index(b"\n") + 1
-        stamp, ends, scan_id, flags, listed, damage = json.decode(stored[:at])
-        segments = []
         try:
-            for key, header_size, inline_size in listed:
-                held, at = stored[at : at + inline_size], at + inline_size
-                segments.append(
-                    Segment(held, key) if held else Segment.load(store, key, header_size)
-                )
-        except RowsLost:
+            manifest = cls(file, *_decode(stored))
+            for segment in manifest.segments:
+                if isinstance(segment, str):
+                    manifest.segments = tuple(
+                        Segment.load(store, each) if isinstance(each, str) else each
+                        for each in manifest.segments
+                    )
+                    break
+        except (RowsLost, DecodeError):
             return None
-        checked, settled, packed = flags
-        stamp = file.stamp if file.stamp == tuple(stamp) else Stamp._make(stamp)
-        return cls(
-            file, stamp, Ends._make(ends), scan_id, checked, settled, packed,
-            tuple(segments), tuple(map(Damage._make, damage)),
-        )  # fmt: skip
+        return manifest
 
 
-def blob_keys(stored: bytes) -> list[str]:
+_STEPS = HIGHEST - LOWEST + 1
+_encode = msgpack.Encoder().encode
+# The fields after ``file``. A segment that is not inline is given by its key.
+_decode: Callable[[bytes | Raw], Any] = msgpack.Decoder(
+    tuple[
+        Stamp, Ends, int, Checksum, int, bool, bool, tuple[Segment | str, ...], tuple[Damage, ...]
+    ]
+).decode
+
+
+def stored_blob_keys(stored: bytes) -> list[str]:
     """The keys of the segments that a stored manifest refers to."""
-    listed = json.decode(stored[: stored.index(b"\n")])[4]
-    return [key for key, _, inline_size in listed if not inline_size]
+    try:
+        return [segment for segment in _decode(stored)[-2] if isinstance(segment, str)]
+    except DecodeError:
+        return []
 
 
 def manifest_key(location: str) -> str:

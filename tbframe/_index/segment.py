@@ -1,227 +1,146 @@
-"""The stored form of a byte range of a log: a header, then pages of rows.
+"""The stored form of a byte range of a log: a header, and a body of packed pieces.
 
-Each page has a hash of its own, so reading one tag reads and verifies only its pages. The header
-lists the pages and the *pieces*: the rows of one series between two START markers, sorted by step.
-The header's hash is the segment's key. A page is its columns end to end, each padded to 8 bytes.
+A *piece* is the rows of one series between two START markers, sorted by step. The header lists each
+piece with its checksum, so reading one tag reads and verifies only its pieces.
 """
 
 from __future__ import annotations
 
-import json
-import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
-from tbframe._events.classify import PLACEHOLDER
-from tbframe._events.collector import Mark, Series
-from tbframe._index.database import Parts
+from tbframe._events.collector import Mark
+from tbframe._events.labels import Labels, Series
 from tbframe._index.store import RowsLost, Store
-from tbframe._scan.rows import OTHER_COLUMNS, SCALAR_COLUMNS, column_type
+from tbframe._scan.engine import kernel_or_twin
+from tbframe._scan.rows import MARK, PIECE_COLUMNS
 from tbframe._util.arrays import Array, Columns
 
+#: A segment closes once it holds this many rows, which bounds a worker's memory.
+SEGMENT_ROWS = 1 << 18
+
 #: A segment this small is kept inside its file's manifest, which saves a lookup and a file.
-INLINE_BYTES = 16 << 10
+INLINE_ROWS = 1024
 
-#: In a piece's ``backward``: its steps never go down.
-NEVER = np.iinfo(np.int64).min
-
-#: The columns of the table of pieces, all int64. ``series`` is a place in the segment's list, and
-#: ``section`` counts the segment's START markers before the piece. ``start`` is its first row in
-#: its page. ``backward`` is the lowest step that a lower one follows, and ``first_step`` the
-#: one written first. Of its ``distinct`` steps, ``second_step`` is the second lowest, if any.
-PIECE_COLUMNS = (
-    "series", "section", "page", "start", "count", "min_step", "max_step", "backward",
-    "first_step", "distinct", "second_step",
-)  # fmt: skip
-
-#: The kinds whose rows have only ``SCALAR_COLUMNS``.
-NUMBER_KINDS = ("scalars", PLACEHOLDER)
-
-_TYPE_CODES = {np.dtype(code): ord(code) for code in "BHiqfd"}
-# Byte range of the log, rows, spans, START markers, first and last time, sizes of the five tables.
-_SUMMARY = struct.Struct("<qqqqqddIIIII")
-# Position after the header, length, hash, rows, and a NumPy type code for each column.
-_PAGE = struct.Struct("<qqQq12s")
-_MARK = struct.Struct("<qqIBqd")
+_MIN_STEP = PIECE_COLUMNS.index("min_step")
 
 
-class Extent(NamedTuple):
+class Segment(Struct, array_like=True, gc=False):
+    """Never changed once made. Its fields from ``table`` to ``last_time`` are as in ``Packed``."""
+
     start: int
     end: int
+    #: Its series, and the plugin that each tensor tag first names in it, as MessagePack.
+    names: bytes
+    named_plugins: bytes
+    table: bytes
+    packed_marks: bytes
+    #: Empty once it has been saved as a blob.
+    body: bytes
     rows: int
-    #: Records and damaged ranges.
-    spans: int
+    valueless: int
+    pieces: int
     start_markers: int
-    #: Of its first summary or START marker, and of its latest summary. NaN if there is none.
     first_time: float
     last_time: float
-
-
-class Segment:
-    """An immutable segment: its header, and its pages too if it is small."""
-
-    __slots__ = ("_marks", "_pages", "_pieces", "_plugins", "extent", "header_size", "held", "key",
-                 "series")  # fmt: skip
-
-    def __init__(self, held: bytes, key: str | None = None) -> None:
-        """Parse a segment from its header, or from all of its bytes if it is inline."""
-        summary: tuple[int, ...] = _SUMMARY.unpack_from(held)
-        self.extent = Extent._make(summary[:7])
-        # Where each table begins. Views would be thousands more objects for the garbage collector.
-        self._plugins = _SUMMARY.size + summary[7]
-        self._pieces = self._plugins + summary[8]
-        self._pages = self._pieces + summary[9]
-        self._marks = self._pages + summary[10]
-        self.header_size = self._marks + summary[11]
-        self.key = key or xxh3_128_hexdigest(held[: self.header_size])
-        self.held = held
-        self.series = _parse_series(held[_SUMMARY.size : self._plugins])
+    #: Of a blob: the hash of its body, and its key, which is the hash and the size of its header.
+    digest: int = 0
+    key: str = ""
 
     @classmethod
-    def load(cls, store: Store, key: str, header_size: int) -> Segment:
-        header = store.read_blob(key, 0, header_size)
-        if header is None or xxh3_128_hexdigest(header) != key:
+    def load(cls, store: Store, key: str) -> Segment:
+        header = store.read_blob(key, 0, _header_size(key))
+        if header is None or _key_of(header) != key:
             raise RowsLost
-        return cls(header, key)
+        return replace(_decode(header), key=key)
+
+    def saved(self, store: Store, *, pin: bool = False) -> Segment:
+        """Put a large segment in the store, and return it without its body."""
+        if self.weight <= INLINE_ROWS:
+            return self
+        bare = replace(self, body=b"", digest=xxh3_64_intdigest(self.body))
+        header = msgpack.encode(bare)
+        store.put_blob(key := _key_of(header), [header, self.body], pin=pin)
+        return replace(bare, key=key)
 
     @property
-    def is_inline(self) -> bool:
-        return len(self.held) > self.header_size
+    def weight(self) -> int:
+        return self.rows + self.valueless
 
     @property
-    def pieces(self) -> bytes:
-        """The table of pieces, row after row."""
-        return self.held[self._pieces : self._pages]
-
-    @property
-    def page_count(self) -> int:
-        return (self._marks - self._pages) // _PAGE.size
-
-    def piece_columns(self) -> Columns:
-        table = np.frombuffer(self.pieces, np.int64).reshape(-1, len(PIECE_COLUMNS))
-        return dict(zip(PIECE_COLUMNS, table.T, strict=True))
-
-    def piece_rows(self) -> Iterator[tuple[int, ...]]:
-        return struct.iter_unpack(f"<{len(PIECE_COLUMNS)}q", self.pieces)
+    def series(self) -> tuple[Series, ...]:
+        return series_named(self.names)
 
     def plugins(self) -> dict[str, str]:
-        named: dict[str, str] = json.loads(self.held[self._plugins : self._pieces] or b"{}")
-        return named
+        return msgpack.decode(self.named_plugins, type=dict[str, str])
 
     def marks(self) -> list[Mark]:
-        return [Mark._make(m) for m in _MARK.iter_unpack(self.held[self._marks : self.header_size])]
+        return list(map(Mark._make, MARK.iter_unpack(self.packed_marks)))
 
-    def read_page(self, store: Store, page: int, names: Iterable[str]) -> list[Array]:
-        """Return columns of a page as read-only arrays, in the types they were stored in."""
-        start, length, digest, rows, types = _PAGE.unpack_from(
-            self.held, self._pages + page * _PAGE.size
-        )
-        start += self.header_size
-        data: bytes | None
-        if self.is_inline:
-            data = self.held[start : start + length]
-        else:
-            data = store.read_blob(self.key, start, length)
-            if data is None or xxh3_64_intdigest(data) != digest:
-                raise RowsLost
-        return _decode_page(data, types, rows, names)
-
-    def read_span_sizes(self, store: Store) -> Array:
-        """Return the size of each record and damaged range. They tile the segment's extent."""
-        return self.read_page(store, self.page_count - 1, OTHER_COLUMNS[:1])[0].astype(np.int64)
+    def read_body(self, store: Store, position: int, length: int) -> bytes:
+        """Read part of a blob's body, which the caller verifies."""
+        if (data := store.read_blob(self.key, _header_size(self.key) + position, length)) is None:
+            raise RowsLost
+        return data
 
     def is_intact(self, store: Store) -> bool:
-        try:
-            for page in range(self.page_count):
-                self.read_page(store, page, ())
-        except RowsLost:
-            return False
-        return True
+        size = int(piece_table([self])["bytes"].sum())
+        body = store.read_blob(self.key, _header_size(self.key), size)
+        return body is not None and xxh3_64_intdigest(body) == self.digest
 
 
-def read_rows(segments: list[Segment], store: Store) -> tuple[Columns, list[Series]]:
-    """Read all rows back in file order, with the list that their ``series`` column points into."""
-    series = sorted({each for segment in segments for each in segment.series})
-    numbers = {each: number for number, each in enumerate(series)}
-    total = sum(segment.extent.rows for segment in segments)
-    rows = {name: np.zeros(total, column_type(name)) for name in ("series", *OTHER_COLUMNS)}
-    at = 0
-    for segment in segments:
-        pieces = segment.piece_columns()
-        renumbered = np.array([numbers[each] for each in segment.series], np.int64)
-        labels = renumbered[pieces["series"]].repeat(pieces["count"])
-        rows["series"][at : at + len(labels)] = labels
-        for page in range(segment.page_count - 1):
-            kind, _ = series[rows["series"][at]]
-            names = SCALAR_COLUMNS if kind in NUMBER_KINDS else OTHER_COLUMNS
-            for name, column in zip(names, segment.read_page(store, page, names), strict=True):
-                rows[name][at : at + len(column)] = column
-            at += len(column)
-    order = np.argsort(rows["offset"], kind="stable")
-    return {name: column[order] for name, column in rows.items()}, series
+_decode = msgpack.Decoder(Segment).decode
 
 
-def encode_series(series: Iterable[Series]) -> bytes:
-    return json.dumps(list(series), separators=(",", ":")).encode()
-
-
-def encode(
-    extent: Extent,
-    series: bytes,
-    plugins: dict[str, str],
-    pieces: Array,
-    pages: list[list[Array]],
-    marks: list[Mark],
-) -> Parts:
-    """Lay out a segment. Its last page holds the sizes of its spans."""
-    bodies, entries, position = [], [], 0
-    for columns in pages:
-        body, types = _encode_page(columns)
-        entries.append(
-            _PAGE.pack(position, len(body), xxh3_64_intdigest(body), len(columns[0]), types)
-        )
-        bodies.append(body)
-        position += len(body)
-    tables = [
-        series,
-        json.dumps(plugins).encode() if plugins else b"",
-        pieces.tobytes(),
-        b"".join(entries),
-        b"".join([_MARK.pack(*mark) for mark in marks]),
+def build_segments(
+    rows: Array, row_ends: Sequence[int], ranges: Sequence[tuple[int, int]], labels: Labels
+) -> list[Segment]:
+    """Pack the rows up to each of ``row_ends``, which came from one of the byte ranges."""
+    packed = kernel_or_twin().pack_rows(rows, np.array(row_ends, np.int64), labels.table())
+    described: dict[bytes, tuple[bytes, bytes]] = {}  # The runs of a sweep log alike.
+    for used in {fields[0] for fields in packed}:
+        listed = np.frombuffer(used, np.int32).tolist()
+        names, plugins = labels.series(listed), labels.plugins(listed)
+        described[used] = msgpack.encode(names), msgpack.encode(plugins)
+    return [
+        Segment(*(extent + described[fields[0]] + fields[1:]))
+        for extent, fields in zip(ranges, packed, strict=True)
     ]
-    header = b"".join([_SUMMARY.pack(*extent, *map(len, tables)), *tables])
-    parts = [header, *bodies]
-    return parts if len(header) + position > INLINE_BYTES else [b"".join(parts)]
+
+
+def piece_lines(segments: Sequence[Segment]) -> Array:
+    """The segments' tables end to end, with a row of ``PIECE_COLUMNS`` for each piece."""
+    lines = np.empty((sum([segment.pieces for segment in segments]), len(PIECE_COLUMNS)), np.int64)
+    packed = b"".join([segment.table for segment in segments])
+    if kernel_or_twin().unpack_numbers(packed, lines.reshape(-1)) != lines.size:
+        raise RowsLost
+    return lines
+
+
+def as_columns(lines: Array) -> Columns:
+    columns = lines.T.copy()
+    columns[_MIN_STEP + 1 :] += columns[_MIN_STEP]
+    return dict(zip(PIECE_COLUMNS, columns, strict=True))
+
+
+def piece_table(segments: Sequence[Segment]) -> Columns:
+    return as_columns(piece_lines(segments))
 
 
 @lru_cache(maxsize=64)
-def _parse_series(encoded: bytes) -> tuple[Series, ...]:
+def series_named(names: bytes) -> tuple[Series, ...]:
     """The runs of a sweep log the same tags, so they come to share one tuple."""
-    return tuple((kind, tag) for kind, tag in json.loads(encoded))
+    return msgpack.decode(names, type=tuple[Series, ...])
 
 
-def _encode_page(columns: list[Array]) -> tuple[bytes, bytes]:
-    """Return the bytes of the leading ``OTHER_COLUMNS``, and a NumPy type code for each."""
-    parts: list[Any] = []
-    for column in columns:
-        parts += column, bytes(-column.nbytes % 8)
-    return b"".join(parts), bytes([_TYPE_CODES[column.dtype] for column in columns])
+def _key_of(header: bytes) -> str:
+    return f"{xxh3_128_hexdigest(header)}-{len(header)}"
 
 
-def _decode_page(data: bytes, types: bytes, rows: int, names: Iterable[str]) -> list[Array]:
-    layout = _layout(types, rows)
-    return [np.frombuffer(data, *layout[name]) for name in names]
-
-
-@lru_cache(maxsize=256)
-def _layout(types: bytes, rows: int) -> dict[str, tuple[np.dtype[Any], int, int]]:
-    """The type, length and position of each column."""
-    layout, position = {}, 0
-    for name, code in zip(OTHER_COLUMNS, types.rstrip(b"\0").decode(), strict=False):
-        layout[name] = np.dtype(code), rows, position
-        position += (rows * layout[name][0].itemsize + 7) // 8 * 8
-    return layout
+def _header_size(key: str) -> int:
+    return int(key.rpartition("-")[2])

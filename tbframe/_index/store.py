@@ -5,23 +5,39 @@ from __future__ import annotations
 import os
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from xxhash import xxh3_64_digest
 
-from tbframe._index.database import Database, Parts, ValueFile, is_corruption, wipe, write_value
-from tbframe._index.location import Cache, cache_folder, index_folder, size_limit
+from tbframe._index.database import (
+    Database,
+    Parts,
+    ValueFile,
+    file_name,
+    has_descriptors_to_spare,
+    is_corruption,
+    open_database,
+    read_file,
+    sweep,
+    wipe,
+    write_file,
+)
+from tbframe._index.location import Cache, cache_folder, former_folders, index_folder, size_limit
 from tbframe._index.scratch import Scratch
 from tbframe._util.messages import printable, warn
 from tbframe.errors import CacheWarning
 
 T = TypeVar("T")
 
-# Writes are batched, but not for so long that a killed process loses much or others wait long.
-_BATCH_ENTRIES = 500
-_BATCH_SECONDS = 0.5
+# Writes wait for others, but not for so long that a killed process loses much.
+_PENDING_ENTRIES = 500
+_PENDING_SECONDS = 0.5
+_FILE_BYTES = 128 << 10
+#: Listing a key costs about this many times less than asking for one.
+_LISTING_GAIN = 8
 
 
 class RowsLost(Exception):
@@ -42,48 +58,62 @@ class Store:
         self._limit = size_limit() if folder else 0
         self._lock = threading.RLock()
         self._database: Database | None = None
-        self._sessions = 0
+        #: How many are open, by thread.
+        self._sessions: Counter[int] = Counter()
         self._warned = False
         self._reset()
 
     def _reset(self) -> None:
         self._readable = self._writable = self.folder is not None
-        self._wiped = False
+        self._wiped = self._evicted = self._is_crowded = False
         self._fault: str | None = None
         self._bytes_written = 0
         #: None marks a deletion.
-        self._batch: dict[str, bytes | ValueFile | None] = {}
-        self._batch_started = 0.0
+        self._pending: dict[str, bytes | None] = {}
+        self._pending_since = 0.0
 
     @contextmanager
     def session(self) -> Iterator[Store]:
-        """Keep the database open; on leaving, even by Ctrl-C, save what was written."""
+        """Keep this thread's connection open; on leaving, even by Ctrl-C, save what was written."""
+        thread = threading.get_ident()
         with self._lock:
-            self._sessions += 1
+            self._sessions[thread] += 1
         try:
             yield self
         finally:
             with self._lock:
-                self._sessions -= 1
-                fault = None if self._sessions else self._finish()
+                try:
+                    fault = self._finish() if self._sessions.total() == 1 else None
+                finally:
+                    self._sessions -= Counter([thread])
+                    self._release()
         if fault and not self._warned:
             self._warned = True
             warn(CacheWarning(fault))
 
     def get(self, key: str) -> bytes | None:
-        return next(self.get_many([key]))
+        return self._verified(key, self._attempt(lambda database: database.get(key)))
 
     def get_many(self, keys: list[str]) -> Iterator[bytes | None]:
-        """Yield each key's value, holding only a batch of them at a time."""
-        for start in range(0, len(keys), _BATCH_ENTRIES):
-            some = keys[start : start + _BATCH_ENTRIES]
-            found = self._attempt(lambda database: database.get_many(some))  # noqa: B023
-            yield from map(self._verified, some, found or [None] * len(some))
+        """Yield each key's value. On a first read, when few are there, few are asked for."""
+
+        def list_keys(database: Database) -> set[str] | None:
+            return set(database) if len(database) < _LISTING_GAIN // 2 * len(keys) else None
+
+        if not self._readable:
+            return iter([None] * len(keys))
+        held = self._attempt(list_keys) if len(keys) > _LISTING_GAIN else None
+        if held is None:
+            return map(self.get, keys)
+        return (self.get(key) if key in held or key in self._pending else None for key in keys)
 
     def put(self, key: str, value: bytes) -> None:
-        if self._admit(len(value)):
-            checked = _checksum(key, value) + value
-            self._enqueue(key, checked if len(value) < 1 << 20 else self._write_file([checked]))
+        if not self._admit(len(value)):
+            return
+        if len(value) < _FILE_BYTES:
+            self._enqueue(key, _checksum(key, value) + value)
+        else:
+            self._write_file(key, [_checksum(key, value), value], replace=True)
 
     def delete(self, key: str) -> None:
         if self._writable:
@@ -95,48 +125,49 @@ class Store:
 
     def put_blob(self, key: str, parts: Parts, *, pin: bool = False) -> None:
         """Store a blob under its hash. With ``pin``, keep a copy out of other processes' reach."""
-        file = self._write_file(parts, key) if self._admit(sum(map(len, parts))) else None
-        if file:
-            self._enqueue(key, file)
-        if pin or not file:
+        is_saved = self._admit(sum(map(len, parts))) and self._write_file(key, parts, replace=False)
+        if pin or not is_saved:
             self.scratch.put(key, b"".join(parts))
 
     def read_blob(self, key: str, start: int, length: int) -> bytes | None:
         if (held := self.scratch.read(key, start, length)) is not None:
             return held
-        return self._read_file(f"{key}.val", start, length) if self.folder else None
+        return read_file(self._path(key), start, length) if self.folder else None
+
+    def _path(self, key: str) -> str:
+        return f"{self.folder}{os.sep}{file_name(key)}"
 
     def _verified(self, key: str, stored: bytes | ValueFile | None) -> bytes | None:
-        stored = self._batch.get(key, stored)
+        stored = self._pending.get(key, stored)
         if isinstance(stored, ValueFile):
-            stored = self._read_file(stored.name, 0, -1)
+            stored = read_file(self._path(key))
         if stored is None:
             return None
         value = stored[8:]
         return value if stored[:8] == _checksum(key, value) else None
 
-    def _read_file(self, name: str, start: int, length: int) -> bytes | None:
-        path = f"{self.folder}{os.sep}{name}"
-        try:
-            if length < 0 or not hasattr(os, "pread"):
-                with open(path, "rb") as file:
-                    file.seek(start)
-                    return file.read(length)
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                return os.pread(descriptor, length, start)
-            finally:
-                os.close(descriptor)
-        except OSError:
-            return None
+    def _write_file(self, key: str, parts: Parts, *, replace: bool) -> bool:
+        """The entry comes first: then whenever a kill strikes, the file is counted and evicted."""
+        file = ValueFile(sum(map(len, parts)))
 
-    def _write_file(self, parts: Parts, key: str | None = None) -> ValueFile | None:
-        folder = self._attempt(lambda database: str(database.directory))
+        def enter(database: Database) -> bool:
+            self._pending.pop(key, None)
+            # Setting a key removes its file, which for a blob others may be reading.
+            if replace or not isinstance(database.get(key), ValueFile):
+                self._make_room(database, file.size)
+                database.set(key, file)
+            return self._writable
+
+        if not self._attempt(enter, reading=False):
+            return False
         try:
-            return write_value(folder, parts, key) if folder else None
+            write_file(self._path(key), parts)
         except OSError as error:
+            with suppress(OSError):
+                os.remove(self._path(key))
             self._give_up(error, reading=False)
-            return None
+            return False
+        return True
 
     def _admit(self, size: int) -> bool:
         """Refuse what would only push out the entries that this session has just written."""
@@ -150,51 +181,47 @@ class Store:
             self._bytes_written += size if self._writable else 0
             return self._writable
 
-    def _enqueue(self, key: str, value: bytes | ValueFile | None) -> None:
+    def _make_room(self, database: Database, size: int) -> None:
+        if database.volume() + size > self._limit:
+            database.reset("size_limit", self._limit - size, update=False)
+            database.cull()
+            self._evicted = True
+
+    def _enqueue(self, key: str, value: bytes | None) -> None:
         with self._lock:
             now = time.monotonic()
-            if not self._batch:
-                self._batch_started = now
-            replaced = self._batch.get(key)
-            if isinstance(replaced, ValueFile):  # Only the database can retire a value's file.
-                self._flush()
-            self._batch[key] = value
-            if len(self._batch) >= _BATCH_ENTRIES or now - self._batch_started > _BATCH_SECONDS:
+            if not self._pending:
+                self._pending_since = now
+            self._pending[key] = value
+            is_due = now - self._pending_since > _PENDING_SECONDS
+            if is_due or len(self._pending) >= _PENDING_ENTRIES:
                 self._flush()
 
     def _flush(self) -> None:
-        def write(database: Database) -> bool:
-            database.put_many(self._batch)
-            return True
+        def write(database: Database) -> None:
+            with database.transact():
+                for key, value in self._pending.items():
+                    if value is None:
+                        database.delete(key)
+                    else:
+                        database.set(key, value)
+            self._make_room(database, 0)
 
         with self._lock:
-            if self._batch and self._writable and self._attempt(write, reading=False):
-                self._batch = {}
-                return
-            unsaved, self._batch = self._batch, {}
-            for key, value in unsaved.items():
-                if isinstance(value, ValueFile):
-                    self._withdraw(key, value)
-
-    def _withdraw(self, key: str, file: ValueFile) -> None:
-        """Take back a file that the database never recorded, and so would never evict."""
-        if blob := self._read_file(file.name, 0, -1):
-            self.scratch.put(key, blob)
-        try:
-            os.remove(f"{self.folder}{os.sep}{file.name}")
-        except OSError as error:
-            self._give_up(error, reading=False)
+            if self._pending and self._writable:
+                self._attempt(write, reading=False)
+            self._pending = {}
 
     def _finish(self) -> str | None:
-        def evict(database: Database) -> None:
-            database.size_limit = self._limit
-            if database.volume() > self._limit:
-                database.cull()
-
         try:
             self._flush()
-            if self._bytes_written and self._writable:
-                self._attempt(evict, reading=False)
+            if self._evicted and self._writable:
+                self._attempt(sweep, reading=False)
+            if self._bytes_written and self._writable and self.folder:
+                for former in former_folders(os.path.dirname(self.folder)):
+                    with suppress(OSError):
+                        wipe(former)
+                        os.rmdir(former)
             return self._fault
         finally:
             self._disconnect()
@@ -206,20 +233,24 @@ class Store:
                 return None
             try:
                 if self._database is None:
-                    self._database = Database(self.folder)
+                    self._is_crowded = not has_descriptors_to_spare()
+                    self._database = open_database(self.folder)
                 return action(self._database)
             except Exception as error:
                 if is_corruption(error) and not self._wiped:
                     return self._attempt(action, reading) if self._start_afresh(error) else None
                 self._give_up(error, reading or self._database is None)
                 return None
+            finally:
+                self._release()
 
     def _start_afresh(self, cause: Exception) -> bool:
         assert self.folder
         self._wiped = True
         self._disconnect()
         try:
-            wipe(self.folder)
+            for refusal in wipe(self.folder):
+                raise refusal
         except OSError as error:
             self._give_up(error, reading=True)
             return False
@@ -234,17 +265,26 @@ class Store:
         with self._lock:
             self._writable = False
             self._readable &= not reading
-            self._disconnect()  # Ends any transaction that the fault left open.
+            if self._database is not None:
+                self._database.close()  # Ends any transaction that the fault left open.
+            # diskcache reports any failure to begin a transaction as a bare Timeout.
+            cause = printable(error) or printable(error.__context__ or "database is locked")
             self._fault = self._fault or (
                 f"The index in {self.folder!r} cannot be {'used' if reading else 'written'} "
-                f"({printable(error) or 'database is locked'}). Results are not affected, but "
-                f"logs will be scanned again next time. Set TBFRAME_CACHE_DIR to a writable "
-                f"local folder with free space, or pass cache=False."
+                f"({cause}). Results are not affected, but logs will be scanned again next time. "
+                f"Set TBFRAME_CACHE_DIR to a writable local folder with free space, or pass "
+                f"cache=False."
             )
+
+    def _release(self) -> None:
+        """Close this thread's connection, unless it is in a session and can afford to keep it."""
+        is_kept = threading.get_ident() in self._sessions and not self._is_crowded
+        if self._database is not None and not is_kept:
+            self._database.close()
 
     def _disconnect(self) -> None:
         if self._database is not None:
-            self._database.disconnect()
+            self._database.close()
             self._database = None
 
 

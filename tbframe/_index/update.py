@@ -2,28 +2,36 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import closing, suppress
 from typing import Literal, NamedTuple
 
+import numpy as np
+from msgspec.structs import replace
+
 from tbframe._events.collector import Collector
-from tbframe._index.building import SEGMENT_ROWS, merge
-from tbframe._index.database import Parts
+from tbframe._events.skipping import LEAST_SKIPPED_BYTES, skip_above
+from tbframe._index.loading import merge
 from tbframe._index.manifest import (
     WINDOW_BYTES,
     Manifest,
+    ends_of,
     file_hash,
     manifest_key,
     read_ends,
     read_head,
 )
-from tbframe._index.scanning import scan
-from tbframe._index.segment import Segment
+from tbframe._index.scanning import Scanner, scan_in_parts
+from tbframe._index.segment import INLINE_ROWS, SEGMENT_ROWS, Segment
+from tbframe._index.small import scan_together
 from tbframe._index.store import RowsLost, Store
+from tbframe._scan.checksums import FRAMING, Checksum
+from tbframe._scan.engine import kernel_or_twin
 from tbframe._scan.foreign import is_gzip, known_foreign
 from tbframe._scan.recovery import Damage, Inspector
 from tbframe._scan.window import Window
 from tbframe._storage.compressed import unpack
 from tbframe._storage.files import MemoryReader, Reader, Stamp, StoredFile, describe
+from tbframe._util.arrays import HIGHEST
 
 # Up to this size, scanning a file costs no more than recognizing it.
 _SMALL_FILE_BYTES = 4 * WINDOW_BYTES
@@ -41,17 +49,32 @@ class Job(NamedTuple):
     #: "rescan" ignores the index. "restore" rebuilds ``previous`` if the file has only grown
     #: since, and keeps a copy that nothing can evict.
     mode: Literal["update", "rescan", "restore"] = "update"
+    #: How many threads may scan it.
+    workers: int = 1
+    #: The file, if it has been read already.
+    fetched: "Fetched | None" = None
+
+
+class Fetched(MemoryReader):
+    """A file's contents, with what its reader said of them."""
+
+    def __init__(self, contents: bytes, stamp: Stamp, settled: bool) -> None:
+        super().__init__(contents)
+        self.stamp, self._settled = stamp, settled
+
+    def settle(self) -> bool:
+        return self._settled
 
 
 class Updater:
     """Runs jobs on one thread."""
 
-    def __init__(self, store: Store, checksum: bool, on_chunk: Callable[[], None]) -> None:
+    def __init__(self, store: Store, checksum: Checksum, on_chunk: Callable[[], None]) -> None:
         self._store = store
         self._checksum = checksum
         self._on_chunk = on_chunk
         self._collector = Collector()
-        self._pin = False
+        self._pin, self._workers = False, 1
         self._readers: list[Reader] = []
         self._bytes_read_before = 0
 
@@ -60,7 +83,9 @@ class Updater:
         return self._bytes_read_before + sum(reader.bytes_read for reader in self._readers)
 
     def run(self, job: Job) -> tuple[Manifest, Outcome]:
-        self._pin = job.mode == "restore"
+        self._pin, self._workers = job.mode == "restore", job.workers
+        if job.fetched:
+            return self._update(job, job.fetched)
         for _ in range(2):  # A file that changes under one attempt is likely still for the next.
             try:
                 with job.file.open() as reader:
@@ -74,11 +99,58 @@ class Updater:
                 self._bytes_read_before, self._readers = self.bytes_read, []
         return unreadable(job.file, cause), "unreadable"
 
+    def run_together(self, jobs: list[Job]) -> tuple[list[Manifest], list[Job]]:
+        """Scan small files as one. Returns their manifests, unsaved, and the jobs that are left."""
+        buffer = np.empty(sum([job.file.stamp.size for job in jobs]), np.uint8).data
+        sizes = np.empty(len(buffer) // FRAMING, np.int64)
+        frame, checksum = kernel_or_twin().frame, self._checksum
+        manifests, left, ends = [], [], []
+        end = records = 0
+        scan_id = new_scan_id()
+        for job in jobs:
+            file, previous = job.file, job.previous
+            contents = buffer[end : end + file.stamp.size]
+            try:
+                with file.open() as reader:
+                    if reader.stamp != file.stamp:
+                        left.append(job)
+                        continue
+                    settled = reader.settle()
+                    reader.read_into(contents, 0)
+            except OSError:
+                left.append(job)
+                continue
+            self._bytes_read_before += len(contents)
+            count, taken = frame(contents, bool(checksum), sizes)
+            if not count or taken < len(contents) or (previous and self._extends(job, contents)):
+                left.append(job._replace(fetched=Fetched(bytes(contents), file.stamp, settled)))
+                continue
+            end, records, scan_id = end + taken, records + count, scan_id + 1
+            ends.append(end)
+            manifests.append(
+                Manifest(file, file.stamp, ends_of(contents), scan_id, checksum, HIGHEST, settled)
+            )
+        self._on_chunk()
+        found = scan_together(buffer[:end], ends, records, self._collector)
+        for manifest, (segment, damage) in zip(manifests, found, strict=True):
+            manifest.segments, manifest.damage = (segment,), damage
+            if checksum is not True:  # So that records() does not depend on how a file was read.
+                manifest.skipped_above = LEAST_SKIPPED_BYTES
+        return manifests, left
+
+    def _extends(self, job: Job, contents: memoryview) -> bool:
+        assert job.previous
+        if job.mode != "update" or not job.previous.answers(self._checksum):
+            return False
+        is_same_start = ends_of(contents[: job.previous.stamp.size]) == job.previous.ends
+        return is_same_start and _may_have_grown(job.previous, job.file.stamp)
+
     def _update(self, job: Job, reader: Reader) -> tuple[Manifest, Outcome]:
-        file, previous, mode = job
+        file, previous, mode, *_ = job
         stamp, settled = reader.stamp, reader.settle()
         is_small = stamp.size <= _SMALL_FILE_BYTES
-        if not previous and not is_findable(stamp):
+        is_read_whole = self._checksum is True or stamp.size <= skip_above(reader)
+        if not previous and not is_findable(stamp) and is_read_whole:
             reader.expect(0)
         if is_small:
             reader = MemoryReader(reader.read(0, stamp.size))
@@ -93,7 +165,7 @@ class Updater:
             return restored, "scanned"
 
         ends = read_ends(reader, head, stamp.size)
-        blank = Manifest(file, stamp, ends, _new_scan_id(), self._checksum, settled)
+        blank = Manifest(file, stamp, ends, new_scan_id(), self._checksum, settled=settled)
         outcome: Outcome = "scanned"
         # At a known location any change but growth means a rescan, whatever the hash says.
         if (
@@ -103,7 +175,7 @@ class Updater:
             and (moved := self._find(blank, reader))
         ):
             manifest, outcome = moved, "reused"
-        elif mode == "update" and previous and grew and self._can_extend(previous, reader, stamp):
+        elif mode == "update" and previous and grew and self._can_extend(previous, reader):
             manifest = replace(previous, file=file, stamp=stamp, ends=ends, settled=settled)
             manifest, outcome = self._scan(manifest, reader, head), "extended"
         else:
@@ -115,7 +187,7 @@ class Updater:
 
     def _retire(self, previous: Manifest, manifest: Manifest) -> None:
         """Delete what a grown file no longer needs. An older snapshot can rebuild it."""
-        for key in _blob_keys(previous) - _blob_keys(manifest):
+        for key in previous.blob_keys() - manifest.blob_keys():
             if self._store.get(_SHARED + key) is None:
                 self._store.delete(key)
         if is_findable(previous.stamp):
@@ -131,7 +203,7 @@ class Updater:
             return None
         if not found.packed and not self._has_same_damage(found, reader):
             return None  # A sound copy of a file that has since rotted.
-        for shared in _blob_keys(found):
+        for shared in found.blob_keys():
             self._store.put(_SHARED + shared, b"")
         return replace(found, stamp=blank.stamp, scan_id=blank.scan_id, settled=blank.settled)
 
@@ -142,10 +214,8 @@ class Updater:
             if is_findable(manifest.stamp):
                 self._store.put(_pointer_key(manifest), key.encode())
 
-    def _can_extend(self, previous: Manifest, reader: Reader, stamp: Stamp) -> bool:
-        if previous.stamp.inode != stamp.inode or (self._checksum and not previous.checked):
-            return False
-        return self._has_same_damage(previous, reader)
+    def _can_extend(self, previous: Manifest, reader: Reader) -> bool:
+        return previous.answers(self._checksum) and self._has_same_damage(previous, reader)
 
     def _has_same_damage(self, previous: Manifest, reader: Reader) -> bool:
         damaged = [each for each in previous.damage if each.offset < previous.resume_offset]
@@ -154,7 +224,7 @@ class Updater:
         # Zeros on a network file system fill in later, and a torn record may turn out whole.
         inspector = Inspector(Window(reader, WINDOW_BYTES, self._on_chunk))
         return all(
-            previous.checked
+            bool(previous.checksum)
             if each.status == "undecodable"
             else inspector.diagnose(each.offset) == each
             for each in damaged
@@ -164,6 +234,7 @@ class Updater:
         if not is_gzip(head):
             return self._scan_contents(known, reader, head)
         contents, fault = unpack(reader, self._on_chunk)
+        self._workers = 1  # Others would open the packed file.
         with contents:
             found = self._scan_contents(known, contents, read_head(contents))
         damage = found.damage
@@ -179,46 +250,46 @@ class Updater:
         """Add to ``known`` all that lies past its resume offset."""
         if what := known_foreign(head):
             return replace(known, damage=(Damage(0, reader.size, "not_event_file", what),))
-        start, collector = known.resume_offset, self._collector
-        damage = [each for each in known.damage if each.offset < start]
-        segments = list(known.segments)
-        collector.begin(known.plugins())
-        reader.expect(start)
-        window = Window(reader, reader.chunk_size, self._on_chunk)
-        segments += map(self._keep, scan(window, start, known.checked, collector, damage))
-        if len(segments) > len(known.segments):
-            self._compact(segments)
+        start, segments = known.resume_offset, list(known.segments)
+        self._collector.begin(known.plugins())
+        scanner = Scanner(reader, start, known.checksum, self._collector, self._on_chunk)
+        if self._workers > 1:
+            found = scan_in_parts(scanner, known.file, self._workers)
+        else:
+            found = scanner.scan(reader.size)
+        # A first scan leaves large segments as they come, but appends would pile them up.
+        most = SEGMENT_ROWS if known.segments else INLINE_ROWS
+        with closing(found):
+            for segment in found:
+                self._append(segments, segment, most)
+        for segment in scanner.close():
+            self._append(segments, segment, most)
+        damage = [each for each in known.damage if each.offset < start] + scanner.damage
         if not segments and damage and damage[0].status == "bad_framing" and any(head):
             what = "a file with no event record in it; move it away or rename it"
             damage = [Damage(0, reader.size, "not_event_file", what)]
-        return Manifest(
-            known.file, known.stamp, known.ends, known.scan_id, known.checked, known.settled,
-            False, tuple(segments), tuple(damage),
-        )  # fmt: skip
+        above = HIGHEST if known.checksum is True else min(known.skipped_above, skip_above(reader))
+        return replace(
+            known, skipped_above=above, packed=False, segments=tuple(segments), damage=tuple(damage)
+        )
 
-    def _keep(self, parts: Parts) -> Segment:
-        segment = Segment(parts[0])
-        if not segment.is_inline:
-            self._store.put_blob(segment.key, parts, pin=self._pin)
-        return segment
-
-    def _compact(self, segments: list[Segment]) -> None:
-        """Merge the last segments while they are of like size, as a binary counter carries."""
-        first, weight = len(segments) - 1, _weight(segments[-1])
-        while first:
-            before = _weight(segments[first - 1])
-            if before > max(2 * weight, _ALWAYS_MERGED_ROWS) or before + weight > SEGMENT_ROWS:
+    def _append(self, segments: list[Segment], new: Segment, most: int) -> None:
+        """Add a segment. While the last ones are of like size, and at most ``most`` rows each,
+        they merge as a binary counter carries.
+        """
+        first, weight = len(segments), new.weight
+        while first and weight <= most:
+            before = segments[first - 1].weight
+            if before > min(most, max(2 * weight, _ALWAYS_MERGED_ROWS)):
+                break
+            if before + weight > SEGMENT_ROWS:
                 break
             first, weight = first - 1, weight + before
-        if first == len(segments) - 1:
-            return
-        try:
-            merged = self._keep(merge(segments[first:], self._store))
-        except RowsLost:  # The read that needs it will rescan the file.
-            return
-        if not segments[-1].is_inline:
-            self._store.delete(segments[-1].key)
-        segments[first:] = [merged]
+        if first < len(segments):
+            with suppress(RowsLost):  # The read that needs them will rescan the file.
+                new = merge([*segments[first:], new], self._store)
+                del segments[first:]
+        segments.append(new.saved(self._store, pin=self._pin))
 
 
 def unreadable(file: StoredFile, cause: str) -> Manifest:
@@ -226,12 +297,21 @@ def unreadable(file: StoredFile, cause: str) -> Manifest:
     return Manifest(file, file.stamp, settled=False, damage=(damage,))
 
 
-def _only_grew(previous: Manifest, stamp: Stamp, reader: Reader, head: bytes) -> bool:
-    """Whether the file grew and kept its ends. A stamp too fresh to trust may grow by nothing."""
-    size = previous.stamp.size
-    if previous.packed or (size >= stamp.size and previous.stamp != stamp):
+def _may_have_grown(previous: Manifest, stamp: Stamp) -> bool:
+    """Whether a file may be ``previous`` and more, as far as its stamp shows.
+
+    It may grow by nothing if its stamp was too fresh to trust, or if a copy has taken its place.
+    """
+    if previous.packed or not previous.scan_id:
         return False
-    return read_ends(reader, head, size) == previous.ends
+    if previous.stamp.size == stamp.size:
+        return previous.stamp == stamp or previous.stamp.inode != stamp.inode
+    return previous.stamp.size < stamp.size
+
+
+def _only_grew(previous: Manifest, stamp: Stamp, reader: Reader, head: bytes) -> bool:
+    size = previous.stamp.size
+    return _may_have_grown(previous, stamp) and read_ends(reader, head, size) == previous.ends
 
 
 def is_findable(stamp: Stamp) -> bool:
@@ -242,13 +322,5 @@ def _pointer_key(manifest: Manifest) -> str:
     return "hash:" + file_hash(manifest.ends, manifest.stamp)
 
 
-def _blob_keys(manifest: Manifest) -> set[str]:
-    return {segment.key for segment in manifest.segments if not segment.is_inline}
-
-
-def _weight(segment: Segment) -> int:
-    return max(segment.extent.rows, segment.extent.spans)
-
-
-def _new_scan_id() -> int:
-    return int.from_bytes(os.urandom(8))
+def new_scan_id() -> int:
+    return int.from_bytes(os.urandom(8)) >> 1

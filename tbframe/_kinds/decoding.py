@@ -4,20 +4,22 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pyarrow as pa
 
 from tbframe._events import values
+from tbframe._events.bulk import copy_values
 from tbframe._events.media import Audio, Image
 from tbframe._events.records import Address, RecordFetcher
 from tbframe._events.schema import Undecodable
 from tbframe._events.tensors import to_array
 from tbframe._scan.recovery import Damage
 from tbframe._storage.files import StoredFile
-from tbframe._util.arrays import Array, Columns, group_starts, ranks_within
+from tbframe._util.arrays import Array, Columns, group_starts, ranks_within, take
 from tbframe._util.frames import objects, strings
 from tbframe._util.threads import in_threads
 
-#: What it takes to find a value in its log.
-ADDRESS_COLUMNS = ("file", "offset", "size", "crc", "slot")
+#: What it takes to find a value in its log, and to make room for it.
+ADDRESS_COLUMNS = ("file", "offset", "size", "crc", "slot", "width")
 
 
 class EventFile(Protocol):
@@ -47,11 +49,15 @@ def scalars(points: Columns, files: Sequence[EventFile]) -> Decoded:
 
 
 def histograms(points: Columns, files: Sequence[EventFile]) -> Decoded:
-    return _stacked(load(points, files, lambda value, _: values.histogram(value)), 3)
+    return _in_bulk("histograms", 3, np.float64, values.histogram, points, files)
 
 
 def pr_curves(points: Columns, files: Sequence[EventFile]) -> Decoded:
-    return _stacked(load(points, files, lambda value, _: values.pr_curve(value)), 7)
+    columns, lengths, loaded = _in_bulk("pr_curves", 6, np.float64, values.pr_curve, points, files)
+    assert lengths is not None
+    spaced = {length: np.linspace(0, 1, length) for length in set(lengths.tolist())}
+    thresholds = np.concatenate([np.empty(0), *map(spaced.__getitem__, lengths.tolist())])
+    return Decoded([thresholds, *columns[4:], *columns[:4]], lengths, loaded)
 
 
 def images(points: Columns, files: Sequence[EventFile]) -> Decoded:
@@ -63,8 +69,22 @@ def audio(points: Columns, files: Sequence[EventFile]) -> Decoded:
 
 
 def text(points: Columns, files: Sequence[EventFile]) -> Decoded:
-    loaded = load(points, files, lambda value, _: values.text(value))
-    return _one_each(loaded, [strings([each for each in loaded.values if each is not None])])
+    def encoded(value: Any) -> Array:
+        return np.frombuffer(values.text(value).encode(), np.uint8)[:, None]
+
+    [data], lengths, loaded = _in_bulk("text", 1, np.uint8, encoded, points, files)
+    assert lengths is not None
+    is_read = np.array([each is not None for each in loaded.values], bool)
+    ends = np.append(0, lengths[is_read].cumsum())
+    texts = pa.LargeStringArray.from_buffers(len(ends) - 1, pa.py_buffer(ends), pa.py_buffer(data))
+    try:
+        texts.validate(full=True)
+    except pa.ArrowInvalid:
+        raw = texts.view(pa.large_binary()).to_pylist()
+        column = strings([each.decode(errors="backslashreplace") for each in raw])
+    else:
+        column = texts.to_pandas().astype(str).array
+    return Decoded([column], is_read.astype(np.int64), loaded)
 
 
 def tensors(points: Columns, files: Sequence[EventFile]) -> Decoded:
@@ -122,11 +142,36 @@ def _one_each(loaded: Loaded, columns: list[Any]) -> Decoded:
     return Decoded(columns, np.array([v is not None for v in loaded.values], np.int64), loaded)
 
 
-def _stacked(loaded: Loaded, width: int) -> Decoded:
-    """Each point is a table, and these go one below the other."""
-    tables = [np.empty((0, width)) if each is None else each for each in loaded.values]
-    columns = [np.concatenate([np.empty(0), *[t[:, at] for t in tables]]) for at in range(width)]
-    return Decoded(columns, np.array([len(table) for table in tables], np.int64), loaded)
+def _in_bulk(
+    kind: str,
+    width: int,
+    cell: type[np.number[Any]],
+    decode: Callable[[Any], Array],
+    points: Columns,
+    files: Sequence[EventFile],
+) -> Decoded:
+    """Each point is a table, and these go one below the other. ``decode`` gives those that the
+    kernel does not. In what was loaded, the kernel's points are True.
+    """
+    lengths = points["width"]
+    columns = [np.empty(lengths.sum(), cell) for _ in range(width)]
+    done, bytes_read = copy_values(values.BULK_MODES[kind], points, files, columns)
+    found: list[Any] = [True] * len(done)
+    if done.all():
+        return Decoded(columns, lengths, Loaded(found, [], bytes_read))
+
+    rest = (~done).nonzero()[0]
+    loaded = load(take(points, rest), files, lambda value, _: decode(value))
+    for at, table in zip(rest.tolist(), loaded.values, strict=True):
+        found[at] = table
+    tables = [np.empty((0, width), cell) if each is None else each for each in loaded.values]
+    was_copied, lengths = done.repeat(lengths), lengths.copy()
+    lengths[rest] = [len(table) for table in tables]
+    is_copied, stacked = done.repeat(lengths), np.concatenate(tables)
+    for at, copied in enumerate(columns):
+        columns[at] = np.empty(len(is_copied), cell)
+        columns[at][is_copied], columns[at][~is_copied] = copied[was_copied], stacked[:, at]
+    return Decoded(columns, lengths, Loaded(found, loaded.damage, bytes_read + loaded.bytes_read))
 
 
 def _media(

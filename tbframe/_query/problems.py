@@ -85,8 +85,9 @@ def record_table(runs: Iterable[Run], store: Store) -> pd.DataFrame:
             sizes = np.append(log.record_sizes(store), np.array(unread, np.int64))
             starts = sizes.cumsum() - sizes
             status = np.full(
-                len(sizes), _STATUSES.index("ok" if log.checked else "unchecked"), "i1"
+                len(sizes), _STATUSES.index("ok" if log.checksum else "unchecked"), "i1"
             )
+            status[starts.searchsorted(log.skipped_offsets(store))] = _STATUSES.index("unchecked")
             for damage in log.damage:
                 status[starts.searchsorted(damage.offset)] = _STATUSES.index(damage.status)
             owners.append((run.name, log.file.location))

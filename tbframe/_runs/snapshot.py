@@ -18,6 +18,7 @@ from tbframe._runs.copies import is_no_log, without_copies
 from tbframe._runs.joining import Join, Layout, check_join
 from tbframe._runs.run import Folder, Place, Run, restart_order
 from tbframe._runs.source import is_sidecar_name, nothing_found
+from tbframe._scan.checksums import Checksum
 from tbframe._storage.files import Storage, StoredFile
 from tbframe._util.messages import check_choice, check_count
 from tbframe._util.names import natural_key
@@ -34,7 +35,7 @@ class Options:
     """How to open logs. ``read_tfevents`` documents them."""
 
     on_corrupt: OnCorrupt = "warn"
-    checksum: bool = True
+    checksum: Checksum = True
     cache: Cache = True
     progress: ProgressOption = "auto"
     workers: int | None = None
@@ -43,7 +44,7 @@ class Options:
     def __post_init__(self) -> None:
         object.__setattr__(self, "join", check_join(self.join))
         check_choice("on_corrupt", self.on_corrupt, ON_CORRUPT)
-        check_choice("checksum", self.checksum, (True, False))
+        check_choice("checksum", self.checksum, (True, False, "lazy"))
         check_choice("progress", self.progress, ("auto", True, False))
         if self.workers is not None:
             check_count("workers", self.workers)

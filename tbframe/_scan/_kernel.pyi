@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,19 +14,59 @@ def find_header(data: memoryview, /) -> int:
 def new_tag_table() -> object:
     """Return an empty table for ``add_tag``. One thread may use it at a time."""
 
-def add_tag(tags: object, tag: bytes, plugin: bytes, field: int, series: int, mode: int, /) -> None:
-    """From now on, file values with this tag, plugin and value field under ``series``."""
+def add_tag(tags: object, tag: bytes, plugin: bytes, field: int, label: int, mode: int, /) -> None:
+    """From now on, give values with this tag, plugin and value field that label."""
 
 def read_events(
-    tags: object, data: memoryview, offset: int, cells: NDArray[np.int64], count: int, /
+    tags: object, data: memoryview, offset: int, rows: Array, count: int, /
 ) -> tuple[int, int]:
     """Add rows after the first ``count``, up to the first record that it declines.
 
     Returns the new row count and the bytes taken.
     """
 
-def copy_pieces(sources: list[Array], targets: list[Array], pieces: NDArray[np.int64], /) -> None:
-    """Copy rows between columns. A piece is a row of three: its start, length and target row.
+def skim(
+    tags: object,
+    file: tuple[int, bool, int, int],
+    offset: int,
+    stop: int,
+    rows: Array,
+    count: int,
+    /,
+) -> tuple[int, int, int]:
+    """Like ``read_events``, but from a file, jumping over large images while they are frequent.
 
-    A float column that goes to an integer one is turned from seconds into microseconds.
+    ``file`` is its descriptor, whether to check small records, its size, and the size above which
+    a record is large. Also returns the bytes read.
+    """
+
+def pack_rows(rows: Array, ends: Array, labels: Array, /) -> list[tuple[Any, ...]]:
+    """Pack the rows up to each of ``ends``, and return the fields of a ``Packed`` for each.
+
+    ``labels`` has two int32 for each label: the first label of its series, and whether that series
+    has ``OTHER_COLUMNS``.
+    """
+
+def unpack_numbers(data: bytes, numbers: Array, /) -> int:
+    """Fill ``numbers`` with zigzag varints, and return how many there were."""
+
+def unpack_pieces(
+    sources: tuple[bytes, ...], moves: Array, targets: tuple[Array | None, ...], /
+) -> bool:
+    """Copy rows of packed pieces into columns, and return whether all the pieces were intact.
+
+    A move is a row of eight: a piece's source, position, bytes, checksum and rows, the first row to
+    copy, how many, and where to. There is a target for each of ``OTHER_COLUMNS`` and microseconds.
+    """
+
+def read_ranges(descriptor: int, ranges: Array, buffer: memoryview, /) -> bool:
+    """Read ranges, each a row of its offset, size and place in the buffer. False if that failed."""
+
+def copy_values(
+    data: memoryview, copies: Array, mode: int, targets: tuple[Array, ...], done: Array, /
+) -> None:
+    """Copy histograms, PR curves or text from records into columns, and mark those ``done``.
+
+    A copy is a row of six: its record's position, size and checksum, the value's slot and length,
+    and where it goes.
     """

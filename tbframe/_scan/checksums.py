@@ -2,8 +2,12 @@
 
 import struct
 from functools import cache, lru_cache
+from typing import Literal
 
 from crc32c import crc32c
+
+#: Which payloads are checked: all, all but those of large media, or none.
+Checksum = bool | Literal["lazy"]
 
 HEADER = 12
 FRAMING = 16

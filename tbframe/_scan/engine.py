@@ -26,7 +26,7 @@ def kernel() -> ModuleType | None:
 
 
 def kernel_or_twin() -> ModuleType:
-    """Return the module whose ``frame``, ``find_header`` and ``copy_pieces`` are in use."""
+    """Return the module that frames records, and packs and unpacks rows."""
     return kernel() or twin
 
 

@@ -13,6 +13,7 @@ _SIGNATURES = [
     (0, b"\x28\xb5\x2f\xfd", _ARCHIVE),
     (0, b"\xfd7zXZ\x00", _ARCHIVE),
     (0, b"7z\xbc\xaf", _ARCHIVE),
+    (0, b":W&B", "a Weights & Biases (W&B) run, not a TensorBoard log"),
     (0, b"BZh", _ARCHIVE),
     (0, b"\x1f\x8b\x08", _ARCHIVE),
 ]

@@ -1,10 +1,16 @@
 /* The Python face of the kernel; _kernel.pyi documents it. Every loop runs without the GIL. */
 #define PY_SSIZE_T_CLEAN
+#ifndef Py_GIL_DISABLED
 #define Py_LIMITED_API 0x030B0000
+#endif
 #include <Python.h>
 
-#include "pieces.h"
-#include "summaries.h"
+#include "grouping.h"
+#include "skimming.h"
+
+#define COUNT(view, Type) ((size_t)(view).len / sizeof(Type))
+
+static Span span_of(Py_buffer view) { return (Span){view.buf, (uint64_t)view.len}; }
 
 static PyObject *py_frame(PyObject *module, PyObject *args)
 {
@@ -53,72 +59,206 @@ static PyObject *py_add_tag(PyObject *module, PyObject *args)
     PyObject *capsule;
     const uint8_t *tag, *plugin;
     Py_ssize_t tag_size, plugin_size;
-    int field, series, mode;
+    int field, label, mode;
     if (!PyArg_ParseTuple(args, "Oy#y#iii", &capsule, &tag, &tag_size, &plugin, &plugin_size,
-                          &field, &series, &mode))
+                          &field, &label, &mode))
         return NULL;
     TagTable *tags = PyCapsule_GetPointer(capsule, "tag table");
     if (!tags) return NULL;
-    if (!add_tag(tags, (Span){tag, tag_size}, (Span){plugin, plugin_size}, field, series, mode))
+    if (!add_tag(tags, (Span){tag, tag_size}, (Span){plugin, plugin_size}, field, label, mode))
         return PyErr_NoMemory();
     Py_RETURN_NONE;
 }
 
+/* Returns the table, or null with an exception set. */
+static TagTable *start_adding(PyObject *capsule, Py_buffer buffer, Py_ssize_t count, Rows *rows)
+{
+    *rows = (Rows){buffer.buf, COUNT(buffer, Row), (size_t)count, 0, NULL};
+    if (rows->count <= rows->capacity) return PyCapsule_GetPointer(capsule, "tag table");
+    PyErr_SetString(PyExc_ValueError, "the row count exceeds the buffer");
+    return NULL;
+}
+
 static PyObject *py_read_events(PyObject *module, PyObject *args)
 {
-    PyObject *capsule, *result = NULL;
-    Py_buffer data, cells;
+    PyObject *capsule;
+    Py_buffer data, buffer;
     long long offset;
-    Py_ssize_t count;
-    if (!PyArg_ParseTuple(args, "Oy*Lw*n", &capsule, &data, &offset, &cells, &count)) return NULL;
-    TagTable *tags = PyCapsule_GetPointer(capsule, "tag table");
-    Rows rows = {cells.buf, cells.len / (COLUMNS * sizeof(Cell)), count, NULL};
-    if (tags && rows.count > rows.capacity) {
-        PyErr_SetString(PyExc_ValueError, "the row count exceeds the buffer");
-    } else if (tags) {
-        size_t consumed;
-        Py_BEGIN_ALLOW_THREADS
-        consumed = read_events(tags, (Span){data.buf, data.len}, offset, &rows);
-        Py_END_ALLOW_THREADS
-        result = Py_BuildValue("nn", (Py_ssize_t)rows.count, (Py_ssize_t)consumed);
-    }
+    Py_ssize_t count, consumed = 0;
+    Rows rows;
+    if (!PyArg_ParseTuple(args, "Oy*Lw*n", &capsule, &data, &offset, &buffer, &count)) return NULL;
+    TagTable *tags = start_adding(capsule, buffer, count, &rows);
+    Py_BEGIN_ALLOW_THREADS
+    if (tags) consumed = read_events(tags, span_of(data), offset, &rows);
+    Py_END_ALLOW_THREADS
     PyBuffer_Release(&data);
-    PyBuffer_Release(&cells);
+    PyBuffer_Release(&buffer);
+    return tags ? Py_BuildValue("nn", (Py_ssize_t)rows.count, consumed) : NULL;
+}
+
+static PyObject *py_skim(PyObject *module, PyObject *args)
+{
+    PyObject *capsule;
+    Py_buffer buffer;
+    unsigned long long file_size, skip_above, offset, stop;
+    int descriptor, check;
+    Py_ssize_t count;
+    Rows rows;
+    if (!PyArg_ParseTuple(args, "O(ipKK)KKw*n", &capsule, &descriptor, &check, &file_size,
+                          &skip_above, &offset, &stop, &buffer, &count))
+        return NULL;
+    Skimmer skimmer = {descriptor, check, file_size, skip_above, offset};
+    TagTable *tags = start_adding(capsule, buffer, count, &rows);
+    Py_BEGIN_ALLOW_THREADS
+    if (tags) skim(&skimmer, tags, stop, &rows);
+    free(skimmer.buffer.at);
+    Py_END_ALLOW_THREADS
+    PyBuffer_Release(&buffer);
+    if (!tags) return NULL;
+    return Py_BuildValue("nLL", (Py_ssize_t)rows.count, (long long)(skimmer.offset - offset),
+                         (long long)skimmer.bytes_read);
+}
+
+static PyObject *list_of_packed(const Packer *packer, const Packed *packed, size_t count)
+{
+    const char *at[STRINGS];
+    for (int i = 0; i < STRINGS; i++) at[i] = packer->strings[i].at ? (char *)packer->strings[i].at : "";
+    PyObject *list = PyList_New(count);
+    for (size_t place = 0; list && place < count; place++, packed++) {
+#define STRING(i) at[i], (Py_ssize_t)packed->sizes[i]
+        PyObject *item = Py_BuildValue(
+            "y#y#y#y#nnnndd", STRING(LABELS), STRING(TABLE), STRING(MARKS), STRING(BODY),
+            (Py_ssize_t)packed->rows, (Py_ssize_t)packed->valueless, (Py_ssize_t)packed->pieces,
+            (Py_ssize_t)packed->start_markers, packed->first_time, packed->last_time);
+        for (int i = 0; i < STRINGS; i++) at[i] += packed->sizes[i];
+        if (!item || PyList_SetItem(list, place, item)) Py_CLEAR(list);
+    }
+    return list;
+}
+
+static PyObject *py_pack_rows(PyObject *module, PyObject *args)
+{
+    Py_buffer rows, ends, labels;
+    if (!PyArg_ParseTuple(args, "y*y*y*", &rows, &ends, &labels)) return NULL;
+    size_t count = COUNT(ends, uint64_t), done = 0;
+    Packer packer = {labels.buf, COUNT(labels, Label)};
+    Packed *packed = malloc((count + 1) * sizeof(Packed));
+    Py_BEGIN_ALLOW_THREADS
+    for (uint64_t start = 0, end; packed && done < count; start = end, done++) {
+        end = ((const uint64_t *)ends.buf)[done];
+        if (end < start || end > COUNT(rows, Row)) break;
+        if (!pack_rows(&packer, (const Row *)rows.buf + start, end - start, &packed[done])) break;
+    }
+    Py_END_ALLOW_THREADS
+    PyObject *result = done == count ? list_of_packed(&packer, packed, count) : PyErr_NoMemory();
+    free(packed);
+    free_packer(&packer);
+    PyBuffer_Release(&rows);
+    PyBuffer_Release(&ends);
+    PyBuffer_Release(&labels);
     return result;
 }
 
-#define MOST_COLUMNS 16
-
-static Column as_column(const Py_buffer *view)
+static PyObject *py_unpack_numbers(PyObject *module, PyObject *args)
 {
-    int is_real = strpbrk(view->format, "fd") != NULL;
-    return (Column){view->buf, view->len / view->itemsize, view->itemsize, is_real};
+    Py_buffer data, numbers;
+    if (!PyArg_ParseTuple(args, "y*w*", &data, &numbers)) return NULL;
+    size_t count = unpack_numbers(span_of(data), numbers.buf, COUNT(numbers, uint64_t));
+    PyBuffer_Release(&data);
+    PyBuffer_Release(&numbers);
+    return PyLong_FromSize_t(count);
 }
 
-static PyObject *py_copy_pieces(PyObject *module, PyObject *args)
+/* The writable buffers of a tuple, in which None stands for a null one. */
+typedef struct { Py_buffer views[MICROSECONDS + 1]; size_t least_bytes; } Columns;
+
+static int hold_columns(PyObject *tuple, Py_ssize_t count, Columns *held)
 {
-    PyObject *lists[2];
-    Py_buffer table, views[2 * MOST_COLUMNS]; /* a source, its target, the next source... */
-    if (!PyArg_ParseTuple(args, "O!O!y*", &PyList_Type, &lists[0], &PyList_Type, &lists[1], &table))
-        return NULL;
-    Py_ssize_t held = 0, wanted = 2 * PyList_Size(lists[0]);
-    for (; held < wanted && held < 2 * MOST_COLUMNS; held++) {
-        PyObject *array = PyList_GetItem(lists[held % 2], held / 2);
-        int flags = PyBUF_FORMAT | PyBUF_C_CONTIGUOUS | (held % 2 ? PyBUF_WRITABLE : 0);
-        if (!array || PyObject_GetBuffer(array, &views[held], flags)) break;
+    *held = (Columns){.least_bytes = SIZE_MAX};
+    for (Py_ssize_t at = 0; at < count; at++) {
+        PyObject *item = PyTuple_GetItem(tuple, at);
+        if (item == Py_None) continue;
+        if (!item || PyObject_GetBuffer(item, &held->views[at], PyBUF_WRITABLE)) return 0;
+        if ((size_t)held->views[at].len < held->least_bytes) held->least_bytes = held->views[at].len;
     }
-    int fits = held == wanted;
+    return 1;
+}
+
+static void release_columns(Columns *held)
+{
+    for (int at = 0; at <= MICROSECONDS; at++) PyBuffer_Release(&held->views[at]);
+}
+
+static PyObject *py_unpack_pieces(PyObject *module, PyObject *args)
+{
+    PyObject *sources, *columns;
+    Py_buffer moves;
+    Columns held;
+    if (!PyArg_ParseTuple(args, "O!y*O!", &PyTuple_Type, &sources, &moves, &PyTuple_Type, &columns))
+        return NULL;
+    size_t count = PyTuple_Size(sources);
+    Span *spans = malloc((count + 1) * sizeof(Span));
+    int ready = hold_columns(columns, MICROSECONDS + 1, &held) && (spans || PyErr_NoMemory());
+    for (size_t at = 0; ready && at < count; at++) {
+        char *bytes = NULL;
+        Py_ssize_t size = 0;
+        ready = !PyBytes_AsStringAndSize(PyTuple_GetItem(sources, at), &bytes, &size);
+        spans[at] = (Span){(uint8_t *)bytes, (uint64_t)size};
+    }
+    Targets targets = {.rows = held.least_bytes / 8};
+    for (int at = 0; at <= MICROSECONDS; at++) targets.columns[at] = held.views[at].buf;
+    int intact = ready;
     Py_BEGIN_ALLOW_THREADS
-    for (Py_ssize_t at = 0; fits && at < held; at += 2) {
-        Column source = as_column(&views[at]), target = as_column(&views[at + 1]);
-        for (size_t piece = 0; fits && piece < table.len / sizeof(Piece); piece++)
-            fits = copy_piece(source, target, ((const Piece *)table.buf)[piece]);
+    for (size_t at = 0; intact && at < COUNT(moves, Move); at++) {
+        Move move = ((const Move *)moves.buf)[at];
+        intact = move.source < count && unpack_piece(spans[move.source], move, &targets);
     }
     Py_END_ALLOW_THREADS
-    while (held--) PyBuffer_Release(&views[held]);
-    PyBuffer_Release(&table);
+    free(spans);
+    release_columns(&held);
+    PyBuffer_Release(&moves);
+    return ready ? PyBool_FromLong(intact) : NULL;
+}
+
+static PyObject *py_read_ranges(PyObject *module, PyObject *args)
+{
+    typedef struct { uint64_t offset, size, place; } Range;
+    Py_buffer ranges, buffer;
+    int descriptor, is_read = 1;
+    if (!PyArg_ParseTuple(args, "iy*w*", &descriptor, &ranges, &buffer)) return NULL;
+    Py_BEGIN_ALLOW_THREADS
+    for (size_t at = 0, room = buffer.len; is_read && at < COUNT(ranges, Range); at++) {
+        Range range = ((const Range *)ranges.buf)[at];
+        is_read = range.place <= room && range.size <= room - range.place &&
+                  read_range(descriptor, (uint8_t *)buffer.buf + range.place, range.size, range.offset);
+    }
+    Py_END_ALLOW_THREADS
+    PyBuffer_Release(&ranges);
+    PyBuffer_Release(&buffer);
+    return PyBool_FromLong(is_read);
+}
+
+static PyObject *py_copy_values(PyObject *module, PyObject *args)
+{
+    PyObject *columns;
+    Py_buffer data, copies, done;
+    Columns held;
+    Output output = {0};
+    if (!PyArg_ParseTuple(args, "y*y*iO!w*", &data, &copies, &output.mode, &PyTuple_Type, &columns, &done))
+        return NULL;
+    int count = output.mode == AS_TEXT ? 1 : output.mode == AS_HISTOGRAM ? HISTOGRAM_COLUMNS : PR_CURVE_COLUMNS;
+    int ready = hold_columns(columns, count, &held), fits = ready && (size_t)done.len == COUNT(copies, Copy);
+    output.length = held.least_bytes / (output.mode == AS_TEXT ? 1 : 8);
+    for (int at = 0; at < count; at++) fits &= (output.columns[at] = held.views[at].buf) != NULL;
+    Py_BEGIN_ALLOW_THREADS
+    if (fits) copy_values(span_of(data), copies.buf, done.len, &output, done.buf);
+    Py_END_ALLOW_THREADS
+    release_columns(&held);
+    PyBuffer_Release(&data);
+    PyBuffer_Release(&copies);
+    PyBuffer_Release(&done);
     if (fits) Py_RETURN_NONE;
-    if (!PyErr_Occurred()) PyErr_SetString(PyExc_ValueError, "the pieces do not fit the columns");
+    if (ready) PyErr_SetString(PyExc_ValueError, "the copies do not fit the columns");
     return NULL;
 }
 
@@ -128,7 +268,12 @@ static PyMethodDef methods[] = {
     {"new_tag_table", py_new_tag_table, METH_NOARGS, NULL},
     {"add_tag", py_add_tag, METH_VARARGS, NULL},
     {"read_events", py_read_events, METH_VARARGS, NULL},
-    {"copy_pieces", py_copy_pieces, METH_VARARGS, NULL},
+    {"skim", py_skim, METH_VARARGS, NULL},
+    {"pack_rows", py_pack_rows, METH_VARARGS, NULL},
+    {"unpack_numbers", py_unpack_numbers, METH_VARARGS, NULL},
+    {"unpack_pieces", py_unpack_pieces, METH_VARARGS, NULL},
+    {"read_ranges", py_read_ranges, METH_VARARGS, NULL},
+    {"copy_values", py_copy_values, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 
@@ -137,5 +282,9 @@ static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_kernel", NULL, 
 PyMODINIT_FUNC PyInit__kernel(void)
 {
     checksum_init();
-    return PyModule_Create(&definition);
+    PyObject *module = PyModule_Create(&definition);
+#ifdef Py_GIL_DISABLED
+    if (module) PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
+#endif
+    return module;
 }

@@ -62,10 +62,10 @@ class Inspector:
             return self._lost_framing(offset, what)
         end = offset + FRAMING + length
         if end > size:
-            if not any(self._is_whole(*found) for found in self._headers(offset + 1, size)):
+            if not any(self.is_whole(*found) for found in self._headers(offset + 1, size)):
                 return half_written
             return self._lost_framing(offset, "a torn record with whole ones after it")
-        if self._is_whole(offset, end):
+        if self.is_whole(offset, end):
             return None
         if self._starts_record(end) and not self._is_torn(offset, end):
             return Damage(offset, end - offset, "bad_checksum", "a record that fails its checksum")
@@ -77,7 +77,7 @@ class Inspector:
         for start, end in self._headers(offset + 1, size):
             if end > size:
                 resume = min(resume, start)
-            elif self._is_whole(start, end):
+            elif self.is_whole(start, end):
                 resume = start
                 break
         return Damage(offset, resume - offset, "bad_framing", cause)
@@ -95,7 +95,7 @@ class Inspector:
         nested = offset < self._torn_until
         for inner_start, inner_end in self._headers(offset + 1, end):
             fits = inner_end <= end if nested else inner_end == end
-            if fits and self._is_whole(inner_start, inner_end):
+            if fits and self.is_whole(inner_start, inner_end):
                 self._torn_until = max(self._torn_until, end)
                 return True
         return False
@@ -113,7 +113,7 @@ class Inspector:
                 yield offset + at, offset + at + FRAMING + length
             offset += at + 1
 
-    def _is_whole(self, start: int, end: int) -> bool:
+    def is_whole(self, start: int, end: int) -> bool:
         if end > self._window.size:
             return False
         first, last = start + HEADER, end - 4

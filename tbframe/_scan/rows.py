@@ -1,58 +1,93 @@
-"""The buffer of decoded values that the kernel and protobuf both add to."""
+"""The row that a summary value becomes, and the shapes that the kernel and its twin share."""
 
-from typing import Any
+import struct
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tbframe._util.arrays import Columns
+from tbframe._util.arrays import Array
 
 #: Every row has these. ``offset`` is its record's; ``form`` is one of the constants below.
 SCALAR_COLUMNS = ("step", "wall_time", "value", "offset", "form")
 
 #: Rows of other kinds add their record's size and checksum, their place among the record's values,
-#: and how many images or clips they hold. For audio, ``value`` is the sample rate.
+#: and how many images or clips they hold. For audio, ``value`` is the sample rate. The ``width``
+#: of a histogram, a PR curve or a text is its buckets, thresholds or bytes, or 0 if not known.
 OTHER_COLUMNS = (*SCALAR_COLUMNS, "size", "crc", "slot", "samples", "width", "height")
 
-# These three groups are mirrored in summaries.h.
+#: A column that is ``wall_time`` in whole microseconds, with NaT's code where that is impossible.
+MICROSECONDS = "microseconds"
+
+# From here to ROW, all is mirrored in rows.h and tags.h.
 FORM_LEGACY, FORM_TENSOR, FORM_WIDE_TENSOR = range(3)
-AS_SCALAR, AS_IMAGES, AS_OPAQUE = range(3)
-_NAMES = ("series", *OTHER_COLUMNS)
+AS_SCALAR, AS_IMAGES, AS_OPAQUE, AS_HISTOGRAM, AS_PR_CURVE, AS_TEXT = range(6)
 
-_REAL = ("wall_time", "value")
-_ROW = np.dtype([(name, "f8" if name in _REAL else "i8") for name in _NAMES])
+#: The label of the row that stands for a record without values, or a damaged range. Its ``form``
+#: is its place in ``MARKED_EVENTS``, or UNMARKED.
+NO_VALUE = 0
+UNMARKED, START = -1, 0
+
+#: A row's ``label`` is a number for its series.
+ROW = np.dtype(
+    [("step", "i8"), ("wall_time", "f8"), ("value", "f8"), ("offset", "i8"), ("label", "i4"),
+     ("form", "i4"), ("size", "u4"), ("crc", "u4"), ("slot", "i4"), ("samples", "i4"),
+     ("width", "i4"), ("height", "i4")]
+)  # fmt: skip
+
+#: A line of the table of pieces. ``series`` counts series as they first appear, and is -1 for the
+#: rows without a value. ``section`` counts the START markers before the piece. Its ``bytes`` lie at
+#: ``position`` in the body. ``second_step`` is the second lowest of its ``distinct`` steps, and
+#: ``backward`` the lowest that a lower one follows; either is ``min_step`` if there is none. The
+#: last three are stored as differences from ``min_step``.
+PIECE_COLUMNS = (
+    "series", "section", "position", "bytes", "checksum", "rows", "distinct",
+    "min_step", "second_step", "max_step", "backward",
+)  # fmt: skip
+
+#: The fields of a ``Mark``.
+MARK = struct.Struct("<5qd")
+
+_FIRST_CAPACITY = 4096
+_GROWN_CAPACITY = 340_000  # A segment and a chunk. Pages that are never touched cost nothing.
 
 
-def column_type(name: str) -> np.dtype[Any]:
-    return _ROW[name]
+class Packed(NamedTuple):
+    """Rows, grouped into pieces and packed."""
+
+    #: The labels in use, as int32 in the order in which they first appear.
+    labels: bytes
+    table: bytes
+    marks: bytes
+    body: bytes
+    rows: int
+    #: Rows labelled NO_VALUE, which ``rows`` does not count.
+    valueless: int
+    pieces: int
+    start_markers: int
+    #: Of the first value or START marker, and of the latest value. NaN if there is none.
+    first_time: float
+    last_time: float
+
+
+def column_type(name: str) -> type[np.number[Any]]:
+    """The type of a column once it is loaded."""
+    return np.float64 if name in ("wall_time", "value") else np.int64
 
 
 class RowBuffer:
-    """Rows in file order, stored by column and reused from file to file."""
+    """Rows in file order, which the kernel and protobuf both add to. It serves file after file."""
 
     def __init__(self) -> None:
-        # Not a power of two, so that the columns fall in different cache sets.
-        self._allocate(5000)
+        self.rows: Array = np.empty(_FIRST_CAPACITY, ROW)
         self.count = 0
-
-    def _allocate(self, capacity: int) -> None:
-        self.cells = np.empty((len(_NAMES), capacity), np.int64)
-        self._columns = {name: self.cells[at].view(_ROW[name]) for at, name in enumerate(_NAMES)}
 
     def reserve(self, more: int) -> None:
-        if self.count + more > self.cells.shape[1]:
-            held = self.cells[:, : self.count]
-            self._allocate(2 * (self.count + more))
-            self.cells[:, : self.count] = held
+        if self.count + more > len(self.rows):
+            held = self.rows[: self.count].view(np.uint8)
+            self.rows = np.empty(max(_GROWN_CAPACITY, 2 * (self.count + more)), ROW)
+            self.rows[: self.count].view(np.uint8)[:] = held
 
     def extend(self, rows: list[tuple[Any, ...]]) -> None:
-        """Add rows of a series number followed by ``OTHER_COLUMNS``."""
         self.reserve(len(rows))
-        cells = np.array(rows, _ROW).view(np.int64).reshape(len(rows), len(_NAMES))
-        self.cells[:, self.count : self.count + len(rows)] = cells.T
+        self.rows[self.count : self.count + len(rows)] = rows
         self.count += len(rows)
-
-    def drain(self) -> Columns:
-        """Empty the buffer and return its rows, as views that last until the next addition."""
-        columns = {name: column[: self.count] for name, column in self._columns.items()}
-        self.count = 0
-        return columns

@@ -1,4 +1,4 @@
-"""The kernel's framing and copying in Python. Without the kernel, protobuf decodes every event."""
+"""The kernel's framing and packing in Python. Without the kernel, protobuf decodes every event."""
 
 import re
 import struct
@@ -7,8 +7,11 @@ import numpy as np
 from crc32c import crc32c
 from numpy.typing import NDArray
 
+from tbframe._scan.blocks import unpack_numbers, unpack_pieces
 from tbframe._scan.checksums import FRAMING, HEADER, declared_length, mask
-from tbframe._util.arrays import Array, to_microseconds
+from tbframe._scan.grouping import pack_rows
+
+__all__ = ["find_header", "frame", "pack_rows", "unpack_numbers", "unpack_pieces"]
 
 # The top half of a length under 4 GiB, then a checksum that is not zero.
 _PLAUSIBLE_HEADER = re.compile(rb"\x00\x00\x00\x00(?!\x00\x00\x00\x00)")
@@ -41,16 +44,3 @@ def find_header(data: memoryview, /) -> int:
             return at
         at += 1
     return -1
-
-
-def copy_pieces(sources: list[Array], targets: list[Array], pieces: NDArray[np.int64], /) -> None:
-    """Copy rows between columns. A piece is a row of three: its start, length and target row."""
-    starts, counts, places = pieces.T
-    origin: slice | Array = slice(starts[0], starts[0] + counts[0])
-    destination: slice | Array = slice(places[0], places[0] + counts[0])
-    if len(pieces) > 1:
-        origin = np.arange(counts.sum()) + (starts - counts.cumsum() + counts).repeat(counts)
-        destination = origin + (places - starts).repeat(counts)
-    for source, target in zip(sources, targets, strict=True):
-        is_time = source.dtype.kind == "f" and target.dtype.kind == "i"
-        target[destination] = to_microseconds(source[origin]) if is_time else source[origin]

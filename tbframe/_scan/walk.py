@@ -1,6 +1,6 @@
 """Walk a file's records in bounded chunks, stepping over damage."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -29,29 +29,64 @@ class LargeRecord(NamedTuple):
     size: int
 
 
-def walk(window: Window, offset: int, check: bool) -> Iterator[Batch | LargeRecord | Damage]:
-    """Account for every byte from a record boundary to the end of the file, in order.
+#: Given a record's offset and size, may take it and others after it. Returns the bytes it took.
+Skip = Callable[[int, int], int]
+
+
+class Walker:
+    """Accounts for every byte from a record boundary on, in order.
 
     With ``check`` false, only the checksums of headers are tested.
     """
-    frame = kernel_or_twin().frame
-    inspector: Inspector | None = None
-    sizes = np.empty(min(window.chunk_size, window.size - offset) // FRAMING, np.int64)
-    needed = HEADER
-    while offset < window.size:
-        view = window.view(offset, needed)
-        count, consumed = frame(view, check, sizes)
-        if count:
-            yield Batch(offset, view[:consumed], sizes[:count])
-            offset, needed = offset + consumed, HEADER
-            continue
-        length = declared_length(bytes(view[:HEADER]))
-        size = FRAMING + (length or 0)
-        present = length is not None and length <= MAX_RECORD_BYTES and offset + size <= window.size
-        if present and len(view) < size <= window.chunk_size:
-            needed = size
-            continue
-        inspector = inspector or Inspector(window)
-        damage = None if present and not check else inspector.diagnose(offset)
-        yield damage or LargeRecord(offset, size)
-        offset, needed = offset + (damage.length if damage else size), HEADER
+
+    def __init__(self, window: Window, offset: int, check: bool, skip: Skip | None = None) -> None:
+        self.offset = offset
+        self._window, self._check, self._skip = window, check, skip
+        self._frame = kernel_or_twin().frame
+        self._inspector = Inspector(window)
+        self._sizes = np.empty(min(window.chunk_size, window.size - offset) // FRAMING, np.int64)
+
+    def walk(
+        self, stop: int, *, over_damage: bool = True
+    ) -> Iterator[Batch | LargeRecord | Damage | None]:
+        """Go on until ``offset`` reaches or passes ``stop``. What ``skip`` takes is a None."""
+        window, needed = self._window, HEADER
+        window.stop = stop
+        while (offset := self.offset) < stop:
+            view = window.view(offset, needed)
+            count, taken = self._frame(view[: max(needed, stop - offset)], self._check, self._sizes)
+            found: Batch | LargeRecord | Damage | None = None
+            if count:
+                found = Batch(offset, view[:taken], self._sizes[:count])
+            else:
+                size = self._declared_size(bytes(view[:HEADER]))
+                taken = self._skip(offset, size) if self._skip and needed == HEADER else 0
+                if not taken and needed < size <= window.chunk_size:
+                    needed = size
+                    continue
+                if not taken:
+                    if not (found := self._judge(size, over_damage)):
+                        return
+                    taken = found[1]
+            self.offset, needed = offset + taken, HEADER
+            yield found
+
+    def _declared_size(self, header: bytes) -> int:
+        """The size of the record that starts here, or 0 if there can be no whole one."""
+        length = declared_length(header)
+        if length is None or length > MAX_RECORD_BYTES:
+            return 0
+        return FRAMING + length if self.offset + FRAMING + length <= self._window.size else 0
+
+    def _judge(self, size: int, over_damage: bool) -> LargeRecord | Damage | None:
+        record = LargeRecord(self.offset, size)
+        if size and not self._check:
+            return record
+        if over_damage:
+            return self._inspector.diagnose(self.offset) or record
+        return record if size and self._inspector.is_whole(self.offset, sum(record)) else None
+
+
+def walk(window: Window, offset: int, check: bool) -> Iterator[Batch | LargeRecord | Damage]:
+    """Walk from a record boundary to the end of the file."""
+    return filter(None, Walker(window, offset, check).walk(window.size))

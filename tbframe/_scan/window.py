@@ -15,11 +15,16 @@ class Window:
     def __init__(self, reader: Reader, chunk_size: int, on_chunk: Callable[[], None]) -> None:
         self.size = reader.size
         self.chunk_size = chunk_size
+        #: How much to read at the next move. After a jump it is little, and grows with each move.
+        self.ahead = chunk_size
+        #: Where reading ahead stops, since another thread has the rest.
+        self.stop = self.size
         self._reader = reader
         self._on_chunk = on_chunk
         self._buffer = np.empty(min(chunk_size, self.size), np.uint8).data
         self._start = self._end = 0
-        #: How the latest streamed range began. Fetching that again could cost many requests.
+        #: How the latest range that was streamed or jumped began. To fetch that again could cost
+        #: many requests.
         self._opening = 0, b""
 
     def view(self, offset: int, least: int) -> memoryview:
@@ -28,11 +33,16 @@ class Window:
         ``least`` may not exceed the chunk size. The view lasts until the window next moves.
         """
         if offset < self._start or min(offset + least, self.size) > self._end:
-            kept = self._held(offset, self.chunk_size)
-            length = min(self.chunk_size, self.size - offset)
+            end = self.stop if offset < self.stop else self.size
+            length = min(max(least, min(self.ahead, end - offset)), self.size - offset)
+            kept = self._held(offset, length)
             self._buffer[: len(kept)] = kept
             self._reader.read_into(self._buffer[len(kept) : length], offset + len(kept))
             self._start, self._end = offset, offset + length
+            if self.ahead < self.chunk_size:
+                self.ahead = min(4 * self.ahead, self.chunk_size)
+                if self.ahead == self.chunk_size:
+                    self._reader.expect(self._end)
             self._on_chunk()
         return self._buffer[offset - self._start : self._end - self._start]
 
@@ -43,6 +53,12 @@ class Window:
             piece = self.view(offset, 1)[: end - offset]
             yield piece
             offset += len(piece)
+
+    def jump(self, offset: int, to: int, ahead: int) -> None:
+        """Move from ``offset`` to a later place, and read only ``ahead`` bytes there."""
+        self._opening = offset, self.peek(offset, _OPENING_BYTES)
+        self.ahead = min(ahead, self.chunk_size)
+        self.view(to, 1)
 
     def peek(self, offset: int, length: int) -> bytes:
         """Copy a few bytes from anywhere, without moving the window."""

@@ -4,28 +4,30 @@ import multiprocessing
 import os
 import pickle
 import random
+import re
 import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
 import tbframe
-from tests.events import T0, append, curve, flipped, joined, read_and_warnings, write
+from tests.events import T0, append, curve, flipped, joined, read_and_warnings, scalar, write
 
-STEPS = 3000
+STEPS = 6000
 EXPECTED = [step + plus for plus in (0, 0.5) for step in range(STEPS)] + [7]
 
 
 @pytest.fixture
 def folder(logs):
+    rng = random.Random(0)  # Times that do not pack, so that each run's rows take over 40 kB.
     for run, plus in (("a", 0), ("b", 0.5)):
-        write(logs / run, curve(range(STEPS), plus=plus))
+        write(logs / run, [scalar("loss", n, n + plus, rng.uniform(-T0, T0)) for n in range(STEPS)])
     write(logs / "tiny", curve([7]))
     return logs
 
@@ -56,7 +58,9 @@ FAULTS = {
     "empty": lambda path: os.truncate(path, 0),
     "truncated": lambda path: os.truncate(path, path.stat().st_size // 2),
     "flipped early": lambda path: path.write_bytes(flipped(path.read_bytes(), 20)),
-    "flipped midway": lambda path: path.write_bytes(flipped(path.read_bytes(), 20_000)),
+    "flipped midway": lambda path: path.write_bytes(
+        flipped(path.read_bytes(), path.stat().st_size // 2)
+    ),
     "garbage": lambda path: path.write_bytes(random.Random(0).randbytes(path.stat().st_size)),
 }
 
@@ -171,7 +175,94 @@ def test_an_index_of_format_1_is_read_or_rebuilt(tmp_path):
     os.utime(log, (T0, T0))
     opened = tbframe.Logs(stored / "logs", cache=stored / "cache")
     assert opened.read()["value"].tolist() == list(range(800))
-    assert opened.stats.files_reused == (tbframe.cache_info().format_version == 1)
+    assert [path.name for path in (stored / "cache").iterdir()] == ["tbframe-index-v2"]
+
+
+KILLED = """
+    import os, signal
+    from tbframe._index import store
+    write, written = store.write_file, []
+    def write_and_die(*arguments):
+        written.append(write(*arguments))
+        if len(written) == 4:
+            os.kill(os.getpid(), signal.SIGKILL)
+    store.write_file = write_and_die
+    for turn in range(10):
+        if child := os.fork():
+            assert os.waitpid(child, 0)[1] == signal.SIGKILL
+        else:
+            tbframe.Logs({logs!r} + f"/{{turn}}", workers=1)
+            os._exit(0)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Windows cannot fork")
+def test_the_size_limit_holds_after_kills(logs, python, monkeypatch):
+    monkeypatch.setenv("TBFRAME_CACHE_LIMIT", "200kB")
+    rng = random.Random(0)
+    points = joined([scalar("loss", n, n, rng.uniform(-T0, T0)) for n in range(2100)])
+    for number in range(40):
+        write(logs / str(number // 4) / str(number), points, curve([2100], plus=number))
+    python(KILLED.format(logs=str(logs)))
+    assert 100_000 < tbframe.cache_info().size_bytes <= 200_000
+
+
+@pytest.fixture
+def files_stay(monkeypatch):
+    """As on Windows while another process has them open."""
+
+    def refuse(path, *_):
+        raise PermissionError(13, "The file is being used by another process", path)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "remove", refuse)
+        patched.setattr(os, "replace", refuse)
+        yield patched
+
+
+def test_files_that_cannot_be_removed_stop_neither_writing_nor_clearing(folder, index, files_stay):
+    tbframe.Logs(folder).verify()
+    tbframe.clear_cache()
+    assert tbframe.cache_info().files == 0
+    assert not warnings_of_a_right_read(folder)
+    assert_mended(folder)
+
+
+def test_an_open_file_stops_neither_writing_nor_clearing(folder, index):
+    with ExitStack() as stack:
+        for path in index.iterdir():
+            stack.enter_context(path.open("rb"))
+        tbframe.Logs(folder).verify()
+        tbframe.clear_cache()
+        assert tbframe.cache_info().files == 0
+        assert not warnings_of_a_right_read(folder)
+    assert_mended(folder)
+
+
+def test_a_file_that_outlived_its_entry_goes_when_room_is_needed(folder, index, monkeypatch):
+    stray = shutil.copy(next(index.glob("*.val")), index / f"{'0' * 32}.val")
+    monkeypatch.setenv("TBFRAME_CACHE_LIMIT", "140kB")
+    tbframe.Logs(write(folder.parent / "more", next((folder / "a").iterdir()).read_bytes()[:-1]))
+    assert not stray.exists()
+
+
+@pytest.mark.parametrize("mode", [0o000, 0o555])
+def test_another_users_index_is_named(folder, index, unprivileged, mode):
+    index.chmod(mode)
+    said = unprivileged(f"""
+        forget = lambda: tbframe.clear_cache({str(folder)!r})
+        for call in tbframe.clear_cache, forget, tbframe.cache_info:
+            try:
+                print(call().files)
+            except PermissionError as error:
+                print(error)
+    """)
+    index.chmod(0o700)
+    *clearing, info = said.stdout.splitlines()
+    for line in clearing if mode else [*clearing, info]:
+        assert re.search(f"{re.escape(str(index.parent))}.*another user.*TBFRAME_CACHE_DIR", line)
+    assert info == "3" or not mode
+    assert_mended(folder)
 
 
 class Trap:

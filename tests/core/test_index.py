@@ -1,9 +1,11 @@
 """What the index saves, counted in bytes."""
 
 import os
+import random
 import shutil
 import struct
 import time
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -17,6 +19,7 @@ from tests.events import (
     image,
     joined,
     read_every_way,
+    scalar,
     tensor,
     version,
     write,
@@ -87,11 +90,34 @@ def test_any_other_change_is_rescanned(logs, change):
     elif change == "longer":
         write(logs, curve(range(6000), plus=0.5))
     elif change == "renamed over":
-        write(logs, other_middle, curve([5000]), name="incoming").replace(path)
+        write(logs, other_middle[:-1], curve([9, 10], plus=1), name="incoming").replace(path)
     else:
         os.utime(write(logs, other_middle), ns=(before.st_atime_ns, before.st_mtime_ns))
     assert counts(opened.refresh().stats) == (0, 0, 1)
-    assert read_every_way(logs)["value"][2000] == 2000.5
+    assert read_every_way(logs, steps=2000, restarts="keep")["value"].tolist() == [2000.5]
+
+
+@pytest.mark.parametrize("more", [0, 1000])
+def test_a_log_that_a_copy_of_itself_replaces_is_extended(logs, more):
+    """As ``rsync`` and gcsfuse do on every update."""
+    path = write(logs, RECORDS)
+    opened, tail = tbframe.Logs(logs), joined(curve(range(5000, 5000 + more), time=T0 + 5000))
+    write(logs, RECORDS, tail, name=".incoming").replace(path)
+    assert counts(opened.refresh().stats) == (0, 1, 0)
+    assert opened.stats.bytes_read <= len(tail) + 16 * KIB
+    assert read_every_way(logs)["step"].tolist() == list(range(5000 + more))
+
+
+def test_a_point_takes_under_eight_bytes(logs):
+    rng, time, records = random.Random(0), T0, []
+    for step in range(5000):
+        time += rng.uniform(0.1, 0.2) + 60 * (step % 1000 == 999)
+        records += [
+            scalar(tag, step, rng.gauss(1, 0.2), time + rng.random() / 1e4) for tag in "abcd"
+        ]
+    tbframe.Logs(write(logs, records))
+    blobs = Path(tbframe.cache_info().path).rglob("*.val")
+    assert 4 * len(records) < sum(blob.stat().st_size for blob in blobs) < 8 * len(records)
 
 
 def test_mending_a_copy_does_not_blame_its_original(logs, tmp_path):
@@ -200,7 +226,8 @@ def test_cache_info_and_clearing(logs, cache_dir):
     assert full.size_bytes == sum(index_files(cache_dir).values())
 
     tbframe.clear_cache(logs / "a")
-    assert tbframe.cache_info().size_bytes < 0.7 * full.size_bytes
+    assert tbframe.cache_info().size_bytes < full.size_bytes
+    assert len(list(cache_dir.rglob("*.val"))) == 1
     assert counts(tbframe.Logs(logs).stats) == (1, 0, 1)
 
     theirs = [cache_dir / "cache.db", next(cache_dir.iterdir()) / "notes.txt"]
@@ -212,10 +239,10 @@ def test_cache_info_and_clearing(logs, cache_dir):
 
 
 def test_the_oldest_entries_go_when_the_index_is_full(logs, monkeypatch):
-    monkeypatch.setenv("TBFRAME_CACHE_LIMIT", "1 MiB")
+    monkeypatch.setenv("TBFRAME_CACHE_LIMIT", "64 KiB")
     for run in range(14):
         tbframe.Logs(write(logs / str(run), RECORDS, curve([5000], plus=run)))
-        assert tbframe.cache_info().size_bytes <= 2**20
+        assert tbframe.cache_info().size_bytes <= 64 * KIB
     assert tbframe.Logs(logs / "13").stats.bytes_read == 0
     assert tbframe.Logs(logs / "0").stats.files_scanned == 1
 

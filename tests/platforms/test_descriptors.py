@@ -35,7 +35,7 @@ def crowded(tmp_path, python):
     return lambda **options: python(CROWDED.format(**places, **options)).stdout.strip()
 
 
-@pytest.mark.parametrize(("spare", "cache"), [(1, False), (2, True)])
+@pytest.mark.parametrize(("spare", "cache"), [(1, False), (1, True), (2, True), (3, True)])
 def test_no_file_is_skipped(crowded, spare, cache):
     assert crowded(spare=spare, cache=cache) == "440"
 

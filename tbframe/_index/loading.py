@@ -1,0 +1,117 @@
+"""Read rows back from segments."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from tbframe._events.labels import Labels, Series
+from tbframe._index.segment import Segment, build_segments, piece_table
+from tbframe._index.store import RowsLost, Store
+from tbframe._scan.engine import kernel_or_twin
+from tbframe._scan.rows import MICROSECONDS, NO_VALUE, OTHER_COLUMNS, ROW, column_type
+from tbframe._util.arrays import Array, Columns, group_starts, take
+from tbframe._util.threads import in_threads
+
+_MOVE_COLUMNS = ("segment", "position", "bytes", "checksum", "rows", "start", "count")
+# Pieces this close are read together, and about this much is read for one call of the kernel.
+_GAP_BYTES = 8 << 10
+_CALL_BYTES = 1 << 19
+_THREADED_ROWS = 1 << 17
+
+
+def load_pieces(
+    segments: Sequence[Segment], pieces: Columns, names: Sequence[str], store: Store, workers: int
+) -> Columns:
+    """Return some columns of pieces, end to end: ``count`` rows of each, from ``start`` on."""
+    counts = pieces["count"]
+    columns = {name: np.empty(counts.sum(), column_type(name)) for name in names}
+    if not len(counts) or not names:
+        return columns
+    targets = tuple(map(columns.get, (*OTHER_COLUMNS, MICROSECONDS)))
+    moves = np.stack([*(pieces[name] for name in _MOVE_COLUMNS), counts.cumsum() - counts], axis=1)
+    moves = moves.take(
+        (pieces["segment"] << 40 | pieces["position"]).argsort(kind="stable"), axis=0
+    )
+    owners, positions, sizes = (moves[:, at].copy() for at in range(3))
+
+    # A range is what one read gives: the whole of an inline body, or neighbouring pieces of a blob.
+    is_blob = np.array([not segment.body for segment in segments])[owners]
+    opens = np.ones(len(moves), bool)
+    is_far = is_blob[1:] & (positions[1:] > positions[:-1] + sizes[:-1] + _GAP_BYTES)
+    opens[1:] = (owners[1:] != owners[:-1]) | is_far
+    firsts, range_of = opens.nonzero()[0], opens.cumsum() - 1
+    lows = positions[firsts] * is_blob[firsts]
+    lengths = np.maximum.reduceat(positions + sizes, firsts) - lows
+    calls = group_starts((lengths.cumsum() - lengths) // _CALL_BYTES)
+    moves[:, 0] = range_of - calls.repeat(np.diff(calls, append=len(firsts)))[range_of]
+    moves[:, 1] -= lows[range_of]
+
+    ranges = list(zip(owners[firsts].tolist(), lows.tolist(), lengths.tolist(), strict=True))
+    bounds, unpack_pieces = [*firsts.tolist(), len(moves)], kernel_or_twin().unpack_pieces
+
+    def unpack(share: list[tuple[int, int]]) -> None:
+        for first, stop in share:
+            sources = [
+                segments[owner].body or segments[owner].read_body(store, low, length)
+                for owner, low, length in ranges[first:stop]
+            ]
+            if not unpack_pieces(tuple(sources), moves[bounds[first] : bounds[stop]], targets):
+                raise RowsLost
+
+    # Each thread takes neighbouring calls, so that two seldom fault in the same page of a column.
+    spans = list(pairwise([*calls.tolist(), len(ranges)]))
+    size = -(-len(spans) // (workers if counts.sum() >= _THREADED_ROWS else 1))
+    in_threads(unpack, [spans[at : at + size] for at in range(0, len(spans), size)], workers)
+    return columns
+
+
+def read_rows(
+    segments: Sequence[Segment], store: Store, names: Sequence[str], *, valueless: bool = False
+) -> tuple[Columns, list[Series]]:
+    """Read all rows in file order, with the list that their ``series`` column points into.
+
+    Rows without a value, if they are wanted, have the series -1.
+    """
+    series = sorted({each for segment in segments for each in segment.series})
+    numbers = {each: number for number, each in enumerate(series)}
+    pieces = piece_table(segments)
+    owners = np.arange(len(segments)).repeat([segment.pieces for segment in segments])
+    lookups = [[-1, *map(numbers.__getitem__, segment.series)] for segment in segments]
+    pieces |= {"segment": owners, "start": np.zeros_like(owners), "count": pieces["rows"]}
+    pieces["series"] = look_up(lookups, owners, pieces["series"])
+    if not valueless:
+        pieces = take(pieces, pieces["series"] >= 0)
+    # Within a record, rows come by series, whichever way the file was divided into segments.
+    pieces = take(pieces, pieces["series"].argsort(kind="stable"))
+    rows = load_pieces(segments, pieces, names, store, 1)
+    rows["series"] = pieces["series"].repeat(pieces["rows"])
+    return take(rows, rows["offset"].argsort(kind="stable")), series
+
+
+def look_up(lists: list[list[int]], which: Array, series: Array) -> Array:
+    """Renumber each series by one of several lists, whose first entries are for series -1."""
+    starts = np.cumsum([1, *map(len, lists)])
+    found: Array = np.array([n for each in lists for n in each], np.int64)[starts[which] + series]
+    return found
+
+
+def first_plugins(segments: Sequence[Segment]) -> dict[str, str]:
+    """The plugin that each tensor tag first names."""
+    named: dict[str, str] = {}
+    for segment in {segment.named_plugins: segment for segment in segments}.values():
+        named = segment.plugins() | named
+    return named
+
+
+def merge(segments: Sequence[Segment], store: Store) -> Segment:
+    """Pack consecutive segments as one."""
+    columns, series = read_rows(segments, store, OTHER_COLUMNS, valueless=True)
+    rows, labels = np.empty(len(columns["step"]), ROW), Labels()
+    for name in OTHER_COLUMNS:
+        rows[name] = columns[name]
+    rows["label"] = np.array([*map(labels.add, series), NO_VALUE])[columns["series"]]
+    [merged] = build_segments(rows, [len(rows)], [(segments[0].start, segments[-1].end)], labels)
+    return replace(merged, named_plugins=msgpack.encode(first_plugins(segments)))

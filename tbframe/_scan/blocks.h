@@ -1,0 +1,194 @@
+/* Pack the columns of a few hundred rows, and unpack pieces made of such blocks.
+ * docs/index-format.md has the layout, and blocks.py is the twin. */
+#ifndef TBFRAME_BLOCKS_H
+#define TBFRAME_BLOCKS_H
+
+#include <math.h>
+
+#include "rows.h"
+
+#if defined(__x86_64__) || defined(_M_X64)
+#include <emmintrin.h>
+#define NEAREST(real) _mm_cvtsd_si64(_mm_set_sd(real)) /* llrint would be a call for each row. */
+#else
+#define NEAREST llrint
+#endif
+
+enum { BLOCK_ROWS = 256, MOST_BLOCK_BYTES = OTHER_COLUMNS * (8 * BLOCK_ROWS + 32) };
+/* A block's first byte. */
+enum { HAS_OTHER_COLUMNS = 1, HAS_FLOAT32 = 2 };
+
+/* Numbers are signed, but held unsigned so that differences may wrap. */
+static inline uint8_t *write_number(uint8_t *to, uint64_t number)
+{
+    uint64_t zigzag = number << 1 ^ (0 - (number >> 63));
+    for (; zigzag >= 0x80; zigzag >>= 7) *to++ = (uint8_t)(zigzag | 0x80);
+    *to++ = (uint8_t)zigzag;
+    return to;
+}
+
+static inline int read_number(Span *from, uint64_t *number)
+{
+    int is_whole = read_varint(from, 10, number);
+    *number = *number >> 1 ^ (0 - (*number & 1));
+    return is_whole;
+}
+
+/* Returns how many numbers there were, stopping at a broken one or when `room` runs out. */
+static size_t unpack_numbers(Span from, uint64_t *numbers, size_t room)
+{
+    size_t count = 0;
+    while (count < room && read_number(&from, &numbers[count])) count++;
+    return count;
+}
+
+/* The first number, the least difference, and by how much each difference exceeds that one. */
+static uint8_t *pack_column(uint8_t *to, const uint64_t *numbers, size_t count)
+{
+    to = write_number(to, numbers[0]);
+    if (count == 1) return to;
+    uint64_t stride = numbers[1] - numbers[0], strays = 0;
+    for (size_t i = 2; i < count; i++) strays |= (numbers[i] - numbers[i - 1]) ^ stride;
+    int64_t least = (int64_t)stride, most = least;
+    for (size_t i = 2; strays && i < count; i++) {
+        int64_t difference = (int64_t)(numbers[i] - numbers[i - 1]);
+        least = difference < least ? difference : least;
+        most = difference > most ? difference : most;
+    }
+    unsigned width = 0, filled = 0;
+    for (uint64_t range = (uint64_t)most - (uint64_t)least; range; range >>= 1) width++;
+    if (width > 56) width = 64; /* So that one load of 8 bytes holds any number. */
+    to = write_number(to, (uint64_t)least);
+    *to++ = (uint8_t)width;
+    uint64_t bits = 0;
+    for (size_t i = 1; width && i < count; i++) {
+        bits |= (numbers[i] - numbers[i - 1] - (uint64_t)least) << filled;
+        memcpy(to, &bits, 8);
+        filled += width;
+        to += filled / 8;
+        bits = width == 64 ? 0 : bits >> (filled & 56);
+        filled %= 8;
+    }
+    return to + (filled > 0);
+}
+
+/* Take a column off `from`; decode it unless `numbers` is null. Returns 0 if it is broken. */
+static inline int unpack_column(Span *from, uint64_t *numbers, size_t count)
+{
+    uint64_t number, least = 0;
+    unsigned width = 0;
+    if (!read_number(from, &number)) return 0;
+    if (count > 1) {
+        if (!read_number(from, &least) || !from->size) return 0;
+        width = *from->at;
+        *from = after(*from, 1);
+    }
+    size_t size = ((count - 1) * width + 7) / 8;
+    if ((width > 56 && width != 64) || size > from->size) return 0;
+    if (numbers && !width) {
+        for (size_t i = 0; i < count; i++, number += least) numbers[i] = number;
+    } else if (numbers) {
+        uint8_t padded[8 * BLOCK_ROWS + 8];
+        const uint8_t *bits = from->at;
+        if (from->size < size + 8) {
+            bits = memcpy(padded, bits, size);
+            memset(padded + size, 0, 8);
+        }
+        uint64_t mask = ~(uint64_t)0 >> (64 - width);
+        numbers[0] = number;
+        for (size_t i = 1, bit = 0; i < count; i++, bit += width)
+            numbers[i] = number += least + (load64(bits + bit / 8) >> bit % 8 & mask);
+    }
+    *from = after(*from, size);
+    return 1;
+}
+
+/* Pack the rows at some places, which are at most BLOCK_ROWS. */
+static uint8_t *pack_block(uint8_t *to, const Row *rows, const uint32_t *places, size_t count,
+                           int has_other_columns)
+{
+    uint64_t columns[OTHER_COLUMNS][BLOCK_ROWS], narrow[BLOCK_ROWS], lost = 0;
+    for (size_t i = 0; i < count; i++) {
+        const Row *row = &rows[places[i]];
+        float rounded = (float)row->value;
+        narrow[i] = load32((const uint8_t *)&rounded);
+        lost |= bits_of(rounded) ^ bits_of(row->value);
+        columns[STEP][i] = (uint64_t)row->step;
+        columns[WALL_TIME][i] = bits_of(row->wall_time);
+        columns[OFFSET][i] = (uint64_t)row->offset;
+        columns[FORM][i] = (uint64_t)row->form;
+    }
+    for (size_t i = 0; lost && i < count; i++) columns[VALUE][i] = bits_of(rows[places[i]].value);
+    for (size_t i = 0; has_other_columns && i < count; i++) {
+        const Row *row = &rows[places[i]];
+        columns[SIZE][i] = row->size;
+        columns[CRC][i] = row->crc;
+        columns[SLOT][i] = (uint64_t)row->slot;
+        columns[SAMPLES][i] = (uint64_t)row->samples;
+        columns[WIDTH][i] = (uint64_t)row->width;
+        columns[HEIGHT][i] = (uint64_t)row->height;
+    }
+    *to++ = (has_other_columns ? HAS_OTHER_COLUMNS : 0) | (lost ? 0 : HAS_FLOAT32);
+    for (int column = 0; column < (has_other_columns ? OTHER_COLUMNS : SCALAR_COLUMNS); column++)
+        to = pack_column(to, column == VALUE && !lost ? narrow : columns[column], count);
+    return to;
+}
+
+/* arrays.py has the same rule. The lowest integer is NumPy's NaT. */
+static inline int64_t microseconds(double seconds)
+{
+    return fabs(seconds) < 9e12 ? NEAREST(seconds * 1e6) : INT64_MIN;
+}
+
+/* The columns to fill, all of `rows` 8-byte cells. Those that are not wanted are null. */
+typedef struct { uint64_t *columns[MICROSECONDS + 1]; size_t rows; } Targets;
+
+/* Of a piece of `rows` rows, `count` from `start` on go to the targets' row `target`. */
+typedef struct { uint64_t source, position, size, crc, rows, start, count, target; } Move;
+
+/* Take a block off `from`, and put `count` of its rows, from `start` on, at row `target`. */
+static int unpack_block(Span *from, size_t rows, size_t start, size_t count, const Targets *to,
+                        size_t target)
+{
+    if (!from->size) return 0;
+    int flags = *from->at;
+    *from = after(*from, 1);
+    for (int column = 0; column < OTHER_COLUMNS; column++) {
+        uint64_t numbers[BLOCK_ROWS], *cells = count ? to->columns[column] : NULL;
+        uint64_t *times = count && column == WALL_TIME ? to->columns[MICROSECONDS] : NULL;
+        if (column >= SCALAR_COLUMNS && !(flags & HAS_OTHER_COLUMNS)) {
+            if (cells) memset(cells + target, 0, 8 * count);
+            continue;
+        }
+        if (!unpack_column(from, cells || times ? numbers : NULL, rows)) return 0;
+        for (size_t i = 0; times && i < count; i++)
+            times[target + i] = (uint64_t)microseconds(load_double((uint8_t *)&numbers[start + i]));
+        if (cells && column == VALUE && flags & HAS_FLOAT32) {
+            for (size_t i = 0; i < count; i++)
+                cells[target + i] = bits_of(load_float((uint8_t *)&numbers[start + i]));
+        } else if (cells) {
+            memcpy(cells + target, numbers + start, 8 * count);
+        }
+    }
+    return 1;
+}
+
+/* Returns 0 if the piece is damaged, or does not fit its source or the targets. */
+static int unpack_piece(Span source, Move move, const Targets *to)
+{
+    if (move.position > source.size || move.size > source.size - move.position) return 0;
+    if (move.start > move.rows || move.count > move.rows - move.start) return 0;
+    if (move.target > to->rows || move.count > to->rows - move.target) return 0;
+    Span piece = {source.at + move.position, move.size};
+    if (masked_crc(piece.at, piece.size) != move.crc) return 0;
+    while (move.count) {
+        size_t rows = move.rows < BLOCK_ROWS ? move.rows : BLOCK_ROWS;
+        size_t start = move.start < rows ? move.start : rows;
+        size_t count = move.count < rows - start ? move.count : rows - start;
+        if (!unpack_block(&piece, rows, start, count, to, move.target)) return 0;
+        move.rows -= rows, move.start -= start, move.count -= count, move.target += count;
+    }
+    return 1;
+}
+
+#endif
