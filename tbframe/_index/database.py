@@ -100,12 +100,9 @@ class Database(diskcache.Cache):  # type: ignore[misc]
 def open_database(folder: str) -> Database:
     os.makedirs(folder, mode=0o700, exist_ok=True)
     if os.path.exists(os.path.join(folder, DBNAME)):
-        try:
+        # While another process sets it up, a table or a setting may be missing.
+        with suppress(sqlite3.OperationalError, ValueError):
             database = Database(folder, set_up=False)
-        except sqlite3.OperationalError as error:
-            if "no such table" not in str(error):
-                raise
-        else:
             if database.count:  # So whoever set it up had finished.
                 return database
             database.close()

@@ -11,6 +11,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -348,6 +349,15 @@ def test_ctrl_c_stops_mid_file_and_keeps_finished_files(folder, python, workers)
     """)
     assert said.stdout.split() == ["True", "1"]
     assert tbframe.Logs(folder / "a").stats.bytes_read == 0
+
+
+def test_many_readers_set_up_one_index_at_once(folder, tmp_path):
+    def read(turn):
+        time.sleep(turn % 6 / 1000)
+        return len(tbframe.read_tfevents(folder / "tiny", cache=tmp_path / str(turn // 6)))
+
+    with ThreadPoolExecutor(6) as pool:
+        assert set(pool.map(read, range(60))) == {1}
 
 
 def read_values(folder):
