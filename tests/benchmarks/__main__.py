@@ -30,7 +30,16 @@ parser.add_argument(
     default=Path(tempfile.gettempdir(), "tbframe-benchmarks"),
     help="where the workloads are written and kept, about 22 GB (default: %(default)s)",
 )
+parser.add_argument(
+    "--release",
+    metavar="DIR",
+    help="a checkout of an earlier tbframe with its kernel built, which `reading` times too",
+)
 arguments = parser.parse_args()
+if arguments.release:
+    if not Path(arguments.release, "tbframe").is_dir():
+        parser.error(f"{arguments.release!r} holds no tbframe package")
+    os.environ["TBFRAME_BENCH_RELEASE"] = arguments.release
 if unknown := set(arguments.names) - set(NAMES):
     parser.error(f"no benchmark is called {unknown.pop()!r}; choose from {', '.join(NAMES)}")
 arguments.work.mkdir(parents=True, exist_ok=True)

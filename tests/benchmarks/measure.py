@@ -33,19 +33,25 @@ class Read(NamedTuple):
     rows: float
 
 
-def numbers_from(script: str, *arguments: object) -> list[float]:
+def numbers_from(script: str, *arguments: object, package: str | None = None) -> list[float]:
+    """``package`` is a folder that holds another tbframe, to be imported in place of this one."""
     command = [sys.executable, "-c", script, *map(str, arguments)]
-    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    output = subprocess.check_output(command, text=True, cwd=package)
     return [float(word) for word in output.split()]
+
+
+def one_read(root: Path, cache: Path, package: str | None = None, **options: object) -> Read:
+    arguments = json.dumps({"cache": str(cache.resolve()), **options})
+    return Read(*numbers_from(_READ, root.resolve(), arguments, package=package))
 
 
 def repeated_reads(root: Path, cache: Path, *, cold: bool = False, **options: object) -> list[Read]:
     """A cold read starts with no index, and leaves one."""
-    reads, arguments = [], json.dumps({"cache": str(cache), **options})
+    reads = []
     for _ in range(REPEATS):
         if cold:
             shutil.rmtree(cache, ignore_errors=True)
-        reads.append(Read(*numbers_from(_READ, root, arguments)))
+        reads.append(one_read(root, cache, **options))
     return reads
 
 
