@@ -6,6 +6,7 @@ result, so rows go only on evidence that the writer started again.
 
 import heapq
 import math
+import re
 from bisect import bisect_left, insort
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -158,11 +159,15 @@ class _Judge:
             return "extra", "it goes on with no earlier curve"
 
         over = {s for s, start in new.items() if starts_over(start, earlier.spans[s], self._store)}
-        if 2 * len(over & curves) <= len(curves):
+        # Keras counts batches anew in each call of fit, so only its epochs tell, however few.
+        epochs = {s: e for s in over & curves if (e := _by_epoch(s)) != s and e in earlier.spans}
+        telling = curves - epochs.keys() or new.keys() & epochs.values()
+        if 2 * len(over & telling) <= len(telling):
             for series in new.keys() - over:
                 self._cut(earlier, series, new[series].step)
-            step = min(new[series].step for series in curves - over)
-            reason = f"it goes on with {plural(len(curves - over), 'curve')} from step {step:,}"
+            reason = "it goes on"
+            if steps := [new[series].step for series in telling - over]:
+                reason += f" with {plural(len(steps), 'curve')} from step {min(steps):,}"
             reset = sorted(tag for _, tag in over & curves)
             return "resume", reason + f", and counts {some(reset)} anew" * bool(reset)
 
@@ -233,3 +238,7 @@ class _Judge:
         if step <= span.top and not span.is_gone:
             span.cut = step
             self._verdict.cuts[span.log.scan_id, span.series, span.section] = Cut(step, self._at)
+
+
+def _by_epoch(series: Series) -> Series:
+    return series[0], re.sub(r"(^|/)batch_", r"\1epoch_", series[1])

@@ -67,6 +67,15 @@ CASES = {
         [points("epoch_loss", e) + points("batch_loss", range(8)) for e in ([0, 1], [2, 3])],
         {"epoch_loss": [0, 1, 2, 3], "batch_loss": sorted([*range(8)] * 2)}, "start resume", None,
     ),
+    "one more epoch, which is no curve": (
+        [points("epoch_loss", e) + points("batch_loss", range(3)) for e in ([0, 1], [2], [])],
+        {"epoch_loss": [0, 1, 2], "batch_loss": sorted([*range(3)] * 3)}, "start resume resume",
+        None,
+    ),
+    "one epoch again": (
+        [points("epoch_loss", e) + points("batch_loss", range(3)) for e in ([0, 1], [0])],
+        {"epoch_loss": [0], "batch_loss": [0, 1, 2]}, "start rerun", "5 values .*by a rerun",
+    ),
     "a resume from a checkpoint": (
         [points("loss", range(10)), points("loss", range(6, 12))],
         {"loss": [*range(12)]}, "start resume",
@@ -271,6 +280,7 @@ def record_of(row):
 
 
 def test_any_folder_is_read_as_the_reference_rule_reads_it(logs, corpus, scanner):
+    """Ours differs only for Keras's ``batch_*``, where one more epoch is no rerun."""
     rule, chance = (
         runpy.run_path(str(corpus.parent / "tools" / "restart_rule.py")),
         random.Random(scanner),
