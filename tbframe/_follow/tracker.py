@@ -8,7 +8,7 @@ import pandas as pd
 from tbframe._follow.changes import Changes
 from tbframe._follow.delivered import Delivered
 from tbframe._follow.updates import Update, combined, difference
-from tbframe._hparams.table import with_hparams
+from tbframe._hparams.table import table_of, with_hparams
 from tbframe._query.diagnostics import Diagnostics
 from tbframe._query.plan import Plan, open_plan
 from tbframe._query.problems import Problem, problems_in, report
@@ -23,7 +23,8 @@ class Tracker:
         with open_plan(snapshot, query, quiet=True) as plan:
             self._delivered = Delivered(plan.rows(plan.names))
             self._seen, self._tags = {run.name: run for run in plan.runs}, set(plan.tags)
-            self._hparams = plan.hparams(quiet=True) if query.hparams else None
+            self._found = plan.hparam_values() if query.hparams else None
+            self._hparams = table_of(self._found, quiet=True) if self._found else None
             said = plan.diagnostics
             vanished = [each for each in said.problems if each.damage.status != "undecodable"]
             #: The caller may hold rows of these runs that can no longer be had from anywhere.
@@ -44,13 +45,15 @@ class Tracker:
     def poll(self) -> Update | None:
         """Look at the files once. Return None if the answer is unchanged."""
         with open_plan(self._snapshot, self._query, refresh=True, quiet=True) as plan:
-            hparams = plan.hparams(quiet=True) if self._query.hparams else None
+            found, hparams = plan.hparam_values() if self._found else None, self._hparams
+            if found and found != self._found:
+                hparams = table_of(found, quiet=True)
             unknown, before = self._unknown, self._decorator()
             added = rewound = self._delivered.nothing
             if unknown or plan.runs != list(self._seen.values()):
                 added, rewound = self._catch_up(plan)
-            is_same = hparams is None or self._hparams is None or hparams.equals(self._hparams)
-            self._hparams = hparams
+            is_same = hparams is self._hparams or _equal(hparams, self._hparams)
+            self._found, self._hparams = found, hparams
             if not len(added) and not len(rewound) and not unknown and is_same:
                 return None
             decorate = self._decorator()
@@ -99,3 +102,7 @@ class Tracker:
 def _identity(problem: Problem) -> tuple[str, int, str]:
     """Leaves out the length, which grows with damage at the end of a live file."""
     return problem.file, problem.damage.offset, problem.damage.status
+
+
+def _equal(one: pd.DataFrame | None, other: pd.DataFrame | None) -> bool:
+    return one is not None and other is not None and one.equals(other)

@@ -25,14 +25,14 @@ _SIMPLE_VALUE = re.compile(r"(?<=: )(-?[\w.][\w./+-]*)(?=\r?$)", re.MULTILINE | 
 _SLOT = "\ue000"
 
 
-def parse_config(name: str, data: bytes) -> tuple[Values, str | None]:
+def parse_config(name: str, data: bytes) -> tuple[Values, str]:
     """Decode a YAML or JSON file, as its name says. Also returns what was odd, if anything."""
     try:
         decoded = data.decode(json.detect_encoding(data), "surrogateescape").rstrip("\x1a")
     except UnicodeDecodeError:
         raise BadConfig("it is not text in UTF-8 or UTF-16") from None
     text = decoded if decoded.isascii() else decoded.translate(_HIDING)
-    fault = None
+    fault = ""
     if text != decoded:
         fault = "some of it is not UTF-8, and stays as escapes such as \\xe9. Save it as UTF-8"
     if name.endswith(".json"):

@@ -19,7 +19,7 @@ from tbframe._runs.run import Folder, Place, Run, restart_order
 from tbframe._runs.snapshot import Snapshot
 from tbframe._runs.source import as_text, is_event_name
 from tbframe._runs.subfolders import is_phase, is_same_sweep
-from tbframe._storage.files import Pattern
+from tbframe._storage.files import Pattern, Stamp, StoredFile
 from tbframe._util.threads import in_threads
 
 #: How far above a log Hydra's folder may be, as with ``<job>/tensorboard/<name>/version_0``.
@@ -37,7 +37,9 @@ class Found(NamedTuple):
 
 def finder_of(snapshot: Snapshot) -> "Finder":
     if Finder not in snapshot.memo:
-        snapshot.memo[Finder] = Finder(snapshot)
+        last = snapshot.kept.get(Finder)
+        snapshot.kept[Finder] = last if last and last.is_current() else Finder(snapshot)
+        snapshot.memo[Finder] = snapshot.kept[Finder]
     finder: Finder = snapshot.memo[Finder]
     return finder
 
@@ -54,9 +56,23 @@ class Finder:
         self._children: dict[Place, list[Folder]] = defaultdict(list)
         self._summaries: dict[int, list[Stated]] = {}
         self._configs: dict[tuple[Place, str], Stated | None] = {}
+        #: What the values rest on, and whether any of it could change unseen.
+        self._runs, self._stamps = snapshot.runs, dict[tuple[Place, str], Stamp | None]()
+        self._is_lasting = True
+        self._latest: tuple[object, Found] | None = None
+
+    def is_current(self) -> bool:
+        """Whether no source has changed since it was read. This looks at each config's stamp."""
+        if not self._is_lasting or self._runs != self._snapshot.runs:
+            return False
+        return [file and file.stamp for file in _stat(list(self._stamps))] == list(
+            self._stamps.values()
+        )
 
     def find(self, runs: Sequence[Run], read: dict[str, set[int]]) -> Found:
         """``read`` has, for runs of several files, the ids of those that gave rows."""
+        if self._latest and self._latest[0] == (runs, read):
+            return self._latest[1]
         self._load([member.folder for run in runs for member in run.members])
         faults: list[str] = []
         found = {run.name: self._of_run(run, faults) for run in runs}
@@ -66,7 +82,8 @@ class Finder:
             if run.name in read
             and (keys := self._mislabelled(run, read[run.name], found[run.name]))
         }
-        return Found(found, list(dict.fromkeys(faults)), mixed)
+        self._latest = (runs, read), Found(found, list(dict.fromkeys(faults)), mixed)
+        return self._latest[1]
 
     def settings(self, runs: Sequence[Run]) -> list[Values]:
         self._load([member.folder for run in runs for member in run.members])
@@ -155,7 +172,7 @@ class Finder:
         found: dict[str, Values] = {}
         for log in logs:
             seen = set()
-            for tag, values, fault in self._summaries[id(log)]:
+            for tag, values, fault, _ in self._summaries[id(log)]:
                 faults += [f"{log.file.location}, tag {tag!r}: {fault}"] * bool(fault)
                 held = found.get(tag, {})
                 # A rerun states its values afresh. Merged, they could be a config that never ran.
@@ -199,19 +216,18 @@ class Finder:
         wanted = {(place, name) for place in places for name in CONFIG_NAMES}
         wanted.update((place, HYDRA_CONFIG) for line in lines for place in _hydra_places(line))
         missing = list(wanted - self._configs.keys())
-        workers = max([1, *(place.storage.concurrency for place in places)])
-        listed = in_threads(
-            lambda at: at[0].storage.stat(f"{at[0].path}/{at[1]}"), missing, workers
-        )
-        read = iter(read_configs(list(filter(None, listed)), self._snapshot.store))
-        self._configs.update(
-            {at: next(read) if file else None for at, file in zip(missing, listed, strict=True)}
-        )
+        listed = dict(zip(missing, _stat(missing), strict=True))
+        present = {at: file for at, file in listed.items() if file}
+        read = read_configs(list(present.values()), self._snapshot.store)
+        self._configs |= dict.fromkeys(missing) | dict(zip(present, read, strict=True))
+        self._stamps |= {at: file.stamp if file else None for at, file in listed.items()}
+        self._is_lasting &= all(stated.is_lasting for stated in read)
 
     def _index_parents(self, places: set[Place]) -> None:
         """Index the event files in folders that the user's pattern passed over."""
         for place in places - self._folders.keys():
             if not self._snapshot.source.lists(place):
+                self._is_lasting = False
                 try:
                     found = place.storage.find(Pattern(place.path, ("*tfevents*",)), is_event_name)
                     files = [file for file in found if file.folder == place.path]
@@ -224,6 +240,12 @@ class Finder:
         logs = {id(log): log for f in folders for log in f.logs if id(log) not in self._summaries}
         found = read_summaries(list(logs.values()), self._snapshot.indexer) if logs else []
         self._summaries.update(zip(logs, found, strict=True))
+        self._is_lasting &= not any(stated.fault for each in found for stated in each)
+
+
+def _stat(configs: list[tuple[Place, str]]) -> list[StoredFile | None]:
+    workers = max({place.storage.concurrency for place, _ in configs}, default=1)
+    return in_threads(lambda at: at[0].storage.stat(f"{at[0].path}/{at[1]}"), configs, workers)
 
 
 def _hydra_places(line: list[Place]) -> list[Place]:

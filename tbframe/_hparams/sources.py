@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from tbframe._hparams.configs import parse_config
@@ -27,12 +28,16 @@ class Stated(NamedTuple):
     source: str
     values: Values
     #: Why there are none, or what is odd about them.
-    fault: str | None = None
+    fault: str = ""
+    #: Whether it holds for as long as its file's stamp does.
+    is_lasting: bool = True
 
 
 def read_configs(files: Sequence[StoredFile], store: Store) -> list[Stated]:
+    passing: set[int] = set()
+
     def parse(at: int, _: bool) -> tuple[bytes, Stamp | None]:
-        file = files[at]
+        file, stamp = files[at], None
         try:
             if file.error:
                 raise BadConfig(file.error)
@@ -41,16 +46,19 @@ def read_configs(files: Sequence[StoredFile], store: Store) -> list[Stated]:
                     raise BadConfig(
                         f"its {reader.size:,} bytes are over the limit of {MAX_BYTES:,}"
                     )
-                stamp = reader.stamp if store.folder and reader.settle() else None
-                stated = Stated("", *parse_config(file.name, reader.read(0, reader.size)))
+                is_settled, data = store.folder and reader.settle(), reader.read(0, reader.size)
+            stamp = reader.stamp if is_settled else None
+            stated = Stated("", *parse_config(file.name, data))
         except (OSError, BadConfig) as error:
-            cause = describe(error) if isinstance(error, OSError) else str(error)
-            stated, stamp = Stated("", {}, cause), None
+            stated = Stated("", {}, describe(error) if isinstance(error, OSError) else str(error))
+        passing.update([] if stamp else [at])
         return _encode([stated]), stamp
 
     stored = cached(store, "config-3", files, [file.stamp for file in files], parse)
-    pairs = zip(files, stored, strict=True)
-    return [_decode(each)[0]._replace(source=file.location) for file, each in pairs]
+    return [
+        _decode(each)[0]._replace(source=files[at].location, is_lasting=at not in passing)
+        for at, each in enumerate(stored)
+    ]
 
 
 def read_summaries(logs: Sequence[Manifest], indexer: Indexer) -> list[list[Stated]]:
@@ -99,10 +107,15 @@ def _stated(value: Any, plugins: dict[str, str]) -> Stated:
 
 def _encode(found: list[Stated]) -> bytes:
     """Two lines of JSON for each. The names stand apart, since a sweep's are all the same."""
-    lines = [(list(s.values), [s.source, s.fault, list(s.values.values())]) for s in found]
-    return "\n".join(
-        json.dumps(each, separators=(",", ":")) for pair in lines for each in pair
-    ).encode()
+    lines = []
+    for source, values, fault, _ in found:
+        line = msgspec.json.encode(fields := [source, fault, list(values.values())])
+        # msgspec writes NaN and the infinities as null.
+        lines += (
+            msgspec.json.encode(list(values)),
+            json.dumps(fields).encode() if b"null" in line else line,
+        )
+    return b"\n".join(lines)
 
 
 def _decode(stored: bytes) -> list[Stated]:
@@ -110,9 +123,14 @@ def _decode(stored: bytes) -> list[Stated]:
     return [
         Stated(source, dict(zip(_names(names), values, strict=True)), fault)
         for names, (source, fault, values) in zip(
-            lines[::2], map(json.loads, lines[1::2]), strict=False
+            lines[::2], map(_values, lines[1::2]), strict=False
         )
     ]
+
+
+def _values(line: bytes) -> Any:
+    """msgspec is several times faster, but takes only standard JSON."""
+    return json.loads(line) if b"NaN" in line or b"Infinity" in line else msgspec.json.decode(line)
 
 
 @lru_cache(maxsize=16)

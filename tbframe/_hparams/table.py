@@ -1,7 +1,8 @@
 """Hyperparameters as a table of runs, and as columns of a long frame."""
 
 import marshal
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -28,11 +29,15 @@ def table_of(values: Found, *, quiet: bool = False) -> pd.DataFrame:
         warn(_warning(faults))
     if values.mixed and not quiet:
         warn(_mixed_warning(values.mixed))
-    keys = list({key: None for values in found for key in values})
-    columns = {
-        label: _column([values.get(key) for values in found])
-        for key, label in zip(keys, _labels(keys, _RESERVED), strict=True)
-    }
+    layouts = list(map(tuple, found))
+    keys = tuple(dict.fromkeys(chain(*dict.fromkeys(layouts))))
+    rows = (
+        each.values() if layout == keys else map(each.get, keys)
+        for each, layout in zip(found, layouts, strict=True)
+    )
+    columns = dict(
+        zip(_labels(keys, _RESERVED), map(_column, zip(*rows, strict=True)), strict=True)
+    )
     return frame_of({"run": categorical(names, np.arange(len(names))), **columns}).copy()
 
 
@@ -55,14 +60,28 @@ def hparam_columns(
         keys = [key for key in keys if _varies(table[key])]
     elif wanted is not True:
         keys = _chosen(labels, wanted or [], quiet)
-    columns = table[keys].set_axis(table["run"].astype(str))
-    chosen, texts = columns if runs is None else columns.loc[runs], {}
-    for key, dtype in columns.dtypes.items():  # Text becomes categorical, at a byte a row.
-        if dtype.kind == "O" and pd.api.types.infer_dtype(columns[key]) == "string":
-            names = sorted(chosen[key].dropna().unique(), key=natural_key)
-            texts[key] = pd.CategoricalDtype(pd.Index(names, dtype=str))
-    # Copying joins columns of one dtype; with over 100 apart, pandas warns at each new column.
-    return chosen.astype(texts).rename(columns=labels).copy()
+    names = pd.Index(table["run"].astype(str))
+    rows = np.arange(len(names)) if runs is None else names.get_indexer(runs)
+    plain, others = [], {}
+    for key, dtype in table.dtypes[keys].items():
+        if dtype.kind == "O" and pd.api.types.infer_dtype(table[key]) == "string":
+            others[key] = _categorical(table[key].array.take(rows))
+        else:
+            plain.append(key)
+    # Columns of one dtype stay joined; with over 100 apart, pandas warns at each new column.
+    columns = pd.concat(
+        [table[plain].take(rows), frame_of(others).set_axis(rows) if others else None], axis=1
+    )
+    return columns[keys].set_axis([labels[key] for key in keys], axis=1).set_axis(names[rows])
+
+
+def _categorical(texts: Any) -> Any:
+    """Text takes a byte a row this way."""
+    codes, distinct = pd.factorize(texts)
+    names = sorted(distinct := distinct.tolist(), key=natural_key)
+    places = {name: place for place, name in enumerate(names)}
+    order = np.array([*map(places.get, distinct), -1])
+    return pd.Categorical.from_codes(order[codes], pd.Index(names, dtype=str), validate=False)
 
 
 def with_run_columns(frame: pd.DataFrame, columns: pd.DataFrame | None) -> pd.DataFrame:
@@ -90,7 +109,7 @@ def _chosen(labels: dict[str, str], wanted: list[str], quiet: bool) -> list[str]
     return list({key: None for name in wanted for key in match_quietly(keys, name, "")[0]})
 
 
-def _labels(keys: list[str], ours: Collection[str]) -> list[str]:
+def _labels(keys: Sequence[str], ours: Collection[str]) -> list[str]:
     taken, labels = {*keys, *ours}, []
     for label in keys:
         if label in ours:
@@ -101,22 +120,28 @@ def _labels(keys: list[str], ours: Collection[str]) -> list[str]:
     return labels
 
 
-def _column(values: list[Any]) -> Any:
+def _column(values: Sequence[Any]) -> Any:
     """Choose the dtype that a person would expect, and that changes no value."""
-    types = set(map(type, values)) - {type(None)}
+    types = set(map(type, values))
+    gaps = type(None) in types
+    types.discard(type(None))
     if str in types and types & {int, float}:
         # A program that loads YAML 1.1 takes 1e-3 for text, and logs it as text.
         numbers = [number(value) if isinstance(value, str) else value for value in values]
         if str not in map(type, numbers):
             return _column(numbers)
-    gaps = None in values
-    largest = max((abs(value) for value in values if type(value) is int), default=0)
+    whole = values if int in types else ()
+    if whole and (gaps or len(types) > 1):
+        whole = [value for value in values if type(value) is int]
+    largest = max(max(whole), -min(whole)) if whole else 0
     if types == {bool}:
-        return pd.array(values, "boolean") if gaps else np.array(values, bool)
+        return pd.array(list(values), "boolean") if gaps else np.array(values, bool)
     if types == {int} and largest < 2**63:
-        return pd.array(values, "Int64") if gaps else np.array(values, np.int64)
+        return pd.array(list(values), "Int64") if gaps else np.array(values, np.int64)
     if types <= {int, float} and largest <= 2**53:
         return np.array(values, np.float64)
+    if types == {str} and not gaps:
+        return strings(values)
     if types == {str}:
         return pd.Series(strings([value or "" for value in values])).mask(pd.isna(objects(values)))
     # Lists are the caller's to modify. This copies plain data far faster than deepcopy.

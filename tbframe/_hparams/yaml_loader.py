@@ -5,6 +5,7 @@ import math
 import posixpath
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,7 @@ def load(text: str) -> Any:
     return documents[0] if documents else None
 
 
+@lru_cache(maxsize=1 << 12)
 def plain_value(text: str) -> Any:
     """The value of a scalar that has neither quotes nor a tag."""
     if (word := text.lower()) in _WORDS:

@@ -68,6 +68,8 @@ class _Siblings:
 
     def chains(self, late: set[Training]) -> list[Chain]:
         resumes = [e for e in self._timed if e in late and not self._outlines[e].is_fresh]
+        if resumes:  # Later ones are no one's parent, and need not have their configs read.
+            del self._timed[self._timed.index(resumes[-1]) + 1 :]
         alike = self._by_hyperparameters() if resumes else {}
         for training in resumes:
             if chain := self._parent(training, alike[training]):

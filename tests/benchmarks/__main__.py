@@ -12,6 +12,7 @@ from pathlib import Path
 NAMES = [
     "reading",
     "scaling",
+    "trainings",
     "copying",
     "accumulator",
     "accessor",

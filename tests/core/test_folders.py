@@ -222,3 +222,12 @@ def test_copies_are_found_among_many_files_with_one_wall_time(logs):
     write(logs, curve([0], "tag7"), name=f"{NAME}.7.copy")
     frame = read_every_way(logs)
     assert len(frame) == frame["tag"].nunique() == 300
+
+
+def test_copies_are_found_among_many_files_that_share_their_first_point(logs):
+    for rank in range(40):
+        records = [*curve([0]), *curve(range(1, 5), plus=rank / 64, time=T0 + 1)]
+        write(logs, records, name=f"tfevents.{rank}")
+        if rank in (7, 30):
+            write(logs, records[: rank // 7 + 1], name=f"tfevents.{rank}.stale")
+    assert len(read_every_way(logs, restarts="keep")) == 40 * 5

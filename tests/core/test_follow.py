@@ -196,3 +196,28 @@ def test_a_followers_frame_reports_damage_as_a_read_does(logs, live):
         len(tbframe.Logs(logs, on_corrupt="raise").follow().frame)
     with pytest.warns(tbframe.errors.CorruptLogWarning):
         assert len(tbframe.Logs(logs).follow().frame) == 11
+
+
+def test_a_listing_that_fails_is_reported_once_and_outlived(logs, live, monkeypatch):
+    def unreachable(*arguments, **options):
+        raise ConnectionError("'logs' cannot be listed: the share is gone.")
+
+    follower = tbframe.Logs(logs).follow(interval=0.01, timeout=0.1)
+    append(live, curve([10]))
+    with monkeypatch.context() as patch:
+        patch.setattr("tbframe._storage.local.LocalStorage.find", unreachable)
+        with pytest.warns(tbframe.CorruptLogWarning, match="share is gone.*goes on") as caught:
+            assert [follower.poll(), follower.poll()] == [None, None]
+    assert len(caught) == 1
+    assert [update.added["step"].tolist() for update in follower] == [[10]]
+
+
+def test_an_idle_poll_reads_no_config_but_sees_one_change(logs, live, monkeypatch):
+    (config := logs / "a" / "config.yaml").write_text("lr: 1")
+    follower = tbframe.Logs(logs).follow(hparams=True)
+    frame = follower.frame
+    with monkeypatch.context() as patch:
+        patch.delattr("tbframe._hparams.finder.read_configs")
+        assert follower.poll() is None
+    config.write_text("lr: 22")
+    assert set(follower.poll().apply(frame)["lr"]) == {22}
