@@ -408,8 +408,9 @@ class TensorBoardAccessor:
         0  loss     0   2.0  2
         """
         return _analysis.across_runs(
-            self._frame, by, x=x, ci=ci, align=align, estimator=estimator, band=band
-        )
+            self._frame, by, x=x, ci=ci, align=align, estimator=estimator, band=band,
+            check_pooling=True,
+        )  # fmt: skip
 
     def plot(
         self,

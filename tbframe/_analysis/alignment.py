@@ -18,6 +18,7 @@ from tbframe._analysis.columns import (
     take_rows,
     without_clashes,
 )
+from tbframe._analysis.pooling import warn_of_pooling
 from tbframe._analysis.series import changes, lay_out, lay_out_points, series_columns
 from tbframe._analysis.statistics import STATISTICS, Estimate, describe
 from tbframe._util.messages import check_choice
@@ -40,6 +41,7 @@ def across_runs(
     align: str = "interpolate",
     estimator: str | None = None,
     band: str | None = None,
+    check_pooling: bool = False,
 ) -> pd.DataFrame:
     """Return statistics over the runs of each group, for each tag and x."""
     if not isinstance(x, str) or x in ("tag", *STATISTICS):
@@ -50,6 +52,8 @@ def across_runs(
     estimate = Estimate(estimator, band, ci)
     check_choice("align", align, ("interpolate", "exact"))
     need_columns(frame, [*SCALAR_COLUMNS, *keys, x], "across_runs")
+    if check_pooling:
+        warn_of_pooling(frame, keys)
 
     # For each cell of the result, a row that has its group, tag and x; for each value, its cell.
     nothing = np.empty(0, np.intp)

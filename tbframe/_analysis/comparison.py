@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tbframe._analysis.columns import Floats, Integers, column_list, ordered_codes, without_clashes
+from tbframe._analysis.pooling import warn_of_pooling
 from tbframe._analysis.scores import Measure, score_runs
 from tbframe._analysis.series import run_constants
 from tbframe._analysis.statistics import Estimate
@@ -31,6 +32,7 @@ def compare(
     if not keys:
         raise ValueError(f"by={by!r} is not valid. Name the column that tells the groups apart.")
     scores = score_runs(frame, measure, keys, "compare")
+    warn_of_pooling(scores.points, keys)
     groups, numbers = scores.by(keys, estimate)
     counted = scores.counted
     samples = [counted[(numbers == at) & ~np.isnan(counted)] for at in range(len(groups))]
@@ -94,6 +96,7 @@ def importance(frame: pd.DataFrame, measure: Measure) -> pd.DataFrame:
             "importance() needs hyperparameters, but the frame has none. Read it with "
             "hparams=True, or add a column that is constant within each run."
         )
+    warn_of_pooling(scores.points, [])
     names = [name for name in constants if len(set(ordered_codes(scores.runs[name]))) > 1]
     scored = ~np.isnan(scores.counted)
     shares = _shares(scores.runs[names][scored], scores.counted[scored])

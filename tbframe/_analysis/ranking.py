@@ -19,6 +19,7 @@ from tbframe._analysis.columns import (
     take_rows,
     without_clashes,
 )
+from tbframe._analysis.pooling import warn_of_pooling
 from tbframe._analysis.scores import Measure, score_runs
 from tbframe._analysis.series import (
     Layout,
@@ -68,7 +69,9 @@ def best(
     keys, estimate = column_list("by", by), Estimate(ci=ci)
     need_columns(frame, [*SCALAR_COLUMNS, *keys], "best")
     if by is not None:
-        table, _ = score_runs(frame, Measure(tag, mode), keys, "best").by(keys, estimate)
+        scored = score_runs(frame, Measure(tag, mode), keys, "best")
+        warn_of_pooling(scored.points, keys)
+        table, _ = scored.by(keys, estimate)
         return table.sort_values("mean", ascending=mode == "min", kind="stable", ignore_index=True)
     frame = without_placeholders(frame)
     tag_rows = np.flatnonzero(rows_of_tag(frame, tag))

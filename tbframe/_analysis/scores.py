@@ -23,6 +23,7 @@ from tbframe._analysis.columns import (
     take_rows,
     without_clashes,
 )
+from tbframe._analysis.pooling import warn_of_pooling
 from tbframe._analysis.series import (
     attempts_of,
     changes,
@@ -71,6 +72,8 @@ class Scores:
     """The score of each run that logs a tag."""
 
     measure: Measure
+    #: The tag's rows.
+    points: pd.DataFrame
     #: A row of the frame for each run, which gives its name and hyperparameters.
     runs: pd.DataFrame
     values: Floats
@@ -105,6 +108,7 @@ def score(
     keys, estimate = column_list("by", by), estimate or Estimate()
     scores = score_runs(frame, measure, keys, "score")
     if by is not None or estimate.is_chosen:
+        warn_of_pooling(scores.points, keys)
         return scores.by(keys, estimate)[0]
     table = scores.runs[["run", *run_constants(frame)]]
     table.insert(1, "value", scores.values)
@@ -137,7 +141,7 @@ def score_runs(frame: pd.DataFrame, measure: Measure, keys: Sequence[str], calle
                 scores = [_mean_height(x, y, low, high) for x, y in curves]
             else:
                 scores = [_reached_at(x, y, measure) for x, y in curves]
-    return Scores(measure, runs, np.array(scores, float), diverged)
+    return Scores(measure, points, runs, np.array(scores, float), diverged)
 
 
 def _extreme(values: Floats, window: int, how: str) -> float:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tbframe._analysis import across_runs, downsample, select
 from tbframe._analysis.columns import SCALAR_COLUMNS, floats, need_columns, positions, seconds
+from tbframe._analysis.pooling import warn_of_pooling
 from tbframe._analysis.series import Layout, attempts_of, lay_out, lay_out_points, series_columns
 from tbframe._analysis.statistics import ESTIMATES, Estimate, is_statistics, statistics_keys
 from tbframe._analysis.timing import with_x
@@ -26,13 +27,14 @@ def chart_of(
     frame: pd.DataFrame, *, runs: Selection = None, tags: Selection = None, x: str | None = None,
     hue: Sequence[str] = (), col: Sequence[str] = ("tag",), style: Sequence[str] = (),
     labels: Labels = None, ci: float | None = 0.95, align: str = "interpolate",
-    estimator: str | None = None, band: str | None = None,
+    estimator: str | None = None, band: str | None = None, check_pooling: bool = False,
 ) -> Chart:  # fmt: skip
     """Chart scalars, their statistics, histograms or PR curves, at full resolution.
 
     The columns in ``col`` choose a line's panel, those in ``hue`` its colour and those in ``style``
     its dashes. Given a hue, an estimator or a band, the runs that share all three are averaged,
-    unless ``ci`` is None. Tags never are.
+    unless ``ci`` is None. Tags never are. ``check_pooling`` warns of a group that holds parts of
+    one training.
     """
     kind: str = "statistics" if is_statistics(frame) else kind_of(frame)
     estimate = Estimate(estimator, band, 0.95 if ci is None else ci)
@@ -56,6 +58,8 @@ def chart_of(
         frame, hue = downsample(frame, _PR_CURVES_OF_ONE_RUN), ["step"]
     elif kind == "pr_curves":
         frame = select(frame, steps="last")
+    if check_pooling and kind == "scalars" and (hue or averaged):
+        warn_of_pooling(frame, list(dict.fromkeys([*hue, *col, *style])))
 
     # Whatever else shares a panel is told apart by colour, or if that is taken, by dashes.
     shares_tags = "tag" not in [*hue, *col, *style] and frame["tag"].nunique() > 1

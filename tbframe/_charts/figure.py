@@ -49,7 +49,8 @@ def plot(
     _check_palette(palette)
     window = None if xlim is None else _window(xlim)
     cols, styles = column_list("col", col), column_list("style", style)
-    chart = chart_of(frame, hue=column_list("hue", hue), col=cols, style=styles, **options)
+    hues = column_list("hue", hue)
+    chart = chart_of(frame, hue=hues, col=cols, style=styles, check_pooling=True, **options)
     panels, noun = chart.panels, "tags" if cols == ["tag"] else "panels"
     chosen = options["runs" if "run" in cols else "tags"] is not None
     if ax is None and not chosen and len(panels) > _MOST_PANELS:

@@ -12,6 +12,7 @@ import pandas as pd
 from pandas.io.formats.style import Styler
 
 from tbframe._analysis.columns import column_list, free_name
+from tbframe._analysis.pooling import warn_of_pooling
 from tbframe._analysis.scores import THRESHOLD_HOWS, Measure, Scores, score_runs
 from tbframe._analysis.series import lay_out
 from tbframe._analysis.statistics import Estimate
@@ -73,6 +74,8 @@ def table(
     estimate = replace(estimate, band=estimate.band_or_default)
     wanted = list(_columns(columns, shared))
     scores = [score_runs(frame, measure, keys, "table") for _, measure, _ in wanted]
+    if is_grouped:
+        warn_of_pooling(frame[frame["tag"].isin(list(columns))], keys)
 
     # A group has a row if it has any of the tags.
     runs = pd.concat([each.runs[keys] for each in scores], ignore_index=True)

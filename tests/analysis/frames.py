@@ -1,5 +1,7 @@
 """Small frames, written out or generated."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from hypothesis import HealthCheck, settings
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 import tbframe  # noqa: F401 - registers df.tb
 
+FRAMEWORKS = Path(__file__).parents[1] / "data" / "frameworks"
 NAN, INF = float("nan"), float("inf")
 
 seeded = settings(

@@ -5,7 +5,7 @@ from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tbframe.errors import SelectionWarning
-from tests.analysis.frames import NAN, in_step_order, logs, seeded, series, stack
+from tests.analysis.frames import FRAMEWORKS, NAN, in_step_order, logs, seeded, series, stack
 
 
 def points(frame, tag):
@@ -94,8 +94,8 @@ def test_epochs_of_ten_steps_however_they_are_logged(steps, values, expected):
     assert_allclose(frame.tb.with_tag("epoch", interpolate=True)["epoch"][:4], expected)
 
 
-def test_lightnings_rate_lands_on_its_own_epoch(corpus):
-    frame = pd.read_tfevents(corpus / "frameworks" / "lightning-hydra" / "0", tags="[elt]*")
+def test_lightnings_rate_lands_on_its_own_epoch():
+    frame = pd.read_tfevents(FRAMEWORKS / "lightning-hydra" / "0")
     frame = frame.tb.with_tag("epoch", interpolate=True)
     assert frame.tb.select(tags="lr-Adam")["epoch"].tolist() == list(range(10))
     assert_allclose(np.diff(frame.tb.select(tags="train_loss_step")["epoch"]), 0.25)

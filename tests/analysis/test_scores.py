@@ -6,7 +6,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
-from tests.analysis.frames import NAN, finite, in_step_order, seeded, series, stack, sweeps
+from tests.analysis.frames import (
+    FRAMEWORKS,
+    NAN,
+    finite,
+    in_step_order,
+    seeded,
+    series,
+    stack,
+    sweeps,
+)
 
 
 def curves(frame):
@@ -117,8 +126,8 @@ def test_scores_without_spread_get_no_test():
     assert_array_equal(row[["difference", "ci_low", "p_value", "p_higher"]], [1, NAN, NAN, 1])
 
 
-def test_ppo_against_a2c(corpus):
-    frame = pd.read_tfevents(corpus / "frameworks" / "sb3")
+def test_ppo_against_a2c():
+    frame = pd.read_tfevents(FRAMEWORKS / "sb3")
     table = frame.assign(algo=frame["run"].str[:3]).tb.compare("rollout/ep_rew_mean", "algo")
     assert table["mean"].round(2).tolist() == [28.95, 43.47]
     assert round(table.loc[1, "p_value"], 4) == 0.0079

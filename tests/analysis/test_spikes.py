@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from tbframe.errors import SelectionWarning
-from tests.analysis.frames import INF, NAN, in_step_order, seeded, series, sweeps
+from tests.analysis.frames import FRAMEWORKS, INF, NAN, in_step_order, seeded, series, sweeps
 
 
 @seeded
@@ -36,8 +36,8 @@ def test_level_series_has_no_spike_and_infinity_is_one():
     assert found[["step", "z"]].to_numpy().tolist() == [[10, INF]]
 
 
-def test_spike_of_a_real_training_and_a_window_too_long_for_it(corpus):
-    frame = pd.read_tfevents(corpus / "frameworks" / "trainer" / "bigbatch")
+def test_spike_of_a_real_training_and_a_window_too_long_for_it():
+    frame = pd.read_tfevents(FRAMEWORKS / "trainer" / "bigbatch")
     assert frame.tb.spikes("train/loss", window=20)["step"].tolist() == [90]
     with pytest.warns(SelectionWarning, match="at most 60 points.*smaller window"):
         assert frame.tb.spikes("train/loss").empty

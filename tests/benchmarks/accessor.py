@@ -53,6 +53,12 @@ def pandas_score(frame: pd.DataFrame, window: int) -> pd.Series:
     return values.rolling(window).mean().groupby("run", observed=True).min()
 
 
+def pandas_group_score(frame: pd.DataFrame) -> pd.DataFrame:
+    """Less than ``score`` does: it has no interval, and looks for no parts of one training."""
+    last = frame[frame["tag"] == LOSS].groupby(["lr", "run"], observed=True)["value"].last()
+    return last.groupby("lr").agg(["mean", "std", "median", "min", "max", "count"])
+
+
 def pandas_spikes(frame: pd.DataFrame) -> pd.DataFrame:
     rows = frame[frame["tag"] == LOSS]
     before = rows.groupby("run", observed=True)["value"].rolling(128, closed="left")
@@ -82,6 +88,7 @@ def quickest(call: Callable[[], object]) -> float:
 
 def run(work: Path) -> None:
     frame = make_frame()
+    swept = frame.assign(lr=frame["run"].cat.codes % 10 / 100)
     cases = [
         (
             "`smooth` / `groupby().ewm().mean()`",
@@ -111,6 +118,12 @@ def run(work: Path) -> None:
             "`score`, least mean of 100 / `groupby().rolling()`",
             lambda: frame.tb.score(LOSS, "min", window=100),
             lambda: pandas_score(frame, 100),
+            1,
+        ),
+        (
+            "`score` of groups / two `groupby`s",
+            lambda: swept.tb.score(LOSS, by="lr"),
+            lambda: pandas_group_score(swept),
             1,
         ),
         (

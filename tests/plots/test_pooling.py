@@ -1,0 +1,47 @@
+"""Every call that groups runs, on a Lightning sweep in which one job was resumed."""
+
+import pandas as pd
+import pytest
+
+from tbframe import PoolingWarning
+from tests.analysis.frames import FRAMEWORKS
+
+CALLS = {
+    "best": lambda tb: tb.best("val_loss", "min", by="lr"),
+    "score": lambda tb: tb.score("val_loss", by="lr"),
+    "score of all": lambda tb: tb.score("val_loss", estimator="iqm"),
+    "compare": lambda tb: tb.compare("val_loss", "lr"),
+    "table": lambda tb: tb.table({"val_loss": ["min", "last"], "val_acc": "max"}, by="lr"),
+    "importance": lambda tb: tb.importance("val_loss"),
+    "across_runs": lambda tb: tb.across_runs(),
+    "plot": lambda tb: tb.smooth().tb.plot("val_*", hue="lr"),
+    "plot of all": lambda tb: tb.plot("val_loss", band="std"),
+}
+
+
+def read(**options):
+    return pd.read_tfevents(FRAMEWORKS / "lightning-hydra", hparams=True, **options)
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_one_warning_at_the_users_line_until_the_parts_are_joined(call):
+    with pytest.warns(PoolingWarning, match="3/.*version_0.*version_1.*join=True") as caught:
+        call(read().tb)
+    assert [each.filename for each in caught if each.category is PoolingWarning] == [__file__]
+    call(read(join=True).tb)
+
+
+def test_no_warning_where_the_parts_are_not_grouped():
+    frame = read()
+    assert len(frame.tb.score("val_loss")) == len(frame.tb.table({"val_loss": "min"}).data) == 5
+    assert len(frame.tb.plot("val_loss", col="run", hue="tag").axes) == 5
+    assert len(frame.tb.plot("val_loss", runs="[012]/*", hue="lr").axes[0].lines) == 2
+
+
+def test_joined_sweep_gives_the_trainings_own_numbers():
+    frame = read(join=True)
+    row = frame.tb.compare("val_loss", "lr", how="min").iloc[1]
+    assert (row["lr"], row["n"], round(row["mean"], 4)) == (0.01, 2, 0.3735)
+    assert frame.tb.importance("val_loss", "min").loc[0, "hparam"] == "lr"
+    rates = frame.tb.with_tag("epoch", interpolate=True).tb.select(tags="lr-Adam")
+    assert rates["epoch"].tolist() == list(range(10)) * 4
