@@ -18,7 +18,7 @@ from tbframe._index.indexer import Stats
 from tbframe._index.location import Cache
 from tbframe._index.progress import ProgressOption
 from tbframe._kinds.table import Kind
-from tbframe._query.embeddings import embeddings_in
+from tbframe._query.listed.embeddings import embeddings_of
 from tbframe._query.overview import run_table, tag_table
 from tbframe._query.plan import open_plan
 from tbframe._query.problems import problem_table, problems_in, record_table
@@ -227,7 +227,7 @@ class Logs:
         5  val/loss  scalars    492           0       2000    12
         """
         with open_plan(self._snapshot) as plan:
-            embeddings = embeddings_in(self._snapshot).by_run
+            embeddings = embeddings_of(self._snapshot, plan.runs).by_run
             return plan.compute(partial(tag_table, by_run=by_run, embeddings=embeddings))
 
     def files(self) -> pd.DataFrame:

@@ -22,10 +22,19 @@ from tbframe._storage.urls import without_credentials
 from tbframe._util.messages import printable
 
 _NAME_HELP = "an exact name, else a glob; may be repeated"
-_RESTARTS, _ONE_ATTEMPT = ("drop", "keep"), ("drop",)
+_RESTARTS, _ONE_ATTEMPT = ("drop", "keep", "split"), ("drop", "split")
+_JOINS: dict[str, bool | str] = {"both": True, "subfolders": "subfolders", "resumes": "resumes"}
 
 
 class _Parser(argparse.ArgumentParser):
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Keep a bare ``--join`` from taking the path after it for its value."""
+        words = list(sys.argv[1:] if args is None else args)
+        for at, word in enumerate(words):
+            if word == "--join" and "".join(words[at + 1 : at + 2]) not in _JOINS:
+                words[at] = "--join=both"
+        return super().parse_known_args(words, namespace)
+
     def error(self, message: str) -> NoReturn:
         if message.startswith("unrecognized"):  # A misspelled option may have a secret after it.
             message = re.sub(r"=\S+", "=...", without_credentials(message))
@@ -82,6 +91,11 @@ def _add_ls(group: Any) -> None:
             f"--{name}", action="append", nargs="?", const="*", metavar="NAME",
             help=f"list only {name}, all or those named: {_NAME_HELP}",
         )  # fmt: skip
+    command.add_argument(
+        "--files", action="store_true",
+        help="list event files instead: what restarts made of each, and why folders were joined",
+    )  # fmt: skip
+    _add_restarts(command, _ONE_ATTEMPT)
     _add_reading(command)
 
 
@@ -143,6 +157,7 @@ def _add_export(group: Any) -> None:
     add("--gif", action="store_true", help="in a folder, make each series of images one GIF")
     add("--wide", action="store_true", help="a row for each run and step, a column for each tag")
     add("--hparams", action="store_true", help="add a column for every hyperparameter")
+    add("--varying", action="store_true", help="add only those that differ between the runs")
     add("--hparam", action="append", metavar="NAME", help="add only this one; may be repeated")
     _add_reading(command)
 
@@ -198,8 +213,7 @@ def _add_selection(
     if tags:
         add("--tags", action="append", metavar="NAME", help=_NAME_HELP)
     add("--steps", type=_steps, help="START:STOP[:STRIDE] without STOP itself; 1,5,9; or last")
-    add("--restarts", choices=restarts, default="drop",
-        help="what to do with rows that a restart superseded (default: drop)")  # fmt: skip
+    _add_restarts(group, restarts)
     if thins:
         add(
             "--max-points",
@@ -210,10 +224,20 @@ def _add_selection(
     return group
 
 
+def _add_restarts(group: Any, choices: tuple[str, ...]) -> None:
+    group.add_argument(
+        "--restarts", choices=choices, default="drop",
+        help="what to do with rows that a restart superseded; split makes a run of each training "
+        "in a folder (default: drop)",
+    )  # fmt: skip
+
+
 def _add_reading(command: argparse.ArgumentParser, *, may_skip_checks: bool = True) -> None:
     command.add_argument("paths", nargs="+", metavar="PATH", help="a file, folder, glob or URL")
     group = command.add_argument_group("how to read")
     add = group.add_argument
+    add("--join", nargs="?", const="both", default=False, type=_join, metavar="subfolders|resumes",
+        help="make a run of each training, not of each folder; alone, it joins both")  # fmt: skip
     if may_skip_checks:
         add("--on-corrupt", choices=ON_CORRUPT, default="warn", help="default: warn")
         lazy = "lazy: check large images and clips only when they are opened"
@@ -248,6 +272,12 @@ def _storage_option(text: str) -> tuple[str, object]:
         with suppress(ValueError):
             return key, json.loads({"True": "true", "False": "false"}.get(value, value))
     return key, value
+
+
+def _join(text: str) -> bool | str:
+    if text not in _JOINS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not valid. Use subfolders or resumes")
+    return _JOINS[text]
 
 
 def _renaming(text: str) -> str:

@@ -11,7 +11,7 @@ from tbframe import _cache
 from tbframe._cli.terminal import Table, complain
 from tbframe._demo import run_demo
 from tbframe._follow.follower import Follower
-from tbframe._query.embeddings import embeddings_of
+from tbframe._query.listed.embeddings import embeddings_of
 from tbframe._query.overview import run_table, tag_table
 from tbframe._query.plan import open_plan
 from tbframe._query.problems import problems_in
@@ -23,9 +23,8 @@ from tbframe._util.names import match_names
 
 
 def unopened(arguments: Namespace) -> Snapshot:
-    options = Options(
-        arguments.on_corrupt, arguments.checksum, arguments.cache, workers=arguments.workers
-    )
+    names = "on_corrupt", "checksum", "cache", "workers", "join"
+    options = Options(**{name: getattr(arguments, name) for name in names})
     return Snapshot(Source(arguments.paths, dict(arguments.storage_options)), options)
 
 
@@ -51,16 +50,21 @@ def follower_of(arguments: Namespace, query: Query) -> Follower:
 
 
 def ls(arguments: Namespace) -> None:
-    """List runs and tags."""
-    snapshot, query = unopened(arguments), Query.parse(runs=arguments.runs)
+    """List runs and tags, or event files."""
+    snapshot = unopened(arguments)
+    query = Query.parse(runs=arguments.runs, restarts=arguments.restarts)
     with open_plan(snapshot, query, first=True) as plan:
         plan.report()
+        if arguments.files:
+            files = plan.files()
+            Table().print(files.assign(file=[each.rpartition("/")[2] for each in files["file"]]))
+            return
         if not arguments.tags:
             Table().print(plan.compute(run_table).drop(columns="first_time"))
             if arguments.runs:
                 return
             print()
-        embeddings = embeddings_of(snapshot, plan.names, query)
+        embeddings = embeddings_of(snapshot, plan.runs, query.runs).by_run
         tags = plan.compute(partial(tag_table, embeddings=embeddings))
     wanted = match_names(list(tags["tag"].cat.categories), arguments.tags, "tag")
     Table().print(tags[tags["tag"].isin(wanted)])
@@ -91,7 +95,8 @@ def verify(arguments: Namespace) -> bool:
     """
     snapshot = unopened(arguments)
     snapshot.refresh(required=True, rescan=True)
-    runs = list(snapshot.runs.values())
+    with open_plan(snapshot) as plan:
+        runs = plan.runs
     problems = problems_in(runs)
     for problem in problems:
         print(problem)

@@ -35,7 +35,8 @@ def export(arguments: Namespace) -> None:
 
     Memory follows the largest run. A file appears whole or not at all.
     """
-    query = replace(query_of(arguments), hparams=_hparams(arguments))
+    hparams = "varying" if arguments.varying else arguments.hparams or arguments.hparam or False
+    query = replace(query_of(arguments), hparams=hparams)
     output, is_final = arguments.output, arguments.final
     is_wide = arguments.wide or is_final
     if is_wide and (not KINDS[query.kind].is_number or query.restarts == "keep"):
@@ -64,10 +65,6 @@ def export(arguments: Namespace) -> None:
                 rows += len(part)
     if output != "-":
         print(f"Wrote {plural(rows, 'row')} to {printable(output)}", file=sys.stderr)
-
-
-def _hparams(arguments: Namespace) -> bool | list[str]:
-    return arguments.hparams or arguments.hparam or False
 
 
 def _is_for_folder(output: str, query: Query) -> bool:

@@ -9,10 +9,13 @@ import pandas as pd
 from tbframe._util.messages import printable
 
 # The library's advice names its arguments, and the command's options are named after them.
-_ARGUMENT = re.compile(r"""\b(on_corrupt|restarts|kind)=["'](\w+)["']""")
+_ARGUMENT = re.compile(r"""\b(on_corrupt|restarts|kind|join)=["'](\w+)["']""")
 _IN_SHELL_TERMS = {
     "Logs(path).problems()": "'tbframe verify'",
     "Logs.verify()": "'tbframe verify'",
+    "Logs.files()": "'tbframe ls --files'",
+    "join=True": "--join",
+    "runs='": "--runs '",
     "storage_options": "--storage-option",
 }
 

@@ -1,9 +1,10 @@
 """What comes along with the event files: config files, and the projector's."""
 
-import copy
 import json
 import os
 from collections.abc import Iterator
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,9 @@ from tbframe._runs.snapshot import Options, Snapshot
 from tbframe._runs.source import Source, as_text
 from tbframe._scan.recovery import Damage
 from tbframe._storage.files import StoredFile, describe
+from tbframe._util.messages import some, warn
 from tbframe._util.threads import in_threads
+from tbframe.errors import HparamsWarning
 
 
 def copy_configs(runs: list[Run], roots: set[Place], folders: Folders) -> list[Problem]:
@@ -26,7 +29,7 @@ def copy_configs(runs: list[Run], roots: set[Place], folders: Folders) -> list[P
     wanted = {
         (place, folders.of(name)): run.name
         for run in runs
-        for member in run.members
+        for member in sorted(run.members, key=lambda member: member.tag_map.is_main)
         for place, name in _ancestry(member.folder, run.name, roots)
     }
     jobs = [(place, folder, name) for place, folder in wanted for name in CONFIG_NAMES]
@@ -49,15 +52,31 @@ def complete_hparams(expected: Found, folders: Folders) -> None:
     if not any(expected.by_run.values()):
         return
     snapshot = Snapshot(Source(folders.draft), Options("ignore", False, False, False))
-    with open_plan(snapshot, refresh=True, notify=lambda _: None) as plan:
+    if names := _differing(expected, snapshot, folders):
+        for name in names:
+            folder, values = folders.of(name), expected.by_run[name]
+            free = (n for n in CONFIG_NAMES if n.endswith(".json") and not (folder / n).exists())
+            if config := next(free, None):
+                (folder / config).write_text(json.dumps(values, indent=2) + "\n")
+        if names := _differing(expected, snapshot, folders):
+            message = (
+                f"The hyperparameters of {some(names)} are not quite the source's in the copy, as "
+                "files that disagree were merged. Compare Logs.hparams() of the two, or copy with "
+                'restarts="split".'
+            )
+            warn(HparamsWarning(message))
+
+
+def _differing(expected: Found, copy: Snapshot, folders: Folders) -> list[str]:
+    with open_plan(copy, refresh=True, notify=lambda _: None) as plan:
         values = plan.hparam_values().by_run
         found = {Path(run.members[0].folder.place.path): values[run.name] for run in plan.runs}
-    for name, wanted in expected.by_run.items():
-        folder = folders.of(name)
-        if json.dumps(found.get(folder), sort_keys=True) != json.dumps(wanted, sort_keys=True):
-            free = (n for n in CONFIG_NAMES if n.endswith(".json") and not (folder / n).exists())
-            if wanted and (config := next(free, None)):
-                (folder / config).write_text(json.dumps(wanted, indent=2) + "\n")
+    spelled = partial(json.dumps, sort_keys=True)  # In which NaN equals NaN, and 1 is not 1.0.
+    return [
+        name
+        for name, wanted in expected.by_run.items()
+        if wanted and spelled(wanted) != spelled(found.get(folders.of(name)))
+    ]
 
 
 def copy_embeddings(
@@ -87,7 +106,7 @@ def copy_embeddings(
         return True
 
     for entry in entries:
-        info = copy.deepcopy(entry.info)
+        info = deepcopy(entry.info)
         if info.tensor_path:  # The name of one in a checkpoint is its key there.
             if not bring(entry, info, "tensor_path"):
                 continue
@@ -109,7 +128,7 @@ def _ancestry(folder: Folder, run: str, roots: set[Place]) -> Iterator[tuple[Pla
     """A folder of a run and those above it, each with the name of its place in the copy."""
     place, parts = folder.place, folder.name.split("/")
     yield place, run
-    while place not in roots and parts and as_text(place.path.rpartition("/")[2]) == parts.pop():
+    while place not in roots and parts and as_text(place.name) == parts.pop():
         place = place.parent
         if parts or place in roots:
             name = "/".join(parts)

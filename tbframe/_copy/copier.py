@@ -22,9 +22,10 @@ from tbframe._copy.selection import Request, Selection
 from tbframe._copy.transfer import transfer
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
+from tbframe._kinds.embeddings import Entry
 from tbframe._query.diagnostics import Diagnostics
-from tbframe._query.embeddings import embeddings_in, embeddings_of
-from tbframe._query.listed import picked
+from tbframe._query.listed.embeddings import embeddings_of
+from tbframe._query.listed.plan import picked
 from tbframe._query.plan import Plan, open_plan
 from tbframe._query.problems import Problem, problems_in, report
 from tbframe._runs.pieces import pieces_of, surviving
@@ -67,17 +68,16 @@ def _copy(
 ) -> Copied:
     plan.diagnostics = Diagnostics()  # This is called again if the index has lost rows.
     problems = plan.diagnostics.problems
-    embeddings = {}
+    embeddings: dict[str, list[Entry]] = {}
     if "embeddings" in request.kinds:
-        embeddings = embeddings_of(snapshot, plan.names, request.query)
-        names = {*plan.names, *embeddings}
-        problems += [each for each in embeddings_in(snapshot).problems if each.run in names]
+        embeddings, unread = embeddings_of(snapshot, runs, request.query.runs)
+        problems += unread
     tags = {entry.tag for entries in embeddings.values() for entry in entries}
     selection = Selection.of(request, runs, tags)
     pieces = plan.select(runs, selection.series)
     hparams = surviving(pieces_of(runs, selection.hparams, store, keep_all=selection.keeps_all))
     roots = {Place(*root) for root in snapshot.source.roots()}
-    root_name = as_text(next(iter(roots)).path.rpartition("/")[2]) if len(roots) == 1 else None
+    root_name = as_text(next(iter(roots)).name) if len(roots) == 1 else None
 
     with drafted(path) as draft:
         folders, stop = Folders(draft, root_name), threading.Event()

@@ -9,14 +9,14 @@ import numpy as np
 
 from tbframe._copy.editor import Editor, plain
 from tbframe._copy.selection import Selection
-from tbframe._events.classify import HPARAMS
+from tbframe._events.classify import HPARAMS, HPARAMS_TAG
 from tbframe._events.collector import MARKED_EVENTS, START, Mark, Series
 from tbframe._events.records import Address, RecordFetcher
 from tbframe._index.manifest import Manifest
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
 from tbframe._kinds.table import KINDS
-from tbframe._query.graphs import GRAPH, META_GRAPH, graph_marks
+from tbframe._query.listed.graphs import GRAPH, META_GRAPH, graph_marks
 from tbframe._query.rows import read_rows
 from tbframe._runs.run import Run
 from tbframe._scan.recovery import Damage
@@ -70,13 +70,15 @@ class Chooser:
         self._run, self._selection, self._store = run, selection, store
         self._pieces = pieces
         self._pieces_by_log, self._hparams_by_log = _by_log(pieces), _by_log(hparams)
+        for log in [] if selection.keeps_all else _restated(run):
+            self._hparams_by_log.pop(id(log), None)
         self._thinned = self._thin()
         #: Whether a curve would double back if the files were joined as they are.
         self.needs_sorting = not selection.keeps_all and self._doubles_back()
         self._graphs = {
             (id(log), mark.offset)
             for what in (GRAPH, META_GRAPH)
-            for log, mark in graph_marks(run, what, selection.keeps_all)
+            for log, mark in graph_marks(run, what, store, selection.keeps_all)
         }
         self._new_tags = [self._renamed(at) for at in range(len(run.logs))]
         self._contested = self._contested_tags()
@@ -242,6 +244,12 @@ class Chooser:
             for tag, plugin in log.plugins().items():
                 plugins.setdefault(renamed.get(tag, tag), set()).add(plugin)
         return {tag for tag, names in plugins.items() if len(names) > 1}
+
+
+def _restated(run: Run) -> list[Manifest]:
+    """The logs whose hyperparameters another states anew. In one file, the two would mix."""
+    owned = sorted(zip(run.logs, run.owners, strict=True), key=lambda pair: pair[1].tag_map.is_main)
+    return [log for log, _ in owned if (HPARAMS, HPARAMS_TAG) in log.series()][:-1]
 
 
 def _by_log(pieces: Pieces) -> dict[int, Pieces]:

@@ -62,7 +62,7 @@ def open_plan(
         if KINDS[query.kind].is_indexed:
             yield Plan(snapshot, query, quiet)
         else:
-            from tbframe._query.listed import ListedPlan  # It builds on this module.
+            from tbframe._query.listed.plan import ListedPlan  # It builds on this module.
 
             yield ListedPlan(snapshot, query, quiet)
 

@@ -34,8 +34,8 @@ def test_all_that_was_lost_is_listed(cli):
     assert sorted(os.listdir()) == ["logs", "mended"]
 
 
-def test_dropping_graphs_drops_those_of_keras_too(cli, corpus):
-    cli("copy", corpus / "frameworks" / "keras" / "run-0", "bare", "--drop", "graphs")
+def test_dropping_graphs_drops_those_of_keras_too(cli):
+    cli("copy", Path(__file__).parents[1] / "data/models/keras", "bare", "--drop", "graphs")
     assert tbframe.read_tfevents("bare", kind="graphs").empty
 
 

@@ -26,12 +26,12 @@ def loaded(logs, **query):
     return frame
 
 
-def copy_and_compare(source, dest, *, kinds=None, join=None, **filters):
+def copy_and_compare(source, dest, *, kinds=None, join=False, **filters):
     """Copy, and check that all of the copy is the source's selection. Returns the copy's Logs."""
-    options = {"join": join} if join else {}
-    logs = tbframe.Logs(source, **options)
+    logs = tbframe.Logs(source, join=join)
     with warnings.catch_warnings(action="ignore", category=tbframe.TbframeWarning):
-        copy = tbframe.Logs(logs.copy(dest, kinds=kinds, **filters))
+        with warnings.catch_warnings(action="error", category=tbframe.HparamsWarning):
+            copy = tbframe.Logs(logs.copy(dest, kinds=kinds, **filters))
         expected = {kind: loaded(logs, kind=kind, **filters) for kind in KINDS}
         hparams = logs.hparams()
     assert copy.problems().empty

@@ -7,6 +7,7 @@ import tracemalloc
 import pytest
 from tensorboard.backend.event_processing.event_file_loader import RawEventFileLoader
 from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 import tbframe
 from tests.copying.checks import copy_and_compare
@@ -198,6 +199,38 @@ def test_hyperparameters_outlive_the_sources_that_are_left_out(tmp_path, dest):
     write(tmp_path / "width=8" / "run", args, curve(range(3)))
     copy = copy_and_compare(tmp_path / "width=8", dest, kinds=["scalars"])
     assert copy.hparams().iloc[0].to_dict() == {"run": "run", "lr": 1.0, "width": 8}
+
+
+def stating(time, **values):
+    content = HParamsPluginData()
+    for name, value in values.items():
+        content.session_start_info.hparams[name].number_value = value
+    plugin = {"plugin_name": "hparams", "content": content.SerializeToString()}
+    return summary(0, time, tag="_hparams_/session_start_info", metadata={"plugin_data": plugin})
+
+
+def test_a_reruns_hyperparameters_do_not_mix_with_the_earlier_ones(logs, dest):
+    write(logs / "run", stating(T0, lr=1, momentum=9), curve(range(5)))
+    write(logs / "run", stating(T0 + 99, lr=2), curve(range(5), time=T0 + 99), name=f"{NAME}.2")
+    assert copy_and_compare(logs, dest).hparams().values.tolist() == [["run", 2]]
+    parts = copy_and_compare(logs, dest.with_name("split"), restarts="split").hparams()
+    assert parts[["run", "lr"]].values.tolist() == [["run#1", 1], ["run#2", 2]]
+
+
+def test_hyperparameters_that_cannot_be_kept_apart_get_a_warning(logs, dest):
+    for number, text in enumerate([b'{"lr": 1, "old": 1}', b'{"lr": 2}']):
+        args = tensor("args", number, T0 + number, plugin="text", dtype=7, string_val=[text])
+        write(logs / "run", args, name=f"{NAME}.{number}")
+    with pytest.warns(tbframe.HparamsWarning, match="'run' are not quite"):
+        tbframe.Logs(logs).copy(dest)
+
+
+def test_a_folder_may_be_the_trunk_of_several_runs(logs, dest):
+    write(logs / "trunk", curve(range(6)))
+    for number, fork in enumerate("ab"):
+        write(logs / fork, curve(range(3 + number, 9), plus=0.5, time=T0 + 99))
+    copy = copy_and_compare(logs, dest, join={"A": ["trunk", "a"], "B": ["trunk", "b"]})
+    assert copy.runs()["count"].tolist() == [9, 9]
 
 
 def test_a_run_at_the_top_keeps_its_name(logs, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from tests.copying.checks import copy_and_compare
 
 WRITERS = Path(__file__).parents[1] / "data" / "writers"
+FRAMEWORKS = WRITERS.with_name("frameworks")
 FILTERS = [
     {},
     {"restarts": "keep"},
@@ -37,7 +38,29 @@ def test_a_whole_copy_of_a_sound_file_has_its_bytes(tmp_path, writer):
 
 @pytest.mark.parametrize("filters", [{}, {"max_points": 3, "steps": slice(1, None)}], ids=str)
 def test_every_folder_of_the_corpus(corpus, tmp_path, filters):
-    folders = [*corpus.glob("events/*/"), *corpus.glob("frameworks/*/")]
-    assert len(folders) > 20
+    folders = list(corpus.glob("events/*/"))
+    assert len(folders) > 10
     for folder in folders:
         copy_and_compare(folder, tmp_path / f"copy-{folder.name}", **filters)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"join": True},
+        {"join": True, "kinds": ["scalars"], "steps": "last"},
+        {"restarts": "split"},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("name", sorted(folder.name for folder in FRAMEWORKS.glob("*/")))
+def test_every_framework(tmp_path, name, options):
+    copy = copy_and_compare(FRAMEWORKS / name, tmp_path / "copy", **options)
+    assert (copy.runs()["files"] == 1).all()
+
+
+def test_a_resumed_training_becomes_one_folder(tmp_path):
+    copy = copy_and_compare(FRAMEWORKS / "lightning-hydra", tmp_path / "copy", join=True)
+    points = copy.read(tags="train_loss_step", hparams=["seed"])
+    assert points.groupby("run", observed=True)["seed"].count().tolist() == [40] * 4

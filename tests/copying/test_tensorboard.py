@@ -95,5 +95,9 @@ def test_restarted_and_damaged_runs(tmp_path, loader):
 
 @both_loaders
 def test_the_corpus(corpus, tmp_path, loader):
-    folders = [corpus / "frameworks", corpus / "events"]
-    check(tbframe.Logs(folders), tmp_path / "copy", loader, max_points=50)
+    check(tbframe.Logs(corpus / "events"), tmp_path / "copy", loader, max_points=50)
+
+
+@both_loaders
+def test_joined_trainings(tmp_path, loader):
+    check(tbframe.Logs(WRITERS.with_name("frameworks"), join=True), tmp_path / "copy", loader)

@@ -42,8 +42,8 @@ def test_torchs_embeddings_are_read_with_the_one_that_its_config_forgot():
     assert forgotten.metadata()["label"].tolist() == ["a", "", 'say "NA"']
 
 
-def test_the_corpus_embedding(corpus):
-    [embedding] = read(corpus / "frameworks" / "torch", runs="exp_a")["value"]
+def test_a_joined_training_has_its_embedding():
+    [embedding] = read(TORCH.parents[1] / "frameworks/torch", runs="exp_a", join=True)["value"]
     assert embedding.to_numpy().tolist() == np.arange(40).reshape(10, 4).tolist()
     assert embedding.metadata()["label"].tolist() == list("abcdefghij")
 
@@ -99,6 +99,7 @@ def test_one_in_a_checkpoint_is_listed_and_says_what_it_needs(tmp_path):
     frame = read(tmp_path, hparams=True)
     assert frame[["run", "tag"]].values.tolist() == [["lr=1", name]]
     assert frame["rows"].isna().all()
+    assert len(read(tmp_path, runs="lr=1")) == len(read(tmp_path, join=True)) == 1
     assert name in tbframe.Logs(tmp_path).tags()["tag"].tolist()
     with pytest.raises(tbframe.TbframeError, match=r"checkpoint.*tf\.train\.load_variable"):
         frame["value"][0].to_numpy()

@@ -10,7 +10,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
 import tbframe
-from tests.events import T0, event, read_every_way, tensor, write
+from tests.events import T0, curve, event, read_every_way, tensor, write
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -90,6 +90,19 @@ def test_the_latest_graph_replaces_the_others(tmp_path):
     write(tmp_path, event(graph_def=old), event(0, T0 + 9, graph_def=new))
     assert nodes(tmp_path, "name") == [["new"]]
     assert nodes(tmp_path, "name", "attempt", restarts="keep") == [["old", 0], ["new", 1]]
+
+
+def test_a_rerun_takes_the_graph_with_the_rest_and_a_resume_does_not(tmp_path):
+    for run, steps in {"rerun": range(5), "resume": range(4, 9)}.items():
+        write(tmp_path / run, event(graph_def=graph("old").SerializeToString()), curve(range(5)))
+        write(tmp_path / run, curve(steps, time=T0 + 99), name="later.tfevents")
+    assert nodes(tmp_path, "run") == [["resume"]]
+    assert nodes(tmp_path, "run", restarts="split") == [["rerun#1"], ["resume"]]
+
+
+def test_a_joined_run_has_the_graphs_of_its_subfolders():
+    found = nodes(DATA / "frameworks/keras", "run", "tag", join=True, runs="run-0")
+    assert found == [["run-0", "train/keras"]] * 4
 
 
 def test_a_graph_that_does_not_decode_is_reported(tmp_path):

@@ -98,7 +98,9 @@ def test_frames_gives_a_whole_video_and_to_numpy_its_start(tmp_path):
     assert np.array_equal(video.to_numpy(), video.frames()[0])
 
 
-def test_torchs_video(corpus):
-    [video] = tbframe.read_tfevents(corpus / "frameworks/torch/video", kind="images")["value"]
+def test_torchs_video():
+    [video] = tbframe.read_tfevents(WRITERS.parent / "frameworks/torch/video", kind="images")[
+        "value"
+    ]
     assert video.frames().shape == (5, 8, 8, 3)
     assert video.frames().mean(axis=(1, 2, 3)).tolist() == [0, 51, 102, 153, 204]

@@ -1,7 +1,4 @@
-"""Plans for the kinds that are not series of the index: embeddings and graphs.
-
-They have few points, so each is listed as an object, and the query picks among those.
-"""
+"""These kinds have few points, so each is listed as an object, and the query picks among those."""
 
 import math
 from collections import Counter
@@ -17,8 +14,8 @@ from tbframe._events.collector import Series
 from tbframe._hparams.finder import Found
 from tbframe._kinds.embeddings import CONFIG_NAME, Embedding, Entry
 from tbframe._kinds.table import KINDS
-from tbframe._query.embeddings import embeddings_in, size_of
-from tbframe._query.graphs import Graph, graphs_in, load_nodes
+from tbframe._query.listed.embeddings import embeddings_of, folders_without_logs, size_of
+from tbframe._query.listed.graphs import Graph, graphs_in, load_nodes
 from tbframe._query.plan import Narrow, Plan
 from tbframe._query.problems import Problem
 from tbframe._query.query import Query
@@ -50,21 +47,17 @@ def picked(points: list[Point], query: Query) -> list[Point]:
     return kept
 
 
-def with_configs_apart(snapshot: Snapshot) -> list[str]:
-    """The names of the runs, and of the folders that have a projector config but no log."""
-    return sorted({*snapshot.runs, *embeddings_in(snapshot).by_run}, key=natural_key)
-
-
 class ListedPlan(Plan):
     def __init__(self, snapshot: Snapshot, query: Query, quiet: bool) -> None:
-        super().__init__(snapshot, query, quiet or query.kind == "embeddings")
+        # To name a folder that has a config but no log is no mistake.
+        apart = folders_without_logs(snapshot) if query.kind == "embeddings" and query.runs else []
+        super().__init__(snapshot, query, quiet or bool(match_quietly(apart, query.runs, "run")[0]))
         self._quiet = quiet
         self._points: dict[str, list[Any]]
         if query.kind == "embeddings":
-            self.names = query.select_runs(with_configs_apart(snapshot), quiet=quiet)
-            found = embeddings_in(snapshot)
-            self._points = {name: found.by_run.get(name, []) for name in self.names}
-            self.diagnostics.problems += [p for p in found.problems if p.run in self._points]
+            self._points, problems = embeddings_of(snapshot, self.runs, query.runs)
+            self.names = sorted({*self.names, *self._points}, key=natural_key)
+            self.diagnostics.problems += problems
         else:
             keep_all = query.restarts == "keep"
             self._points = self.compute(
@@ -101,7 +94,8 @@ class ListedPlan(Plan):
         rows: list[tuple[Any, ...]] = []
         for run, name in enumerate(names):
             attempts = Counter[tuple[str, int]]()
-            for point in picked([p for p in self._points[name] if p.tag in numbers], self._query):
+            points = [point for point in self._points.get(name, []) if point.tag in numbers]
+            for point in picked(points, self._query):
                 head = run, numbers[point.tag], point.step, attempts[point.tag, point.step]
                 rows += [(*head, *row) for row in load(name, point)]
                 attempts[point.tag, point.step] += 1
@@ -116,6 +110,9 @@ class ListedPlan(Plan):
             **{name: _typed(name, column) for name, column in zip(own, columns[5:], strict=True)},
         }
         return frame_of(frame | ({"attempt": attempt} if self._query.restarts == "keep" else {}))
+
+    def _mention_subfolders(self) -> None:
+        """The index cannot tell which runs have none of these kinds."""
 
     def _embedding(self, run: str, entry: Entry) -> list[tuple[Any, ...]]:
         """The rows of one point: ``wall_time``, then the kind's columns."""

@@ -1,5 +1,6 @@
 """Find the graphs in a run's event files, and load their nodes."""
 
+import math
 from typing import Any, NamedTuple
 
 from tbframe._events.collector import MARKED_EVENTS, Mark
@@ -8,7 +9,9 @@ from tbframe._events.schema import Undecodable
 from tbframe._index.manifest import Manifest
 from tbframe._index.store import Store
 from tbframe._kinds.graphs import GRAPH_PLUGINS, GRAPH_TAG, Node, nodes_of_event, nodes_of_tensor
+from tbframe._kinds.table import KINDS
 from tbframe._runs.pieces import pieces_of, surviving
+from tbframe._runs.restarts import verdict_of
 from tbframe._runs.run import Run
 from tbframe._scan.recovery import Damage
 
@@ -26,10 +29,25 @@ class Graph(NamedTuple):
     slot: int = 0
 
 
-def graph_marks(run: Run, what: int, keep_all: bool) -> list[tuple[Manifest, Mark]]:
+def graph_marks(run: Run, what: int, store: Store, keep_all: bool) -> list[tuple[Manifest, Mark]]:
     """A run's graph events of one sort. As in TensorBoard, the latest replaces the others."""
     marks = [(log, mark) for log in run.logs for mark in log.marks() if mark.what == what]
-    return marks if keep_all else marks[-1:]
+    marks.sort(key=lambda each: each[1].wall_time)
+    return (
+        marks if keep_all else [each for each in marks[-1:] if not _is_rerun(each[0], run, store)]
+    )
+
+
+def _is_rerun(log: Manifest, run: Run, store: Store) -> bool:
+    """Whether a rerun has superseded all of a file's summaries, and so its graph too."""
+    if len(run.logs) < 2:
+        return False
+    verdict = verdict_of(run, store)
+    ranges = [each for each in log.step_ranges() if each.series[0] in KINDS]
+    cuts = [verdict.cuts.get((log.scan_id, each.series, each.section)) for each in ranges]
+    return bool(cuts) and all(
+        cut and cut.step == -math.inf and verdict.roles[cut.by] == "rerun" for cut in cuts
+    )
 
 
 def graph_tensors(run: Run) -> dict[str, str]:
@@ -44,7 +62,8 @@ def graph_tensors(run: Run) -> dict[str, str]:
 
 def graphs_in(run: Run, store: Store, keep_all: bool) -> list[Graph]:
     """Those of one tag and step are in written order."""
-    marks = graph_marks(run, GRAPH, keep_all) or graph_marks(run, META_GRAPH, keep_all)
+    marks = graph_marks(run, GRAPH, store, keep_all)
+    marks = marks or graph_marks(run, META_GRAPH, store, keep_all)
     graphs = [
         Graph(GRAPH_TAG, mark.step, mark.wall_time, log, Address(mark.offset, mark.size, mark.crc))
         for log, mark in marks

@@ -1,0 +1,1 @@
+"""The kinds that are not series of the index: embeddings and graphs."""
