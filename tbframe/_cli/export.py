@@ -15,7 +15,7 @@ from tbframe._analysis.reshaping import wide
 from tbframe._cli.commands import query_of, unopened
 from tbframe._cli.formats import FORMATS, Writer
 from tbframe._cli.output import local_file, whole_or_not_at_all
-from tbframe._hparams.table import hparam_columns, with_run_columns
+from tbframe._hparams.table import Wanted, hparam_columns, with_run_columns
 from tbframe._kinds.table import KINDS
 from tbframe._query.plan import Plan, open_plan
 from tbframe._query.query import Query
@@ -35,7 +35,9 @@ def export(arguments: Namespace) -> None:
 
     Memory follows the largest run. A file appears whole or not at all.
     """
-    hparams = "varying" if arguments.varying else arguments.hparams or arguments.hparam or False
+    hparams: Wanted = (
+        "varying" if arguments.varying else arguments.hparams or arguments.hparam or False
+    )
     query = replace(query_of(arguments), hparams=hparams)
     output, is_final = arguments.output, arguments.final
     is_wide = arguments.wide or is_final

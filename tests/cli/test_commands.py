@@ -150,8 +150,8 @@ def test_tail_waits_for_logs_follows_them_and_ends_quietly_on_ctrl_c(spawn, tmp_
     assert next_row() == ["a", "loss", "0", "0.5"]
     append(path, scalar("loss", 1, 0.25))
     assert next_row() == ["a", "loss", "1", "0.25"]
-    write(logs / "a", scalar("loss", 1, 8, T0 + 99), name="resumed.tfevents")
-    assert next_row() == ["a", "loss", "1", "8"]
+    write(logs / "a", curve([1, 2], plus=7, time=T0 + 99), name="resumed.tfevents")
+    assert [next_row(), next_row()] == [["a", "loss", "1", "8"], ["a", "loss", "2", "9"]]
     assert "takes back 1 value from step 1 on" in process.stderr.readline()
     process.send_signal(signal.SIGINT)
     assert (process.wait(), process.stderr.read()) == (130, "")

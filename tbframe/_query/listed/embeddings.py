@@ -42,7 +42,7 @@ def embeddings_of(snapshot: Snapshot, runs: list[Run], wanted: Selection = None)
         (run.name, folder.place, tag_map)
         for run in runs
         for folder, tag_map in run.members
-        # Nothing says which of a folder's trainings wrote them, and the last may have rewritten any.
+        # Nothing says which of a folder's trainings wrote them, so they go to the last.
         if folder.period is None or folder.period[1] == math.inf
     ]
     apart = match_quietly(list(listing.without_logs), wanted, "run")[0]
