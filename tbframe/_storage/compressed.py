@@ -6,7 +6,7 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import BinaryIO
+from typing import IO
 
 from tbframe._storage.descriptors import OUT_OF_DESCRIPTORS
 from tbframe._storage.files import MemoryReader, Reader
@@ -87,7 +87,7 @@ def unpack(
     ), fault
 
 
-def _temporary_file() -> BinaryIO:
+def _temporary_file() -> IO[bytes]:
     try:
         return tempfile.TemporaryFile()
     except OSError as error:

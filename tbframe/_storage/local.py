@@ -6,9 +6,9 @@ import os
 import stat
 import time
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import IO
 
-from tbframe._storage import globs
+from tbframe._storage import globs, windows
 from tbframe._storage.descriptors import note_activity, when_descriptor_is_free
 from tbframe._storage.files import (
     COARSE_TICK_NS,
@@ -30,17 +30,18 @@ _TICK_NS = 20_000_000 if IS_WINDOWS else 10_000_000
 _BAD_NAME = (123, 161)
 
 
-def _stamp(status: os.stat_result) -> Stamp:
+def _stamp(status: os.stat_result, file: str | int) -> Stamp:
     modified = storable_time(status.st_mtime_ns)
-    if IS_WINDOWS:  # There stat and fstat differ in their ctime, and in the high bits of an inode.
-        return Stamp(status.st_size, modified, modified, status.st_ino % 2**63)
+    if IS_WINDOWS:  # There stat and fstat may differ in the high bits of an inode.
+        changed = storable_time(windows.change_time_ns(file)) or modified
+        return Stamp(status.st_size, modified, changed, status.st_ino % 2**63)
     return Stamp(status.st_size, modified, status.st_ctime_ns, status.st_ino)
 
 
 class LocalReader(Reader):
     # Read, never mapped: a log that is truncated under a mapping kills the process.
-    def __init__(self, file: BinaryIO) -> None:
-        super().__init__(_stamp(os.fstat(file.fileno())))
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(_stamp(os.fstat(file.fileno()), file.fileno()))
         self._file, self.descriptor = file, file.fileno()
 
     def _fill(self, buffer: memoryview, offset: int) -> None:
@@ -128,13 +129,17 @@ class LocalStorage(Storage):
 
     def stat(self, path: str) -> StoredFile | None:
         try:
-            status = os.stat(native(path))
+            status = os.stat(spelled := native(path))
         except OSError as error:
             if not _is_missing(error):
                 return StoredFile(self, path, error=describe(error))
             dangling = os.path.islink(native(path))
             return StoredFile(self, path, error="it is a dangling link") if dangling else None
-        return StoredFile(self, path, _stamp(status)) if stat.S_ISREG(status.st_mode) else None
+        return (
+            StoredFile(self, path, _stamp(status, spelled))
+            if stat.S_ISREG(status.st_mode)
+            else None
+        )
 
     def open(self, file: StoredFile) -> Reader:
         return LocalReader(when_descriptor_is_free(io.FileIO, native(file.path)))

@@ -28,6 +28,14 @@ def test_a_file_whose_status_changed_after_its_creation_is_unchanged_next_time(l
     assert tbframe.Logs(logs).stats.bytes_read == 0
 
 
+def test_a_rewrite_that_keeps_the_size_and_the_time_is_seen(logs):
+    before = (logs / "Train" / NAME).stat()
+    tbframe.Logs(logs)
+    path = write(logs / "Train", curve([0], tag="Train", plus=5))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert tbframe.read_tfevents(logs, runs="Train")["value"].tolist() == [5]
+
+
 def test_spellings_are_one_folder_exactly_if_the_disk_says_so(logs):
     if (logs / "TRAIN").exists():
         assert runs([logs / "Train", "logs/TRAIN", "LOGS/größe"]) == ["Größe", "Train"]
