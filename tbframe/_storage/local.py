@@ -1,7 +1,6 @@
 """Files on a local or mounted disk."""
 
 import errno
-import io
 import os
 import stat
 import time
@@ -142,7 +141,7 @@ class LocalStorage(Storage):
         )
 
     def open(self, file: StoredFile) -> Reader:
-        return LocalReader(when_descriptor_is_free(io.FileIO, native(file.path)))
+        return LocalReader(when_descriptor_is_free(open, native(file.path), "rb", 0))
 
     def location(self, path: str) -> str:
         return path

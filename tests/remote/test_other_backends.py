@@ -2,6 +2,7 @@ import os
 import pickle
 import shutil
 import uuid
+from urllib.parse import quote
 
 import fsspec
 import psutil
@@ -155,6 +156,15 @@ def test_a_tar_of_a_folders_contents_that_is_replaced_with_the_same_times(tmp_pa
             frame = tbframe.read_tfevents(f"tar://{inside}::{archive}")
             assert set(frame["run"]) == {"run"}
             assert frame["value"].tolist() == [plus, plus + 1, plus + 2]
+
+
+def test_a_web_runs_name_is_its_folders(web):
+    names = ["lr=0.1, größe", "50%20"]
+    for name in names:
+        write(web.folder / name, curve([0]))
+    urls = [f"{web.url}/{quote(name)}/{NAME}" for name in names]
+    assert set(tbframe.read_tfevents(urls)["run"]) == set(names)
+    assert tbframe.read_tfevents(urls[0])["run"].tolist() == names[:1]
 
 
 @pytest.mark.parametrize("packing", ["zip", "tar"])
