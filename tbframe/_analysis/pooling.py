@@ -18,6 +18,7 @@ from tbframe.errors import PoolingWarning
 
 #: What ``add_hparams`` calls its folder by default.
 _TIME_AS_NAME = re.compile(r"[0-9]{10}\.[0-9]+")
+_DIGITS = "[0-9]+"
 
 
 def warn_of_pooling(frame: pd.DataFrame, keys: Sequence[str]) -> None:
@@ -138,10 +139,14 @@ def _resumes(series: pd.DataFrame) -> Iterator[list[str]]:
     for new in late.to_dict("records"):
         old = siblings.get_group(tuple(new[key] for key in keys))
         gap = MOST_INTERVALS * np.minimum(old["interval"], new["interval"])
-        # Without times, only a run that stops just where the other begins is suspect.
-        has_ended = old["ended"].le(spans["began"][new["run"]]) | (
-            old["ended"].isna() & (old["high"] < new["low"])
-        )
+        has_ended = old["ended"].le(spans["began"][new["run"]])
+        if old["ended"].hasnans:
+            # Without times, only a run that stops just where the other begins is suspect, and
+            # only if their names differ in nothing but numbers, as version_0 and version_1 do.
+            alike = old["run"].str.replace(_DIGITS, "", regex=True) == re.sub(
+                _DIGITS, "", new["run"]
+            )
+            has_ended |= old["ended"].isna() & (old["high"] < new["low"]) & alike
         old = old[has_ended & (old["low"] < new["low"]) & (new["low"] - old["high"] <= gap)]
         if len(old):
             yield [old.sort_values("ended")["run"].iloc[-1], new["run"]]

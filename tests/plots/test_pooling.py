@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from tbframe import PoolingWarning
-from tests.analysis.frames import FRAMEWORKS
+from tbframe import PoolingWarning, RestartWarning
+from tests.analysis.frames import FRAMEWORKS, series, stack
 
 CALLS = {
     "best": lambda tb: tb.best("val_loss", "min", by="lr"),
@@ -19,8 +19,13 @@ CALLS = {
 }
 
 
-def read(**options):
-    return pd.read_tfevents(FRAMEWORKS / "lightning-hydra", hparams=True, **options)
+def read():
+    return pd.read_tfevents(FRAMEWORKS / "lightning-hydra", hparams=True)
+
+
+def read_joined():
+    with pytest.warns(RestartWarning, match="by a resume"):
+        return pd.read_tfevents(FRAMEWORKS / "lightning-hydra", hparams=True, join=True)
 
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
@@ -28,7 +33,7 @@ def test_one_warning_at_the_users_line_until_the_parts_are_joined(call):
     with pytest.warns(PoolingWarning, match="3/.*version_0.*version_1.*join=True") as caught:
         call(read().tb)
     assert [each.filename for each in caught if each.category is PoolingWarning] == [__file__]
-    call(read(join=True).tb)
+    call(read_joined().tb)
 
 
 def test_no_warning_where_the_parts_are_not_grouped():
@@ -38,8 +43,17 @@ def test_no_warning_where_the_parts_are_not_grouped():
     assert len(frame.tb.plot("val_loss", runs="[012]/*", hue="lr").axes[0].lines) == 2
 
 
+def test_without_times_the_names_must_be_alike_too():
+    def pooled(first, second):
+        return stack(series([1, 2], run=first), series([3, 4], [2, 3], run=second)).tb.across_runs()
+
+    assert len(pooled("small", "large")) == 4
+    with pytest.warns(PoolingWarning, match="'version_0', 'version_1'"):
+        pooled("version_0", "version_1")
+
+
 def test_joined_sweep_gives_the_trainings_own_numbers():
-    frame = read(join=True)
+    frame = read_joined()
     row = frame.tb.compare("val_loss", "lr", how="min").iloc[1]
     assert (row["lr"], row["n"], round(row["mean"], 4)) == (0.01, 2, 0.3735)
     assert frame.tb.importance("val_loss", "min").loc[0, "hparam"] == "lr"
