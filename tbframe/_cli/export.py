@@ -46,8 +46,6 @@ def export(arguments: Namespace) -> None:
             f"{'--final' if is_final else '--wide'} has one number for each run, step and tag, so "
             "it goes with neither --kind nor --restarts keep. Leave one of them out."
         )
-    if query.kind == "embeddings":
-        raise ValueError("Embeddings are files already. Copy them with 'tbframe copy --kind'.")
     if _is_for_folder(output, query):
         _export_files(arguments, query)
         return

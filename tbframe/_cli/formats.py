@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tbframe._events.media import Audio, Image
+from tbframe._kinds.embeddings import Embedding
 from tbframe._kinds.table import KINDS, Kind
 
 # What a spreadsheet takes for the start of a formula. An apostrophe makes the cell text.
@@ -145,6 +146,8 @@ def _json_values(column: pd.Series) -> list[Any]:
 
 def _plain(value: Any) -> Any:
     """A value in JSON's terms. Nothing stands for infinity there, so it is spelled out."""
+    if isinstance(value, Embedding):
+        value = value.to_numpy()
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if isinstance(value, Image | Audio):

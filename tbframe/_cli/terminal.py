@@ -13,7 +13,7 @@ _ARGUMENT = re.compile(r"""\b(on_corrupt|restarts|kind|join)=["'](\w+)["']""")
 _IN_SHELL_TERMS = {
     "Logs(path).problems()": "'tbframe verify'",
     "Logs.verify()": "'tbframe verify'",
-    "Logs.files()": "'tbframe ls --files'",
+    "Logs(path).files()": "'tbframe ls --files'",
     "join=True": "--join",
     "runs='": "--runs '",
     "storage_options": "--storage-option",

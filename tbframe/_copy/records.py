@@ -11,7 +11,7 @@ from tbframe._copy.editor import Editor, plain
 from tbframe._copy.selection import Selection
 from tbframe._events.classify import HPARAMS, HPARAMS_TAG
 from tbframe._events.collector import MARKED_EVENTS, START, Mark, Series
-from tbframe._events.records import Address, RecordFetcher
+from tbframe._events.records import Address, RecordFetcher, log_changed
 from tbframe._index.manifest import Manifest
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
@@ -88,13 +88,12 @@ class Chooser:
         log = self._run.logs[at]
         cuts = [damage[:2] for damage in log.damage if damage.offset < log.resume_offset]
         cuts += [mark[:2] for mark in log.marks() if not self._keeps(log, mark)]
-        if self._is_whole(log) and not (
-            self.needs_sorting or self._new_tags[at] or self._contested
-        ):
-            edges = [0, *(edge for at, size in sorted(cuts) for edge in (at, at + size))]
-            return Stretches(
-                log, list(zip(edges[::2], [*edges[1::2], log.resume_offset], strict=True))
-            )
+        is_changed = self.needs_sorting or self._new_tags[at] or self._contested
+        if self._is_whole(log) and not is_changed:
+            cuts.sort()
+            starts = [0, *(offset + size for offset, size in cuts)]
+            ends = [*(offset for offset, _ in cuts), log.resume_offset]
+            return Stretches(log, list(zip(starts, ends, strict=True)))
 
         bounds = np.append(0, log.record_sizes(self._store))
         np.cumsum(bounds, out=bounds)
@@ -127,25 +126,18 @@ class Chooser:
             np.minimum.at(firsts, series, places)
 
         keep = losses == 0
-        always = np.array(
-            [
-                each in editor.new_tags or editor.new_tags.get(each, each[1]) in self._contested
-                for each in numbers
-            ],
-            bool,
-        )
+        is_renamed = np.array([each in editor.new_tags for each in numbers], bool)
+        tags = [editor.new_tags.get(each, each[1]) for each in numbers]
+        is_contested = np.array([tag in self._contested for tag in tags], bool)
+        # For each series, the step and place of the record that will be its first in the copy.
         openers: dict[int, tuple[int, int]] = {}
         for rows, places, series in numbered(self._kept_rows(log)):
             np.subtract.at(losses, places, np.int32(1))
             keep[places] = True
-            columns["edited"][places[always[series]]] = True
+            columns["edited"][places[(is_renamed | is_contested)[series]]] = True
             if "step" in columns:
                 columns["step"][places] = rows["step"]
-            # A series' first value in the copy starts one of its stretches of rising steps.
-            heads = group_starts(series, np.append(0, np.diff(rows["step"]) <= 0).cumsum())
-            heads = heads[np.lexsort((places[heads], rows["step"][heads], series[heads]))]
-            for head in heads[group_starts(series[heads])].tolist():
-                number, opener = int(series[head]), (int(rows["step"][head]), int(places[head]))
+            for number, opener in _earliest(series, rows["step"], places):
                 openers[number] = min(opener, openers.get(number, opener))
 
         if (mixed := keep & (losses > 0)).any():
@@ -155,15 +147,12 @@ class Chooser:
             order = places.argsort(kind="stable")
             records.mixed = {"offset": starts[places[order]], "series": series[order]}
 
-        needy: dict[Address, list[int]] = {}
-        for number, (_, place) in openers.items():
-            if place != (first := int(firsts[number])) or (self._contested and always[number]):
-                address = Address(int(starts[first]), int(bounds[first + 1] - bounds[first]), None)
-                needy.setdefault(address, []).append(number)
-        for address, event in RecordFetcher(log.file, log.packed).fetch(needy) if needy else ():
-            for number in [] if isinstance(event, Damage) else needy[address]:
-                if editor.adopt_metadata(records.series[number], event):
-                    columns["edited"][openers[number][1]] = True
+        moved = {
+            number: (int(firsts[number]), place)
+            for number, (_, place) in openers.items()
+            if place != firsts[number] or is_contested[number]
+        }
+        _move_metadata(records, bounds, moved)
         return np.asarray(keep)
 
     def _kept_rows(self, log: Manifest) -> Iterator[_Rows]:
@@ -244,6 +233,30 @@ class Chooser:
             for tag, plugin in log.plugins().items():
                 plugins.setdefault(renamed.get(tag, tag), set()).add(plugin)
         return {tag for tag, names in plugins.items() if len(names) > 1}
+
+
+def _earliest(series: Array, steps: Array, places: Array) -> Iterator[tuple[int, tuple[int, int]]]:
+    """Each series' lowest step, with the first record that has it."""
+    # Only the start of a stretch of rising steps can be, which leaves few rows to sort.
+    heads = group_starts(series, np.append(0, np.diff(steps) <= 0).cumsum())
+    heads = heads[np.lexsort((places[heads], steps[heads], series[heads]))]
+    for head in heads[group_starts(series[heads])].tolist():
+        yield int(series[head]), (int(steps[head]), int(places[head]))
+
+
+def _move_metadata(records: Records, bounds: Array, moves: dict[int, tuple[int, int]]) -> None:
+    """For some series, give the metadata of one record to another. Both are given as places."""
+    donors: dict[Address, list[int]] = {}
+    for number, (donor, _) in moves.items():
+        start, end = bounds[donor : donor + 2].tolist()
+        donors.setdefault(Address(start, end - start, None), []).append(number)
+    fetcher = RecordFetcher(records.log.file, records.log.packed)
+    for address, event in fetcher.fetch(donors) if donors else ():
+        if isinstance(event, Damage) and event.status == "unreadable":
+            raise log_changed(records.log.file, event.offset, event.cause)
+        for number in [] if isinstance(event, Damage) else donors[address]:
+            if records.editor.adopt_metadata(records.series[number], event):
+                records.columns["edited"][moves[number][1]] = True
 
 
 def _restated(run: Run) -> list[Manifest]:

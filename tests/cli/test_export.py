@@ -271,3 +271,14 @@ def test_graphs_are_rows_like_any_other(cli):
     assert [(row["name"], row["op"], row["inputs"]) for row in lines("g.jsonl")] == [
         ("one", "Const", [])
     ]
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+@pytest.mark.parametrize(("kind", "rows"), [("graphs", 12), ("embeddings", 3)])
+def test_graphs_and_embeddings_go_to_every_format(cli, extension, kind, rows):
+    models = Path(__file__).parents[1] / "data" / "models"
+    assert cli("export", models, "-o", f"out.{extension}", "--kind", kind).status == 0
+    frame = load(f"out.{extension}", pd.DataFrame())
+    assert len(frame) == rows
+    if kind == "embeddings":
+        assert str(frame["value"].iloc[-1]) == "[[0.0, 1.0], [2.0, 3.0], [4.0, 5.0]]"
