@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from tbframe._charts.gallery import Gallery
     from tbframe._charts.labels import Labels
-    from tbframe._widgets.explorer import Explorer
+    from tbframe._widgets.widget import Explorer
 
 _Columns = str | Sequence[str] | None
 _Align = Literal["interpolate", "exact"]
@@ -532,10 +532,14 @@ class TensorBoardAccessor:
         runs: Selection = None,
         tags: Selection = None,
         smoothing: float = 0.0,
-        x: Literal["step", "elapsed", "active"] = "step",
+        x: str = "step",
         logy: bool = False,
         hue: str | None = None,
-        band: bool = True,
+        band: bool | str = True,
+        logx: bool = False,
+        ylim: Literal["robust"] | None = None,
+        estimator: Literal["mean", "median", "iqm"] = "mean",
+        overlay: Sequence[Sequence[str]] = (),
     ) -> Explorer:
         """Return the explorer on these scalars or images. The options are ``tbframe.explore``'s.
 
@@ -549,7 +553,7 @@ class TensorBoardAccessor:
 
         return explore(
             self._frame, runs=runs, tags=tags, smoothing=smoothing, x=x, logy=logy, hue=hue,
-            band=band,
+            band=band, logx=logx, ylim=ylim, estimator=estimator, overlay=overlay,
         )  # fmt: skip
 
     def save(self, folder: str | os.PathLike[str], *, gif: bool = False) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from tbframe._cli.copy import copy
 from tbframe._cli.export import export
 from tbframe._cli.formats import FORMATS
 from tbframe._cli.plot import PICTURES, plot
+from tbframe._cli.report import report
 from tbframe._kinds.table import KINDS
 from tbframe._query.steps import Steps
 from tbframe._runs.snapshot import ON_CORRUPT
@@ -56,6 +57,7 @@ def parser() -> argparse.ArgumentParser:
     for add in (
         _add_ls,
         _add_plot,
+        _add_report,
         _add_best,
         _add_export,
         _add_copy,
@@ -113,6 +115,21 @@ def _add_plot(group: Any) -> None:
     add("-f", "--follow", action="store_true", help="draw again as values are logged, until Ctrl-C")
     _add_following(command)
     _add_selection(command)
+    _add_reading(command)
+
+
+def _add_report(group: Any) -> None:
+    command = _command(group, "report", report, "report logs -o report.html --smooth 0.6")
+    add = command.add_argument
+    add("-o", "--output", required=True, metavar="FILE", help="the page to write")
+    add("--smooth", type=float, default=0.0, metavar="WEIGHT", help="from 0 to 0.999")
+    add("--logy", action="store_true", help="a logarithmic y axis")
+    add("--logx", action="store_true", help="a logarithmic x axis")
+    add("-x", default="step", help="step (the default), wall_time, elapsed, active, or a tag")
+    add("--by", metavar="NAME", help="average the runs that share this hyperparameter")
+    for name in ("runs", "tags"):
+        add(f"--{name}", action="append", metavar="NAME", help=_NAME_HELP)
+    add("--restarts", choices=_RESTARTS, default="drop", help="default: drop")
     _add_reading(command)
 
 

@@ -5,52 +5,16 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-import pandas as pd
-
-from tbframe._follow.tracker import Tracker
-from tbframe._query.query import Query
-from tbframe._runs.snapshot import Snapshot
-from tbframe._util.messages import Notify, warnings_to
-from tbframe.errors import CorruptLogError, CorruptLogWarning
-
-Names = tuple[tuple[str, ...], tuple[str, ...]]
-
-
-class Feed:
-    """Follows whichever runs and tags are selected."""
-
-    def __init__(self, snapshot: Snapshot, notify: Notify) -> None:
-        self._snapshot, self._notify = snapshot, notify
-        self._names: Names | None = None
-        self._tracker: Tracker | None = None
-        self._delivered = False
-
-    def poll(self, names: Names) -> pd.DataFrame | None:
-        """Look at the files. Return the scalars of these names, unless they are as last time."""
-        with warnings_to(self._notify):
-            if self._tracker is None or names != self._names:
-                self._tracker = Tracker(self._snapshot, Query.parse("scalars", *names))
-                self._names, self._delivered = names, False
-            try:
-                if self._tracker.poll() is None and self._delivered:
-                    return None
-            except CorruptLogError as error:
-                # It is raised once for each problem, and a failure shows only while it recurs.
-                self._notify(CorruptLogWarning(str(error)))
-                raise
-        self._delivered = True
-        return self._tracker.rows()
-
 
 class Ticker:
     """Calls a function again and again, in a thread: a task would stall while a cell runs."""
 
-    def __init__(self, tick: Callable[[threading.Event], None], interval: float) -> None:
+    def __init__(self, tick: Callable[[], None], interval: float) -> None:
         self.stopped = threading.Event()
 
         def loop() -> None:
             while not self.stopped.is_set():
-                tick(self.stopped)
+                tick()
                 self.stopped.wait(interval)
 
         self._thread = threading.Thread(target=loop, name="tbframe-live", daemon=True)
@@ -62,23 +26,36 @@ class Ticker:
             self._thread.join(timeout=2.0)
 
 
-def when_cell_ends(callback: Callable[[], None]) -> Callable[[], None]:
-    """Call back when the running cell is run again or found deleted. Return how to cancel that."""
+def kernel_shell() -> Any:
+    """IPython's shell if it runs in a Jupyter kernel, and else None."""
     shell: Any = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
-    if not hasattr(shell, "kernel"):
+    return shell if hasattr(shell, "kernel") else None
+
+
+def watch_cells(
+    on_own_gone: Callable[[], None], after_each: Callable[[], None]
+) -> Callable[[], None]:
+    """Call back when the running cell is run again or found deleted, and after each cell.
+
+    Returns the function that cancels both.
+    """
+    if (shell := kernel_shell()) is None:
         return lambda: None
     own, _ = _cells(shell)
 
     def before_cell(_info: object) -> None:
         running, deleted = _cells(shell)
         if own is not None and own in (running, *deleted):
-            callback()
+            on_own_gone()
+
+    hooks = {"pre_run_cell": before_cell, "post_run_cell": lambda _result: after_each()}
 
     def cancel() -> None:
-        if before_cell in shell.events.callbacks["pre_run_cell"]:
-            shell.events.unregister("pre_run_cell", before_cell)
+        for event, hook in hooks.items():
+            shell.events.unregister(event, hook)
 
-    shell.events.register("pre_run_cell", before_cell)
+    for event, hook in hooks.items():
+        shell.events.register(event, hook)
     return cancel
 
 

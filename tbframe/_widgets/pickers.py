@@ -1,7 +1,9 @@
 """``RunPicker`` and ``TagPicker``. They need ipywidgets alone."""
 
+import html
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from importlib.resources import files
 from typing import Any
 
 import ipywidgets
@@ -12,8 +14,7 @@ from tbframe._charts.labels import is_missing, label_of
 from tbframe._kinds.table import KINDS, Kind
 from tbframe._util.messages import check_choice, printable, warn
 from tbframe._util.names import Selection, match_quietly, suggest
-from tbframe._widgets.filters import meeting, searched
-from tbframe._widgets.markup import close_parts, escaped, style_sheet, styled
+from tbframe._widgets.filters import filter_runs, searched
 from tbframe._widgets.sources import FrameOrigin, LogsOrigin, Origin, Readable, origin_of
 
 #: ipywidgets checks a selection in quadratic time. The buttons act on unlisted matches too.
@@ -30,7 +31,7 @@ _BUTTONS: dict[str, tuple[str, _Action]] = {
 }
 
 
-class _Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
+class Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
     """A searchable list of names, of which some are selected."""
 
     value: Any = traitlets.TraitType(())  # Unlike Any, it lets the validator see None.
@@ -52,29 +53,31 @@ class _Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
         self._labels = self._label_all()
         self._matches: list[str] = []
         self._relisting = False
-        self._count = styled(ipywidgets.HTML(), "tbframe-count")
-        self._note = styled(ipywidgets.HTML(), "tbframe-note")
-        self._list = styled(ipywidgets.SelectMultiple(), "tbframe-list")
+        self._count = _styled(ipywidgets.HTML(), "tbframe-count")
+        self._note = _styled(ipywidgets.HTML(), "tbframe-note")
+        self._list = _styled(ipywidgets.SelectMultiple(), "tbframe-list")
         options.setdefault("description", f"{self._noun.capitalize()}s")
         super().__init__(**options)
         self.value = value
-        buttons = styled(ipywidgets.HBox(list(map(self._button, _BUTTONS))), "tbframe-buttons")
+        buttons = _styled(ipywidgets.HBox(list(map(self._button, _BUTTONS))), "tbframe-buttons")
         self.children = [
-            style_sheet(),
+            _style_sheet(),
             self._count,
             *self._fields(),
             self._list,
             buttons,
             self._note,
         ]
-        styled(self, "tbframe-picker", f"tbframe-{self._noun}s", "tex2jax_ignore", "mathjax_ignore")
+        _styled(
+            self, "tbframe-picker", f"tbframe-{self._noun}s", "tex2jax_ignore", "mathjax_ignore"
+        )
         self._relist()
         self._list.observe(self._on_click, "value")
         self.observe(self._relist, ["value", "search", "where", "description"])
 
     def close(self) -> None:
         """Remove the widget from the page. ``value`` and ``frame`` still work."""
-        close_parts(self)
+        _close_parts(self)
         super().close()
 
     def _label_all(self) -> dict[str, str]:
@@ -88,10 +91,10 @@ class _Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
         return origin
 
     def _fields(self) -> list[Any]:
-        return [self._field("search", f"Search {self._noun}s: text or regex")]
+        return [self._field("search", f"Search {self._noun}s: text, glob or regex")]
 
     def _field(self, trait: str, placeholder: str) -> Any:
-        field = styled(ipywidgets.Text(placeholder=placeholder), f"tbframe-{trait}")
+        field = _styled(ipywidgets.Text(placeholder=placeholder), f"tbframe-{trait}")
         traitlets.link((self, trait), (field, "value"))
         return field
 
@@ -117,16 +120,14 @@ class _Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
 
     def _on_click(self, change: Any) -> None:
         with self._origin.lock:
-            if not self._relisting:
-                hidden = set(self.value).difference(self._matches)
-                self.value = hidden.union(change["new"]).intersection(self._labels)
-
-    def _catch_up(self, choose: Callable[[list[str]], Sequence[str]]) -> None:
-        """List the names of the source's latest survey, and select some of them."""
-        with self._origin.lock:
-            self._labels = self._label_all()
-            self.value = choose(list(self._labels))
-            self._relist()
+            if self._relisting:
+                return
+            # A plain click replaces the selection among the matches, listed or not. With Ctrl it
+            # toggles one row, or with Shift too adds a range, and the unlisted must stay.
+            old, new = set(change["old"]), set(change["new"])
+            is_edit = new > old or len(old ^ new) == 1
+            kept = set(self.value).difference(old if is_edit else self._matches)
+            self.value = kept.union(new).intersection(self._labels)
 
     def _narrowed(self) -> tuple[list[str], list[str]]:
         """The names that pass the filters, and remarks to put under them."""
@@ -153,11 +154,11 @@ class _Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
                 remarks.append(f"The first {len(listed):,} of {len(self._matches):,} are listed.")
             elif self._labels and not listed:
                 remarks.append(f"No {self._noun} matches.")
-            self._count.value = f"<b>{escaped(self.description)}</b><span>{count}</span>"
-            self._note.value = "<br>".join(map(escaped, remarks))
+            self._count.value = f"<b>{_escaped(self.description)}</b><span>{count}</span>"
+            self._note.value = "<br>".join(map(_escaped, remarks))
 
 
-class RunPicker(_Picker):
+class RunPicker(Picker):
     """A widget for choosing runs. It works with ``interact``, ``link`` and ``observe``.
 
     Each run shows its last step, the hyperparameters that differ between runs, and a mark if it
@@ -178,7 +179,7 @@ class RunPicker(_Picker):
     value : tuple of str
         The selected runs, in the order listed. It can be set to names, globs or regexes.
     search : str
-        Lists only the runs that contain this text or match it as a regex.
+        Lists only the runs that contain this text or match it as a glob or a regex.
     where : str
         Lists only the runs that meet conditions such as ``lr<0.01, optimizer=adam|sgd``.
 
@@ -223,19 +224,16 @@ class RunPicker(_Picker):
         return labels
 
     def _narrowed(self) -> tuple[list[str], list[str]]:
-        names, remarks = super()._narrowed()
         survey = self._origin.survey
+        names, problem = filter_runs(survey.hparams, self.search, self.where)
+        remarks = [problem] if problem else []
         marks = {"damaged": "⚠ damaged", "growing": "● still growing"}
         if key := [text for column, text in marks.items() if survey.runs[column].any()]:
             remarks.append(", ".join(key))
-        try:
-            met = set(meeting(survey.hparams, self.where))
-        except ValueError as error:
-            return names, [str(error), *remarks]
-        return [name for name in names if name in met], remarks
+        return names, remarks
 
 
-class TagPicker(_Picker):
+class TagPicker(Picker):
     """A widget for choosing tags. It works with ``interact``, ``link`` and ``observe``.
 
     Parameters
@@ -253,7 +251,7 @@ class TagPicker(_Picker):
     value : tuple of str
         The selected tags, in the order listed. It can be set to names, globs or regexes.
     search : str
-        Lists only the tags that contain this text or match it as a regex.
+        Lists only the tags that contain this text or match it as a glob or a regex.
 
     Examples
     --------
@@ -279,3 +277,30 @@ class TagPicker(_Picker):
             tag: printable(tag if count == total else f"{tag} · {count:,} of {total:,} runs")
             for tag, count in counts.items()
         }
+
+
+def _styled(widget: Any, *classes: str) -> Any:
+    for name in classes:
+        widget.add_class(name)
+    return widget
+
+
+def _escaped(text: object) -> str:
+    return html.escape(printable(text))
+
+
+def _style_sheet() -> Any:
+    """It also marks the picker, as no trait can, so that Jupyter leaves its keys to the list."""
+    css = files(__package__).joinpath("pickers.css").read_text(encoding="utf-8")
+    mark = "this.closest('.tbframe-picker')?.setAttribute('data-lm-suppress-shortcuts', '')"
+    return ipywidgets.HTML(f'<style onload="{mark}">{css}</style>', layout={"display": "none"})
+
+
+def _close_parts(widget: Any) -> None:
+    """Close everything inside a widget: ipywidgets keeps whatever is not closed."""
+    for child in getattr(widget, "children", ()):
+        _close_parts(child)
+        child.close()
+    for name in ("layout", "style"):
+        if widget.has_trait(name) and widget.trait_has_value(name):
+            getattr(widget, name).close()

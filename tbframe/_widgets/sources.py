@@ -4,11 +4,12 @@ import os
 import sys
 import threading
 import time
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 import pandas as pd
 
@@ -21,11 +22,13 @@ from tbframe._kinds.table import Kind
 from tbframe._logs import Logs, snapshot_of
 from tbframe._query.overview import run_table, tag_table
 from tbframe._query.plan import open_plan
-from tbframe._query.query import Query
+from tbframe._query.query import Hparams, Query, RestartPolicy
 from tbframe._runs.run import Run
 from tbframe._runs.snapshot import Options, Snapshot
 from tbframe._runs.source import Paths, Source
-from tbframe._util.messages import Notify
+from tbframe._storage.urls import without_credentials
+from tbframe._util.messages import Notify, check_choice
+from tbframe._widgets.secrets import is_secret
 from tbframe.errors import SelectionWarning
 
 Readable: TypeAlias = Paths | Logs | pd.DataFrame
@@ -42,23 +45,34 @@ class Survey:
     runs: pd.DataFrame
     #: With the same index, a column for each hyperparameter.
     hparams: pd.DataFrame
-    #: ``run``, ``tag`` and ``kind``, a row for each series, in the order of the tags.
+    #: ``run``, ``tag``, ``kind`` and ``count``, a row for each series, in the order of the tags.
     series: pd.DataFrame
 
     @cached_property
+    def public(self) -> list[str]:
+        """The hyperparameters that may be shown unasked: those that do not look like secrets."""
+        named = ((name, column) for name, column in self.hparams.items() if isinstance(name, str))
+        return [name for name, column in named if not is_secret(name, column.dropna().tolist())]
+
+    @cached_property
+    def kinds(self) -> set[str]:
+        return set(self.series["kind"].unique())
+
+    @cached_property
     def differing(self) -> list[str]:
-        """The hyperparameters that tell runs apart."""
-        return [
-            name
-            for name, column in self.hparams.items()
-            if isinstance(name, str) and len(set(equality_codes(column)[0])) > 1
-        ]
+        """The public hyperparameters that tell runs apart."""
+        return [name for name in self.public if len(set(equality_codes(self.hparams[name])[0])) > 1]
 
     @cached_property
     def kind(self) -> Kind:
         """What the explorer's selection is made of."""
-        kinds = set(self.series["kind"].unique())
-        return "images" if "images" in kinds and "scalars" not in kinds else "scalars"
+        return "images" if "images" in self.kinds and "scalars" not in self.kinds else "scalars"
+
+    def runs_with(self, kind: str, tag: str, runs: Sequence[str]) -> list[str]:
+        """Those of these runs that have the tag."""
+        series = self.series
+        having = set(series["run"][(series["tag"] == tag) & (series["kind"] == kind)])
+        return [run for run in runs if run in having]
 
     def tags(self, kind: str | None, runs: Sequence[str] | None = None) -> dict[str, int]:
         """How many of these runs have each tag."""
@@ -75,6 +89,8 @@ class Origin(ABC):
     survey: Survey
     #: The columns that its rows come with, beyond the reader's.
     columns: Sequence[str] = ()
+    #: Goes up whenever a read may give other rows than before.
+    version = 0
 
     def __init__(self) -> None:
         #: Shared by the widgets on one source, which Live changes from its own thread.
@@ -83,7 +99,7 @@ class Origin(ABC):
     @abstractmethod
     def read(
         self, kind: Kind, runs: Sequence[str], tags: Sequence[str] | None, notify: Notify,
-        hparam: str | None = None,
+        hparam: str | None = None, max_points: int | None = None,
     ) -> pd.DataFrame:  # fmt: skip
         """The rows of these exact names."""
 
@@ -101,14 +117,27 @@ class LogsOrigin(Origin):
         else:
             source = list(source) if isinstance(source, Iterator) else source
             self.snapshot, self._path = Snapshot(Source(source), Options()), _plain(source)
+        self.restarts: RestartPolicy = "drop"
         self._surveyed: dict[str, Run] = {}
         self._sizes: dict[str, int] = {}
         self._grew_at: dict[str, float] = {}
         nothing = pd.DataFrame(columns=["last_step", "last_time", "damaged", "growing"])
-        self.survey = Survey(nothing, nothing[[]], pd.DataFrame(columns=["run", "tag", "kind"]))
+        no_series = pd.DataFrame(columns=["run", "tag", "kind", "count"])
+        self.survey = Survey(nothing, nothing[[]], no_series)
 
     def __str__(self) -> str:
-        return str(self.snapshot.source)
+        return without_credentials(str(self.snapshot.source))
+
+    @property
+    def join(self) -> Any:
+        return self.snapshot.options.join
+
+    def read_as(self, join: Any, restarts: RestartPolicy) -> None:
+        """Make other runs of the same files. A ``Logs`` keeps its own ``join``."""
+        check_choice("restarts", restarts, get_args(RestartPolicy))
+        if join != self.join:
+            self.snapshot = self.snapshot.joined(join)
+        self.restarts = restarts
 
     def open(self, *, required: bool) -> None:
         """Take the first survey. A ``Logs`` is a snapshot already, and stays where it is."""
@@ -118,7 +147,7 @@ class LogsOrigin(Origin):
 
     def resurvey(self, *, always: bool = False, quiet: bool = True) -> bool:
         """Catch up with the snapshot, and return whether anything changed."""
-        with open_plan(self.snapshot) as plan:
+        with open_plan(self.snapshot, Query.parse(restarts=self.restarts)) as plan:
             now, before = self.snapshot.runs, self._surveyed
             same = now.keys() == before.keys() and all(now[name] is before[name] for name in now)
             if same and not always:
@@ -140,6 +169,7 @@ class LogsOrigin(Origin):
         self._sizes = sizes
         runs = runs.assign(damaged=runs["problems"] > 0, growing=self._growing(runs))
         self.survey = Survey(runs, hparams, series)
+        self.version += 1
         return True
 
     def _growing(self, runs: pd.DataFrame) -> list[bool]:
@@ -155,23 +185,27 @@ class LogsOrigin(Origin):
 
     def read(
         self, kind: Kind, runs: Sequence[str], tags: Sequence[str] | None, notify: Notify,
-        hparam: str | None = None,
+        hparam: str | None = None, max_points: int | None = None,
     ) -> pd.DataFrame:  # fmt: skip
         def unless_about_names(warning: Warning) -> None:
             # The names were on offer, so one that matches nothing is a run that has just gone.
             if not isinstance(warning, SelectionWarning):
                 notify(warning)
 
-        query = Query.parse(kind, runs, tags, hparams=False if hparam is None else [hparam])
+        hparams: Hparams = False if hparam is None else [hparam]
+        query = Query.parse(kind, runs, tags, None, hparams, self.restarts, max_points)
         with open_plan(self.snapshot, query, notify=unless_about_names) as plan:
             return plan.frame()
 
     def call(self, kind: Kind, hparam: str | None) -> tuple[str, list[str]]:
         options = [] if kind == "scalars" else [f"kind={kind!r}"]
         options += [] if hparam is None else [f"hparams={[hparam]!r}"]
-        if self._path is None:
-            return f"{_variable(self._logs, 'logs')}.read", options
-        return "tbframe.read_tfevents", [repr(self._path), *options]
+        options += [] if self.restarts == "drop" else [f"restarts={self.restarts!r}"]
+        if isinstance(self._logs, Logs) and snapshot_of(self._logs).options.join == self.join:
+            return f"{_variable(self._logs) or 'YOUR_LOGS'}.read", options
+        options += [f"join={self.join!r}"] if self.join else []
+        path = "YOUR_PATH" if self._path is None else repr(self._path)
+        return "tbframe.read_tfevents", [path, *options]
 
 
 class FrameOrigin(Origin):
@@ -180,7 +214,7 @@ class FrameOrigin(Origin):
         need_columns(frame, ("run", "tag", "step"), caller)
         self._frame = frame.assign()
         self.columns = list(frame.columns)
-        self._name = _variable(frame, "df")
+        self._given = weakref.ref(frame)
         self.kind: str = "statistics" if is_statistics(frame) else kind_of(frame)
 
         named = frame.reset_index(drop=True).dropna(subset=["run", "tag"])
@@ -201,7 +235,7 @@ class FrameOrigin(Origin):
         self.survey = Survey(
             _by_run(runs),
             _by_run(ends[["run", *run_constants(named)]]),
-            series.take(by_tag).astype(str).assign(kind=self.kind),
+            series.astype(str).assign(kind=self.kind, count=layout.lengths).take(by_tag),
         )
 
     def check_drawable(self) -> None:
@@ -214,12 +248,15 @@ class FrameOrigin(Origin):
 
     def read(
         self, kind: Kind, runs: Sequence[str], tags: Sequence[str] | None, notify: Notify,
-        hparam: str | None = None,
+        hparam: str | None = None, max_points: int | None = None,
     ) -> pd.DataFrame:  # fmt: skip
         return select(self._frame, runs, tags)
 
     def call(self, kind: Kind, hparam: str | None) -> tuple[str, list[str]]:
-        return f"{self._name}.tb.select", []
+        # A frame that has no name, or has been changed since, must not be taken for another.
+        given = self._given()
+        name = _variable(given) if given is not None and self._frame.equals(given) else None
+        return f"{name or 'YOUR_FRAME'}.tb.select", []
 
 
 def origin_of(source: Readable, caller: str) -> LogsOrigin | FrameOrigin:
@@ -231,15 +268,15 @@ def _by_run(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _plain(path: Paths) -> Any:
-    """A path argument in built-in types, whose ``repr`` is Python."""
+    """A path argument in built-in types, whose ``repr`` is Python, less its credentials."""
     if isinstance(path, str | os.PathLike):
-        return os.fspath(path)
+        return without_credentials(os.fspath(path))
     if isinstance(path, Mapping):
         return {name: _plain(each) for name, each in path.items()}
     return [_plain(each) for each in path]
 
 
-def _variable(value: object, default: str) -> str:
-    """What the notebook calls an object."""
+def _variable(wanted: object) -> str | None:
+    """What the notebook calls an object, if anything."""
     variables = list(vars(sys.modules["__main__"]).items())
-    return next((n for n, v in variables if v is value and not n.startswith("_")), default)
+    return next((name for name, value in variables if value is wanted and name[0] != "_"), None)

@@ -1,78 +1,152 @@
-"""What the explorer is set to show: as a frame, and as the Python that gives the same."""
+"""What the explorer is set to show at one moment, and the rows and chart that follow from it."""
 
-import textwrap
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import pandas as pd
 
-from tbframe._analysis import smooth, with_time
+from tbframe._analysis import select, smooth, with_tag, with_time
+from tbframe._analysis.columns import OWN_COLUMNS, free_name
+from tbframe._charts.build import chart_of
+from tbframe._charts.colours import Group
+from tbframe._charts.model import Chart
 from tbframe._kinds.table import Kind
+from tbframe._util.messages import Notify
 from tbframe._widgets.sources import Origin
 
-_LINE = 88
+T = TypeVar("T")
+Range = tuple[float, float]
+
+#: The x axes other than tags.
+X_AXES = ("step", "elapsed", "active", "wall_time")
 
 
 @dataclass(frozen=True, slots=True)
 class View:
+    """The explorer's options, which ``explore`` documents, and its selection."""
+
     kind: Kind
     runs: tuple[str, ...]
+    #: Those of ``runs`` that pass the filters.
+    shown: tuple[str, ...]
     #: Only those that one of the runs has: a name that matches no tag would be taken for a glob.
     tags: tuple[str, ...]
     smoothing: float
     x: str
+    #: Whether ``x`` is a tag, which has to be read beside the selected ones.
+    x_is_tag: bool
     hue: str | None
-    band: bool
+    band: bool | str
+    estimator: str
+    logx: bool
+    logy: bool
+    ylim: str | None
+    overlay: tuple[tuple[str, ...], ...]
+    x_range: Range | None
+    y_ranges: Mapping[str, Range]
+    #: By panel, the ``tag`` and ``step`` that the page has chosen.
+    focus: Mapping[str, Mapping[str, Any]]
+    #: The tags whose charts the page has scrolled to.
+    in_view: Sequence[str]
+
+    @property
+    def is_averaged(self) -> bool:
+        return self.hue is not None and bool(self.band)
+
+    @property
+    def x_column(self) -> str:
+        return str(free_name(self.x, "tag", OWN_COLUMNS)) if self.x_is_tag else self.x
+
+    @property
+    def tags_to_read(self) -> tuple[str, ...]:
+        is_extra = self.x_is_tag and self.tags and self.x not in self.tags
+        return (*self.tags, self.x) if is_extra else self.tags
+
+    @property
+    def estimate(self) -> dict[str, Any]:
+        """The arguments of ``plot`` that choose a group's centre and band, less the defaults."""
+        estimator = {} if self.estimator == "mean" else {"estimator": self.estimator}
+        return estimator | ({"band": self.band} if isinstance(self.band, str) else {})
 
     def derive(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Add to the selected rows what the charts draw."""
+        """Add to the rows of ``tags_to_read`` what the charts draw."""
         if self.kind != "scalars":
             return rows
-        if self.x not in rows.columns:
+        if self.x_is_tag and self.tags:
+            rows = with_tag(rows, self.x, interpolate=True)
+            rows = rows if self.x in self.tags else select(rows, tags=self.tags)
+        elif not self.x_is_tag and self.x not in rows.columns:
             rows = with_time(rows)
         return smooth(rows, self.smoothing) if self.smoothing else rows
 
-    def code(
-        self, origin: Origin, logy: bool, x_range: Sequence[float] | None, step: int | None
-    ) -> str:
-        """Python that leaves the explorer's frame in ``selection``, and draws it."""
-        function, arguments = origin.call(self.kind, self.hue)
-        if list(self.runs) != list(origin.survey.runs.index):
-            arguments.append(_names("runs", self.runs))
-        arguments.append(_names("tags", self.tags))
-        lines = ["import tbframe", "", _call(f"selection = {function}", arguments)]
-        if self.kind != "scalars":
-            latest = "" if step is None else f".tb.select(steps=slice({step + 1}))"
-            return "\n".join([*lines, f"selection{latest}.tb.show(steps='last')"])
 
-        options: dict[str, Any] = {}
-        if self.x != "step":
-            options["x"] = self.x
-            if self.x not in origin.columns:
-                lines.append("selection = selection.tb.with_time()")
-        if self.smoothing:
-            lines.append(f"selection = selection.tb.smooth({self.smoothing!r})")
-        if self.hue is not None:
-            options |= {"hue": self.hue} | ({} if self.band else {"ci": None})
-        if logy:
-            options["logy"] = True
-        keywords = [f"{name}={value!r}" for name, value in options.items()]
-        lines.append(_call("figure = selection.tb.plot", keywords))
-        if x_range is not None:
-            lines += ["for axes in figure.axes:", f"    axes.set_xlim{tuple(x_range)!r}"]
-        return "\n".join(lines)
+class Memo:
+    """Keeps the latest result of each kind of work, with the warnings that it gave."""
+
+    def __init__(self) -> None:
+        self._slots: dict[str, tuple[object, Any, list[Warning]]] = {}
+
+    def recall(self, slot: str, key: object, work: Callable[[Notify], T], notify: Notify) -> T:
+        if slot not in self._slots or self._slots[slot][0] != key:
+            self._slots.pop(slot, None)  # Freed first: it may be gigabytes.
+            warnings: list[Warning] = []
+            self._slots[slot] = key, work(warnings.append), warnings
+        result: T = self._slots[slot][1]
+        for warning in self._slots[slot][2]:
+            notify(warning)
+        return result
+
+    def clear(self) -> None:
+        self._slots.clear()
 
 
-def _names(keyword: str, names: Sequence[str]) -> str:
-    line = f"{keyword}={list(names)!r}"
-    if len(line) < _LINE - 4:
-        return line
-    return "\n".join([f"{keyword}=[", *(f"    {name!r}," for name in names), "]"])
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """All that a panel needs to make its content."""
 
+    origin: Origin
+    view: View
+    #: The colour and legend entry of each selected run.
+    groups: Mapping[str, Group]
+    memo: Memo
+    #: A report has no kernel to ask for more, and only the selected runs.
+    is_report: bool = False
+    #: What the reads so far have had to say.
+    warnings: list[Warning] = field(default_factory=list)
 
-def _call(function: str, arguments: list[str]) -> str:
-    line = f"{function}({', '.join(arguments)})"
-    if len(line) <= _LINE:
-        return line
-    return "\n".join([f"{function}(", *(textwrap.indent(f"{a},", "    ") for a in arguments), ")"])
+    @property
+    def runs(self) -> list[str]:
+        """The runs that the page lists."""
+        return list(self.view.runs if self.is_report else self.origin.survey.runs.index)
+
+    def recall(self, slot: str, key: object, work: Callable[[Notify], T]) -> T:
+        """The result of some work, which is done again only if the key or the logs change."""
+        return self.memo.recall(slot, (self.origin.version, key), work, self.warnings.append)
+
+    def read(
+        self, kind: Kind, runs: Sequence[str], tags: Sequence[str], max_points: int | None = None
+    ) -> pd.DataFrame:
+        def work(notify: Notify) -> pd.DataFrame:
+            return self.origin.read(kind, runs, tags, notify, max_points=max_points)
+
+        return self.recall(kind, (tuple(runs), tuple(tags), max_points), work)
+
+    def chart(self) -> Chart:
+        """The selected scalars at full resolution, with a panel for each tag."""
+        view = self.view
+        rows = self.read("scalars", view.runs, view.tags_to_read)
+        key = view.runs, view.tags, view.smoothing, view.x
+        if not view.is_averaged:
+            return self.recall("chart", key, lambda _: chart_of(view.derive(rows), x=view.x_column))
+        key_of_groups = view.shown, view.hue, view.band, view.estimator
+        return self.recall("chart", (key, key_of_groups), lambda _: self._averages(rows))
+
+    def _averages(self, rows: pd.DataFrame) -> Chart:
+        view = self.view
+        frame = view.derive(rows).drop(columns="raw", errors="ignore")
+        frame = frame if view.shown == view.runs else select(frame, view.shown)
+        codes, runs = pd.factorize(frame["run"])
+        labels = list(dict.fromkeys(group.label for group in self.groups.values()))
+        hue = pd.Categorical([self.groups[str(run)].label for run in runs], labels).take(codes)
+        return chart_of(frame.assign(_hue=hue), x=view.x_column, hue=["_hue"], **view.estimate)

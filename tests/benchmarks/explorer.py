@@ -1,16 +1,42 @@
-"""The explorer on the ``scalars`` workload, warm: the kernel's time until the page is sent all."""
+"""The explorer on the ``scalars`` workload, warm: the kernel's time, and the browser's."""
 
+import statistics
 import sys
+from contextlib import closing
 from functools import partial
 from pathlib import Path
+
+import pandas as pd
 
 import tbframe
 from tests.benchmarks import workloads
 from tests.benchmarks.measure import duration, print_table
 from tests.benchmarks.peers import best_seconds
+from tests.notebook.browser import Screen, chromium, find_chromium
 
 _ALLOWANCE_SECONDS = 0.5
 _REPEATS = 3
+
+# Each waits for the frame after the one that shows its work.
+_UNTIL_DRAWN = """async () => {
+    const frame = () => new Promise(requestAnimationFrame);
+    const plots = () => [...document.querySelectorAll(".tbframe-plot")];
+    while (plots().filter(plot => plot.drawn().lines.length === 100).length < 12) await frame();
+    await frame();
+    return performance.now() / 1000;
+}"""
+_HIGHLIGHT_EACH = """async () => {
+    const frame = () => new Promise(requestAnimationFrame);
+    const times = [];
+    await frame();
+    for (const row of document.querySelectorAll(".tbframe-runs .tbframe-row")) {
+        const start = performance.now();
+        row.dispatchEvent(new PointerEvent("pointermove", { bubbles: true }));
+        await frame();
+        times.push((performance.now() - start) / 1000);
+    }
+    return times;
+}"""
 
 
 def changing(widget, trait, values) -> float:
@@ -48,3 +74,28 @@ def run(work: Path) -> None:
     )
     if not imported:
         print(f"The first build in a process, with its imports, took {duration(first)}.")
+    in_browser(folder, work)
+
+
+def in_browser(folder: Path, work: Path) -> None:
+    """On a report, which has the notebook's front end and needs no server."""
+    with closing(tbframe.explore(folder)) as view:
+        print(f"The report of the default view takes {len(view.to_html()) / 1e6:.1f} MB.\n")
+    if find_chromium() is None:
+        print("Skipped the browser: install chromium.")
+        return
+    frame = tbframe.read_tfevents(folder)
+    first_tags = frame["tag"].cat.categories[:2]
+    copies = frame.tb.select(tags=list(first_tags)).tb.rename(tags=lambda tag: f"{tag} again")
+    with closing(pd.concat([frame, copies]).tb.explore(runs="*", tags="*")) as view:
+        page = Path(view.to_html(work / "explorer.html"))
+    with chromium() as browser:
+        screen = Screen(browser, viewport={"width": 1920, "height": 1080})
+        screen.page.goto(page.resolve().as_uri(), wait_until="commit")
+        drawn = screen.page.evaluate(_UNTIL_DRAWN)
+        highlight = statistics.median(screen.page.evaluate(_HIGHLIGHT_EACH))
+    cases = [("Open and draw", drawn, 2.0), ("Highlight a run in all, median", highlight, 0.05)]
+    print_table(
+        ["12 charts of 100 lines, in Chromium", "tbframe", "Limit", "Ratio", "Target"],
+        [[name, duration(t), duration(most), f"{most / t:.1f}x", "1x"] for name, t, most in cases],
+    )

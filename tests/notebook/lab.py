@@ -1,13 +1,13 @@
-"""A real JupyterLab on 127.0.0.1, a real Chromium on it, and a second line to the kernel."""
+"""A real JupyterLab on 127.0.0.1, with Notebook 7 and Voila as its extensions, and a line to
+the kernel that goes past the page.
+"""
 
 import ast
 import json
 import os
 import secrets
-import shutil
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,32 +15,16 @@ import nbformat
 from jupyter_client import BlockingKernelClient
 
 import tbframe
+from tests.notebook.browser import PATIENCE_SECONDS, Screen, eventually
 
-PATIENCE_SECONDS = 60
-_QUIET_CHROMIUM = [
-    "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-    "--disable-component-update", "--disable-sync",
-]  # fmt: skip
 _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "extensionmanager-extension/plugin": {"enabled": False},
     "notebook-extension/tracker": {"windowingMode": "none"},
     "docmanager-extension/plugin": {"autosave": False},
+    # As in most hosts, a kernel that runs a cell answers no widget.
+    "apputils-extension/kernels-settings": {"commsOverSubshells": "disabled"},
 }
-
-
-def find_chromium():
-    names = os.environ.get("TBFRAME_TEST_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"
-    return next(filter(None, map(shutil.which, names)), None)
-
-
-def eventually(check):
-    """Return the first true answer."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (answer := check()):
-        assert time.monotonic() < deadline, "what was waited for never came about"
-        time.sleep(0.05)
-    return answer
 
 
 def jupyter_environment(home):
@@ -53,9 +37,8 @@ def jupyter_environment(home):
 
 
 @contextmanager
-def running_lab(home):
-    from playwright.sync_api import expect, sync_playwright
-
+def running_server(home):
+    """Yields the server's ``url`` and ``token``. It serves the folder ``root`` in ``home``."""
     environment = jupyter_environment(home)
     for name, settings in _SETTINGS.items():
         path = home / "JUPYTERLAB_SETTINGS_DIR" / "@jupyterlab" / f"{name}.jupyterlab-settings"
@@ -79,35 +62,28 @@ def running_lab(home):
         return next((text for file in files if (text := file.read_text()).endswith("}")), None)
 
     try:
-        with sync_playwright() as playwright:
-            expect.set_options(timeout=1000 * PATIENCE_SECONDS)
-            browser = playwright.chromium.launch(
-                executable_path=find_chromium(), args=_QUIET_CHROMIUM
-            )
-            page = browser.new_page(viewport={"width": 1366, "height": 900})
-            page.set_default_timeout(1000 * PATIENCE_SECONDS)
-            lab = Lab(page, home, json.loads(eventually(address)))
-            try:
-                yield lab
-            finally:
-                lab.kernel.stop_channels()
-                browser.close()
+        yield json.loads(eventually(address))
     finally:
         server.terminate()
         server.wait()
 
 
-class Lab:
+def write_notebook(path, code=""):
+    kernelspec = {"name": "python3", "display_name": "Python 3"}
+    cells = [nbformat.v4.new_code_cell(code)]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernelspec}), path)
+
+
+class Lab(Screen):
     """One notebook of one cell, open in the browser."""
 
-    def __init__(self, page, home, server):
-        self.page, self.root = page, home / "root"
-        self.errors = []
-        page.on("pageerror", lambda error: self.errors.append(error.stack))
-        kernelspec = {"name": "python3", "display_name": "Python 3"}
-        cells = [nbformat.v4.new_code_cell()]
-        notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernelspec})
-        nbformat.write(notebook, self.root / "sweep.ipynb")
+    def __init__(self, browser, home, server):
+        super().__init__(browser, viewport={"width": 1366, "height": 900})
+        self.folder, page = home / "root", self.page
+        #: The bytes that the kernel has sent to the page.
+        self.received = 0
+        page.on("websocket", lambda socket: socket.on("framereceived", self._count))
+        write_notebook(self.folder / "sweep.ipynb")
         page.goto(f"{server['url']}lab/tree/sweep.ipynb?token={server['token']}")
         self.wait_for_kernel()
         if page.evaluate("!jupyterapp.shell.leftCollapsed"):
@@ -123,20 +99,32 @@ class Lab:
         )
 
     def reload(self):
-        """Load the page anew, and show the cell's widget from the state that Lab restores."""
         self.command("docmanager:save")
         self.page.reload()
         self.wait_for_kernel()
-        # Lab polls 2 s for a widget, and misses one that arrives during its last pause.
-        missed = self.page.get_by_text("Error displaying widget: model not found")
-        missed.or_(self.page.locator(".jp-OutputArea .jupyter-widgets")).first.wait_for()
-        if missed.count():
-            self.page.evaluate(
-                """() => {
-                    const { outputs } = jupyterapp.shell.currentWidget.content.widgets[0].model;
-                    outputs.fromJSON(outputs.toJSON());
-                }"""
-            )
+
+    def _count(self, frame):
+        self.received += len(frame)
+
+    def close(self):
+        self.kernel.stop_channels()
+        self.page.close()
+
+    @contextmanager
+    def training(self):
+        """Keep the kernel busy with a cell."""
+        begun, done = self.folder / "begun", self.folder / "done"
+        for flag in (begun, done):
+            flag.unlink(missing_ok=True)
+        self.kernel.execute(
+            "import os, time; open('begun', 'w').close()\n"
+            "while not os.path.exists('done'): time.sleep(0.05)"
+        )
+        try:
+            eventually(begun.exists)
+            yield
+        finally:
+            done.touch()
 
     def command(self, name, **arguments):
         script = "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }"
@@ -163,13 +151,3 @@ class Lab:
         answer = reply["content"]["user_expressions"]["it"]
         assert answer["status"] == "ok", answer
         return ast.literal_eval(ast.literal_eval(answer["data"]["text/plain"]))
-
-    def lines(self, tag):
-        """The named traces that Plotly has drawn in a chart, or None before it has."""
-        return self.page.evaluate(
-            """tag => [...document.querySelectorAll(".tbframe-chart")]
-                .find(chart => chart.firstChild.textContent === tag)
-                ?.lastChild.data?.filter(trace => trace.name)
-                .map(({ name, x, y, line }) => ({ name, x, y, colour: line.color }))""",
-            tag,
-        )

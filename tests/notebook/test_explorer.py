@@ -1,40 +1,26 @@
-import base64
+import itertools
 import math
 import re
-import sys
 
-import ipywidgets
 import matplotlib.pyplot
 import numpy as np
 import pandas as pd
 import pytest
-from pandas.testing import assert_frame_equal
 from traitlets import TraitError
 
 import tbframe
 from tbframe._query.plan import Plan
-from tests.events import T0, append, curve, flipped, image, scalar, write
+from tests.events import T0, append, curve, flipped, scalar, start, write
 from tests.notebook.page import (
-    control,
+    change,
+    colours,
     drawing,
-    having,
+    frame_of,
     lines,
-    open_tab,
-    part,
-    table,
-    text,
-    xs,
-    ys,
+    notices,
+    open_widgets,
+    status,
 )
-
-
-def frame_of(curves, **hparams):
-    return pd.concat(
-        pd.DataFrame(
-            {"run": run, "tag": "loss", "step": range(len(values)), "value": values}
-        ).assign(**{name: column[at] for name, column in hparams.items()})
-        for at, (run, values) in enumerate(curves.items())
-    )
 
 
 def test_opens_on_the_latest_runs_and_their_headline_tags(tmp_path, explore):
@@ -61,53 +47,11 @@ def test_only_the_selected_tags_are_loaded(sweep, explore, monkeypatch):
     assert loaded == {"val/loss"}
 
 
-@pytest.mark.parametrize("source", ["path", "logs", "df"])
-@pytest.mark.parametrize(
-    "settings",
-    [{}, {"smoothing": 0.9, "x": "active", "hue": "lr", "logy": True, "x_range": (10, 50)}],
-)
-def test_code_reproduces_the_frame_and_the_plot(sweep, explore, monkeypatch, source, settings):
-    sources = {"logs": tbframe.Logs(sweep), "df": pd.read_tfevents(sweep, hparams=True)}
-    monkeypatch.setattr(sys.modules["__main__"], "mine", sources.get(source), raising=False)
-    view = explore(sources.get(source, sweep), runs="*adam*", tags="val/loss")
-    assert_frame_equal(
-        view.frame.iloc[:, :5], pd.read_tfevents(sweep, runs="*adam*", tags="val/loss")
-    )
-    for name, value in settings.items():
-        setattr(view, name, value)
-
-    made = {"mine": sources.get(source)}
-    exec(view.code, made)
-    matplotlib.pyplot.close(made["figure"])
-
-    assert_frame_equal(made["selection"], view.frame)
-    [axes] = made["figure"].axes
-    plotted = [line for line in axes.lines if not line.get_label().startswith("_")]
-    assert len(plotted) == (2 if settings else 6)
-    assert axes.get_yscale() == ("log" if settings else "linear")
-    for ours, theirs in zip(lines(view, "val/loss").values(), plotted, strict=True):
-        assert ys(ours) == pytest.approx(np.interp(xs(ours), *theirs.get_data()))
-
-
-def test_awkward_names_stay_names(tmp_path, explore):
-    write(tmp_path / 'it\'s "[a]"\\', curve([0], "loss*"))
-    write(tmp_path / "other", curve([0], "loss2"))
-    view = explore(tmp_path, tags="loss*")
-    made = {}
-    view.runs.value = "it*"
-    exec(view.code.rpartition("figure")[0], made)
-    assert made["selection"]["tag"].tolist() == ["loss*"]
-
-    view.runs.value = "other"
-    assert view.frame.empty
-    assert text(view, "status") == "The selected runs have none of the selected tags."
-
-
 def test_smoothing_reaches_chart_and_frame():
     view = frame_of({"a": [4.0, 1.0]}).tb.explore()
-    control(view, "Smoothing").value = 0.5
+    change(view, smoothing=0.5)
     line = lines(view, "loss")["a"]
-    assert (ys(line), ys(line["raw"])) == ([4.0, 2.0], [4.0, 1.0])
+    assert (line["y"], line["raw"]) == ([4.0, 2.0], [4.0, 1.0])
     assert view.frame[["value", "raw"]].to_numpy().tolist() == [[4.0, 4.0], [2.0, 1.0]]
 
 
@@ -117,55 +61,89 @@ def test_time_axes(tmp_path, explore):
     )
     view = explore(tmp_path)
     view.x_range = (0, 1)
-    control(view, "X").value = "elapsed"
-    assert xs(lines(view, "loss")["a"]) == [0, 60, 9060, 9120]
-    control(view, "X").value = "active"
-    assert xs(lines(view, "loss")["a"]) == view.frame["active"].tolist() == [0, 60, 60, 120]
+    change(view, x="elapsed")
+    assert lines(view, "loss")["a"]["x"] == [0, 60, 9060, 9120]
+    change(view, x="active")
+    assert lines(view, "loss")["a"]["x"] == view.frame["active"].tolist() == [0, 60, 60, 120]
+    change(view, x="wall_time")
+    assert lines(view, "loss")["a"]["x"] == [T0, T0 + 60, T0 + 9060, T0 + 9120]
+
+
+def test_a_tag_as_x_and_a_change_of_x_resets_both_zooms(tmp_path, explore):
+    write(tmp_path / "a", curve(range(5)), scalar("epoch", 0, 0.0), scalar("epoch", 4, 2.0))
+    view = explore(tmp_path, tags="loss")
+    change(view, x_range=[0, 1], y_ranges=[["loss", [0, 1]]])
+    assert view.y_ranges == {"loss": (0, 1)}
+    view.x = "epoch"
+    assert (view.x_range, view.y_ranges) == (None, {})
+    assert lines(view, "loss")["a"]["x"] == view.frame["epoch"].tolist() == [0, 0.5, 1, 1.5, 2]
 
 
 def test_groups_get_a_mean_and_a_band_or_only_a_colour(explore):
     view = explore(frame_of({"a": [1.0], "b": [3.0], "c": [9.0]}, lr=[0.1, 0.1, None]))
-    control(view, "Colour").label = "lr"
+    change(view, hue="lr")
     pair, single = lines(view, "loss").values()
-    assert (pair["name"], single["name"]) == ("lr=0.1 (mean of 2 runs)", "lr=none (mean of 1 run)")
+    assert [(line["group"], line["n"]) for line in (pair, single)] == [
+        ("lr=0.1", [2]),
+        ("lr=none", [1]),
+    ]
     # Student's t for one degree of freedom, from a table.
-    assert ys(pair) + ys(pair["high"]) == pytest.approx([2.0, 2 + 12.706], abs=1e-3)
+    assert pair["y"] + pair["bands"][0][1] == pytest.approx([2.0, 2 + 12.706], abs=1e-3)
 
-    control(view, "Band").value = False
-    a, b, c = (line["colour"] for line in lines(view, "loss").values())
-    assert a == b == pair["colour"] != c
+    change(view, band=False)
+    assert list(lines(view, "loss")) == ["a", "b", "c"]
+    a, b, c = colours(view).values()
+    assert a == b != c
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"band": "minmax"}, [4, 1, 9]),
+        ({"band": "iqr", "estimator": "median"}, [2, 1.5, 5.5]),
+        ({"band": "std"}, [4, 4 - 19**0.5, 4 + 19**0.5]),
+    ],
+)
+def test_the_accessors_bands(explore, options, expected):
+    view = explore(frame_of({"a": [1.0], "b": [2.0], "c": [9.0]}, lr=[1] * 3), hue="lr", **options)
+    [line] = lines(view, "loss").values()
+    assert np.ravel([line["y"], *line["bands"][0]]) == pytest.approx(expected)
+
+
+def test_a_filter_narrows_the_average_and_not_the_selection(explore):
+    view = explore(frame_of({"a1": [1.0], "a2": [3.0], "b": [50.0]}, lr=[1] * 3), hue="lr")
+    change(view, run_search="a*2")
+    assert lines(view, "loss")["lr=1"]["y"] == [3]
+    assert (view.runs.search, len(view.frame)) == ("a*2", 3)
 
 
 @pytest.mark.parametrize("values", [["none", None], ["1", 1]])
 def test_values_that_read_alike_are_groups_of_their_own(explore, values):
     frame = frame_of({"a": [0.0], "b": [100.0]}, aug=values)
-    drawn = lines(explore(frame, hue="aug"), "loss")
-    assert ys(drawn[f"aug={values[0]!r} (mean of 1 run)"]) == [0]
-    assert sorted(map(ys, drawn.values())) == [[0], [100]]
-    assert len({line["colour"] for line in drawn.values()}) == 2
+    view = explore(frame, hue="aug")
+    drawn = lines(view, "loss")
+    assert drawn[f"aug={values[0]!r}"]["y"] == [0]
+    assert sorted(line["y"] for line in drawn.values()) == [[0], [100]]
+    assert len(set(colours(view).values())) == 2
 
     figure = frame.tb.plot(hue="aug")
     matplotlib.pyplot.close(figure)
     plotted = {line.get_label(): list(line.get_ydata()) for line in figure.axes[0].lines}
-    assert list(plotted.values()) == list(map(ys, drawn.values()))
+    assert list(plotted.values()) == [line["y"] for line in drawn.values()]
 
 
 def test_a_run_keeps_its_colour(tmp_path, explore):
     for run in "bcd":
         write(tmp_path / run, curve([0]))
     view = explore(tmp_path)
-
-    def colours():
-        return {name: line["colour"] for name, line in lines(view, "loss").items()}
-
-    before = colours()
+    before = colours(view)
     view.runs.value = "d"
-    assert colours() == {"d": before["d"]}
+    assert colours(view) == {"d": before["d"]}
     write(tmp_path / "a", curve([0]))
-    control(view, "Reload").click()
+    change(view, reload=True)
     view.runs.value = None
-    assert colours().items() > before.items()
-    assert len(set(colours().values())) == 4
+    assert colours(view).items() > before.items()
+    assert len(set(colours(view).values())) == 4
 
 
 @pytest.mark.parametrize("gap", [0.5, math.nan, math.inf])
@@ -174,89 +152,79 @@ def test_points_are_bounded_keep_spikes_and_zoom_brings_detail(explore, gap):
     values[[777, 778, 60_000, 100_001]] = 50, gap, -50, 20
     view = explore(frame_of({"a": values}))
     line = lines(view, "loss")["a"]
-    assert len(xs(line)) <= 1000
-    assert {0, 777, 60_000, 100_001, 100_002} <= set(xs(line))
+    assert len(line["x"]) <= 1000
+    assert {0, 777, 60_000, 100_001, 100_002} <= set(line["x"])
 
-    having(view, "drawing").set_state({"x_range": [5000.5, 5400.5]})
-    assert ys(lines(view, "loss")["a"]) == values[5000:5402].tolist()
+    change(view, x_range=[5000.5, 5400.5])
+    line = lines(view, "loss")["a"]
+    first = line["x"].index(5000)
+    assert line["y"][first : first + 402] == values[5000:5402].tolist()
+    assert {0, 777, 100_002} <= set(line["x"])  # So that the page can zoom out by itself.
     assert len(view.frame) == 100_003
 
 
-def test_many_lines_share_a_budget_and_the_page_says_what_is_left_out(explore):
+def test_many_lines_share_a_budget_and_only_the_charts_near_the_view_are_sent(explore):
     index = pd.MultiIndex.from_product(
         [range(101), range(25), range(200)], names=["run", "tag", "step"]
     )
     view = explore(index.to_frame(index=False).assign(value=1.0), runs="*", tags="*")
     charts = drawing(view)["charts"]
-    assert sum(len(xs(line)) for chart in charts for line in chart["lines"]) <= 200_000
-    assert drawing(view)["remarks"] == [
-        "The first 24 of 25 tags are drawn.",
-        "Each chart draws its first 100 lines, of up to 101.",
-    ]
+    assert [chart["tag"] for chart in charts] == list(map(str, range(16)))
+    assert sum(len(line["x"]) for chart in charts for line in chart["lines"]) <= 200_000
+    assert drawing(view)["remarks"] == ["Each chart draws its first 100 lines, of up to 101."]
     assert len(view.frame) == len(index)
+
+    change(view, in_view=["23", "24"], run_search="100")
+    assert "100" in lines(view, "24")
+    assert not drawing(view)["remarks"]
+
+
+def test_colours_are_far_apart_among_the_few_that_are_left_of_many(explore):
+    view = explore(frame_of({f"r{n}": [1.0] for n in range(100)}), runs="*")
+    before = colours(view)
+    assert len(set(before.values())) == 100
+
+    def gap(a, b):
+        return math.dist(bytes.fromhex(a[1:]), bytes.fromhex(b[1:]))
+
+    # The two that are most alike, and two more.
+    alike = min(itertools.combinations(before, 2), key=lambda pair: gap(*map(before.get, pair)))
+    view.runs.value = ["r0", "r1", *alike]
+    after = colours(view)
+    assert min(itertools.starmap(gap, itertools.combinations(after.values(), 2))) > 40
+    assert (after["r0"], after["r1"]) == (before["r0"], before["r1"])
 
 
 def test_a_cross_marks_where_a_run_diverges(explore):
     crosses = lines(explore(frame_of({"a": [3.0, 2.0, math.nan, math.nan]})), "loss")["a"][
         "crosses"
     ]
-    assert (xs(crosses), ys(crosses)) == ([2], [2.0])
+    assert crosses == [[2], [2.0]]
 
 
 def test_attempts_are_separate_lines(explore):
     frame = frame_of({"a": [3.0, 2.0, 1.0]}).assign(attempt=[0, 0, 1], step=[0, 1, 1])
-    drawn = {name: ys(line) for name, line in lines(explore(frame), "loss").items()}
-    assert drawn == {"a (attempt 0)": [3.0, 2.0], "a (attempt 1)": [1.0]}
+    [chart] = drawing(explore(frame))["charts"]
+    assert [(line["attempt"], line["y"]) for line in chart["lines"]] == [(0, [3, 2]), (1, [1])]
 
 
-def test_table_sorts_by_number_with_missing_values_last(explore):
-    view = explore(frame_of({"a": [1.0, 10.0], "b": [0.5, math.nan], "c": [9.0]}, lr=[3, 20, 1]))
-    open_tab(view, "Table")
-    assert table(view) == {
-        "run": ["a", "b", "c"],
-        "lr": ["3", "20", "1"],
-        "last step": ["1", "1", "0"],
-        "loss": ["10", "NaN", "9"],
-    }
-    for order, runs in (
-        [("tag:loss", False), "cab"],
-        [("tag:loss", True), "acb"],
-        [("hparam:lr", True), "bac"],
-    ):
-        having(view, "cells").set_state({"order": list(order)})
-        assert table(view)["run"] == list(runs)
-    control(view, "Value").value = "min"
-    assert table(view)["loss"] == ["0.5", "1", "9"]
-
-
-@pytest.mark.parametrize("as_frame", [False, True])
-def test_image_slider_shows_each_runs_latest_image_up_to_a_step(tmp_path, explore, as_frame):
-    write(tmp_path / "a", [image("x", step, b"a%d" % step) for step in (0, 10, 20)])
-    write(tmp_path / "b", [image("x", step, b"b%d" % step) for step in (5, 15)])
-    view = explore(pd.read_tfevents(tmp_path, kind="images") if as_frame else tmp_path)
-
-    def on_screen():
-        page = part(view, "images").children[-1].value
-        return [base64.b64decode(data) for data in re.findall('base64,(.*?)"', page)]
-
-    assert on_screen() == [b"a20", b"b15"]
-    control(view, "Step").value = 2
-    assert on_screen() == [b"a10", b"b5"]
-    assert len(view.frame) == 5
-    made = {"df": view.frame}
-    *statements, last = view.code.splitlines()
-    exec("\n".join(statements), made)
-    assert re.findall(r"step (\d+)", eval(last, made).html) == ["10", "5"]
+def test_restarts_can_be_kept(tmp_path, explore):
+    write(tmp_path / "a", curve(range(4)), start(2, T0 + 50), curve([2], time=T0 + 51))
+    view = explore(tmp_path)
+    assert "2 values" in notices(view)
+    change(view, restarts="keep")
+    assert not notices(view)
+    assert view.frame["attempt"].tolist() == [0, 0, 0, 0, 1]
 
 
 def test_a_failure_shows_in_the_widget_instead_of_stale_curves(explore):
     view = explore(frame_of({"a": [1.0]}))
-    control(view, "X").value = "elapsed"
-    assert "needs the column 'wall_time'" in text(view, "notices")
+    change(view, x="elapsed")
+    assert "needs the column 'wall_time'" in notices(view)
     assert not lines(view, "loss")
-    control(view, "X").value = "step"
-    assert not text(view, "notices")
-    assert ys(lines(view, "loss")["a"]) == [1.0]
+    change(view, x="step")
+    assert not notices(view)
+    assert lines(view, "loss")["a"]["y"] == [1.0]
 
 
 def test_damage_shows_in_the_widget_while_its_run_is_selected(tmp_path, explore):
@@ -264,10 +232,10 @@ def test_damage_shows_in_the_widget_while_its_run_is_selected(tmp_path, explore)
     write(tmp_path / "<b>", first, flipped(second, 20), third)
     write(tmp_path / "whole", first)
     view = explore(tmp_path)
-    assert re.search("<b>.*bad_checksum", text(view, "notices"))
-    assert xs(lines(view, "loss")["<b>"]) == [0, 2]
+    assert re.search("<b>.*bad_checksum", notices(view))
+    assert lines(view, "loss")["<b>"]["x"] == [0, 2]
     view.runs.value = "whole"
-    assert not text(view, "notices")
+    assert not notices(view)
 
 
 def test_frame_and_page_agree_after_someone_else_moves_the_logs(tmp_path, explore):
@@ -277,15 +245,15 @@ def test_frame_and_page_agree_after_someone_else_moves_the_logs(tmp_path, explor
     view = explore(logs)
     assert view.frame["step"].tolist() == [0]
     logs.refresh()
-    assert view.frame["step"].tolist() == xs(lines(view, "loss")["a"]) == [0, 1]
+    assert view.frame["step"].tolist() == lines(view, "loss")["a"]["x"] == [0, 1]
 
 
 def test_an_empty_frame_and_every_tab(explore):
     view = explore(frame_of({"a": [1.0]}).iloc[:0])
-    for title in ("Table", "Images", "Code", "Charts"):
-        open_tab(view, title)
-        assert not text(view, "notices")
-    assert text(view, "status") == "There are no scalars or images."
+    for title in ("table", "images", "code", "charts"):
+        change(view, panel=title)
+        assert not notices(view)
+    assert status(view) == "There are no scalars or images."
 
 
 @pytest.mark.parametrize(
@@ -294,6 +262,9 @@ def test_an_empty_frame_and_every_tab(explore):
         ({"smoothing": 1}, TraitError, "smoothing.*0.999"),
         ({"x": "time"}, TraitError, "elapsed"),
         ({"hue": "rl"}, TraitError, "not a hyperparameter. The runs have 'lr'"),
+        ({"band": "wide"}, TraitError, "minmax"),
+        ({"overlay": ["a", "b"]}, TraitError, "a list of tags for each chart"),
+        ({"restarts": "keep"}, TraitError, "Pass restarts= to read_tfevents"),
         ({"live": True}, TraitError, "frame cannot be followed"),
         ({"interval": 0}, ValueError, "seconds above 0"),
         ({"tags": 3}, TypeError, "cannot name a tag"),
@@ -311,8 +282,7 @@ def test_a_frame_of_text_is_sent_elsewhere():
 
 
 def test_closing_frees_every_widget_and_leaves_the_frame(sweep):
-    alive = ipywidgets.widgets.widget._instances
-    tbframe.explore("logs").close()  # One copy of plotly.js stays, for the other explorers.
+    alive = open_widgets()
     before = len(alive)
     view = tbframe.explore("logs", tags="val/loss")
     view.close()

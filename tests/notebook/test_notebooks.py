@@ -11,9 +11,10 @@ FOLDER = Path(__file__).parents[2] / "notebooks"
 
 # A widget shows its failures instead of raising them.
 NO_WIDGET_FAILED = """
-import ipywidgets
-for widget in list(ipywidgets.widgets.widget._instances.values()):
-    assert 'class="tbframe-failure"' not in str(getattr(widget, "value", "")), widget.value
+from tests.notebook.page import open_widgets, sent
+for widget in list(open_widgets().values()):
+    if type(widget).__name__ == "Explorer":
+        assert not sent(widget, "notices")["failures"]
     assert all(output["output_type"] != "error" for output in getattr(widget, "outputs", ()))
 """
 

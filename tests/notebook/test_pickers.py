@@ -11,20 +11,8 @@ from traitlets import TraitError
 
 import tbframe
 from tests.events import curve, flipped, scalar, write
+from tests.notebook.filter_cases import BAD_CONDITIONS, CONDITIONS, FRAME, SEARCHES
 from tests.notebook.page import click, control, listed, part, parts, text
-
-FRAME = pd.DataFrame(
-    {
-        "run": ["a2", "a10", "b[1]", "c"],
-        "tag": ["loss", "loss", "loss", "acc"],
-        "step": [5, 1200, 7, 8],
-        "value": [1.0, 2.0, 3.0, 4.0],
-        "lr": [0.1, 0.01, 1e-5, None],
-        "layers": ["1,2", "3", "3", "3"],
-        "ema": [True, False, True, False],
-        "model": "same",
-    }
-)
 
 
 def names(picker):
@@ -71,33 +59,15 @@ def test_bad_arguments_say_what_is_wrong(tmp_path):
         tbframe.RunPicker(tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("search", "found"),
-    [
-        ("A", ["a2", "a10"]),
-        (r"^a\d$|c", ["a2", "c"]),
-        ("b[1]", ["b[1]"]),
-        ("[", ["b[1]"]),
-        ("z", []),
-    ],
-)
-def test_search_by_text_or_regex_keeps_the_selection(search, found):
+@pytest.mark.parametrize(("search", "found"), SEARCHES)
+def test_search_by_text_glob_or_regex_keeps_the_selection(search, found):
     picker = tbframe.RunPicker(FRAME)
     part(picker, "search").value = search
     assert names(picker) == found
     assert text(picker, "count") == f"Runs 4 of 4 selected, {4 - len(found)} hidden"
 
 
-@pytest.mark.parametrize(
-    ("where", "found"),
-    [
-        ("lr<0.1", ["a10", "b[1]"]),
-        ("lr = 1e-2|0.00001, ema=true", ["b[1]"]),
-        ("lr!=0.1|0.01,", ["b[1]", "c"]),
-        ("lr=none", ["c"]),
-        ("layers=1,2", ["a2"]),
-    ],
-)
+@pytest.mark.parametrize(("where", "found"), CONDITIONS)
 def test_filter_by_hparam(where, found):
     assert names(tbframe.RunPicker(FRAME, where=where)) == found
 
@@ -105,8 +75,8 @@ def test_filter_by_hparam(where, found):
 def test_a_bad_filter_is_explained_in_the_widget():
     picker = tbframe.RunPicker(FRAME, where="layer=3")
     assert text(picker, "note") == "There is no hyperparameter 'layer'. Try 'layers'."
-    picker.where = "lr"
-    assert "not a condition" in text(picker, "note")
+    for picker.where, message in BAD_CONDITIONS:
+        assert message in text(picker, "note")
 
 
 @pytest.mark.parametrize(
@@ -153,6 +123,10 @@ def test_5000_runs_need_no_more_widgets_and_all_can_be_picked():
 
     control(picker, "All").click()
     assert picker.value == tuple(runs)
+    click(picker, *range(1, 1000))  # With Ctrl, on the first.
+    assert picker.value == tuple(runs[1:])
+    click(picker, *range(1000))
+    assert picker.value == tuple(runs)
     click(picker, 3)
     assert picker.value == ("run3",)
 
@@ -161,7 +135,7 @@ def test_pickers_need_ipywidgets_alone_and_import_tbframe_not_even_that(sweep):
     script = """if True:
         import sys, tbframe
         assert "ipywidgets" not in sys.modules and "RunPicker" in dir(tbframe)
-        sys.modules.update(dict.fromkeys(["plotly", "anywidget", "matplotlib", "PIL"]))
+        sys.modules.update(dict.fromkeys(["anywidget", "matplotlib", "PIL"]))
         print(len(tbframe.RunPicker("logs").value), len(tbframe.TagPicker("logs").frame))
         tbframe.explore("logs")
     """

@@ -1,0 +1,81 @@
+"""What the page says above its panel: failures, warnings, and why there is nothing to see."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from tbframe._analysis.pooling import parts_of_trainings
+from tbframe._util.messages import plural, some
+from tbframe._widgets.secrets import redacted
+from tbframe._widgets.sources import LogsOrigin
+from tbframe._widgets.view import Scene
+
+_MOST_WARNINGS = 4
+
+
+class Failures:
+    """Keeps what a callback would otherwise lose in the kernel's log."""
+
+    def __init__(self) -> None:
+        self._by_task: dict[str, str] = {}
+
+    @contextmanager
+    def catching(self, task: str) -> Iterator[None]:
+        """Keep a failure of this task, until the task next succeeds."""
+        try:
+            yield
+        except Exception as error:
+            self._by_task[task] = f"Could not {task}. {type(error).__name__}: {error}"
+        else:
+            self._by_task.pop(task, None)
+
+    def messages(self) -> list[str]:
+        return list(self._by_task.values())
+
+
+def notices_of(
+    scene: Scene, failures: Failures, selected_tags: Sequence[str], live: bool
+) -> dict[str, Any]:
+    """Call it once the panels have read their rows."""
+    warnings = list(dict.fromkeys(map(str, scene.warnings)))[-_MOST_WARNINGS:]
+    return {
+        "failures": list(map(redacted, failures.messages())),
+        "warnings": list(map(redacted, warnings)),
+        "status": _scope(scene) if scene.is_report else _status(scene, selected_tags, live),
+    }
+
+
+def offer_to_join(scene: Scene) -> str:
+    """Words for the button that sets ``join=True``, if some selected runs call for it."""
+    origin, view = scene.origin, scene.view
+    if not isinstance(origin, LogsOrigin) or origin.join or view.kind != "scalars":
+        return ""
+    rows = scene.read("scalars", view.runs, view.tags_to_read)
+    found = scene.recall("parts", (view.runs, view.tags), lambda _: parts_of_trainings(rows))
+    if not found:
+        return ""
+    others = f" So {'does' if len(found) == 2 else 'do'} {plural(len(found) - 1, 'more set')}."
+    return f"{some(found[0], 3)} look like parts of one training.{others * (len(found) > 1)}"
+
+
+def _status(scene: Scene, selected_tags: Sequence[str], live: bool) -> str:
+    origin, view = scene.origin, scene.view
+    if origin.survey.runs.empty and isinstance(origin, LogsOrigin):
+        remedy = "" if live else " Press Reload or Live to look again."
+        return f"Waiting for event files in {origin}.{remedy}"
+    if not origin.survey.tags(view.kind):
+        return "There are no scalars or images" + (" yet." if live else ".")
+    if not view.runs or not selected_tags:
+        return f"Select some {'tags' if view.runs else 'runs'}."
+    return "" if view.tags else "The selected runs have none of the selected tags."
+
+
+def _scope(scene: Scene) -> str:
+    survey, view = scene.origin.survey, scene.view
+    runs, tags = len(survey.runs), len(survey.tags(view.kind))
+    if (len(view.runs), len(view.tags)) == (runs, tags):
+        return ""
+    return (
+        f"This report holds {len(view.runs):,} of {plural(runs, 'run')} and "
+        f"{len(view.tags):,} of {plural(tags, 'tag')}."
+    )

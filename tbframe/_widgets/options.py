@@ -1,0 +1,108 @@
+"""The explorer's options as traits that check themselves. ``explore`` documents them."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import Any, get_args
+
+import traitlets
+
+from tbframe._analysis.statistics import BANDS, ESTIMATORS
+from tbframe._query.query import RestartPolicy
+from tbframe._runs.joining import check_join
+from tbframe._util.messages import some
+from tbframe._widgets.sources import FrameOrigin, LogsOrigin
+from tbframe._widgets.view import X_AXES, Range
+
+#: In the order in which to set them: a change of axis resets the zoom.
+OPTIONS = (
+    "join", "restarts", "smoothing", "x", "logx", "logy", "ylim", "hue", "band", "estimator",
+    "overlay", "x_range", "y_ranges", "live",
+)  # fmt: skip
+
+
+class Options(traitlets.HasTraits):
+    smoothing = traitlets.Float(0.0, min=0.0, max=0.999)
+    x = traitlets.Unicode("step")
+    logx = traitlets.Bool(False)
+    logy = traitlets.Bool(False)
+    ylim: Any = traitlets.Enum(["robust"], None, allow_none=True)
+    hue = traitlets.Unicode(None, allow_none=True)
+    band: Any = traitlets.Enum([True, False, *BANDS], True)
+    estimator: Any = traitlets.Enum(list(ESTIMATORS), "mean")
+    overlay: Any = traitlets.Any(())
+    join: Any = traitlets.Any(False)
+    restarts: Any = traitlets.Enum(get_args(RestartPolicy), "drop")
+    live = traitlets.Bool(False)
+    #: The zoom, as the lowest and highest x, or None for all of it.
+    x_range: Any = traitlets.Any(None)
+    #: The zoom along y of those charts that have one, by their first tag.
+    y_ranges: Any = traitlets.Dict()
+
+    _origin: LogsOrigin | FrameOrigin
+    _is_closed = False
+
+    @traitlets.validate("x")
+    def _check_x(self, proposal: Any) -> Any:
+        x, survey = proposal["value"], self._origin.survey
+        if x in X_AXES or x in survey.tags("scalars") or survey.runs.empty:
+            return x
+        raise traitlets.TraitError(
+            f"x={x!r} is not valid. Use {some(X_AXES)} or a tag: "
+            f"{some(list(survey.tags('scalars')))}."
+        )
+
+    @traitlets.validate("hue")
+    def _check_hue(self, proposal: Any) -> Any:
+        hue, survey = proposal["value"], self._origin.survey
+        if hue is None or hue in survey.hparams.columns or survey.runs.empty:
+            return hue
+        known = some(survey.public, 12) or "none"
+        raise traitlets.TraitError(f"hue={hue!r} is not a hyperparameter. The runs have {known}.")
+
+    @traitlets.validate("overlay")
+    def _check_overlay(self, proposal: Any) -> tuple[tuple[str, ...], ...]:
+        lists = proposal["value"]
+        if _is_list(lists) and all(
+            _is_list(tags) and all(isinstance(tag, str) for tag in tags) for tags in lists
+        ):
+            return tuple(map(tuple, lists))
+        raise traitlets.TraitError(
+            f"overlay={lists!r} is not valid. Use a list of tags for each chart, as in "
+            "[['train/loss', 'val/loss']]."
+        )
+
+    @traitlets.validate("join", "restarts")
+    def _check_reading(self, proposal: Any) -> Any:
+        name, value = proposal["trait"].name, proposal["value"]
+        if isinstance(self._origin, FrameOrigin) and value != proposal["trait"].default_value:
+            raise traitlets.TraitError(f"A frame is read already. Pass {name}= to read_tfevents.")
+        return check_join(value) if name == "join" else value
+
+    @traitlets.validate("live")
+    def _check_live(self, proposal: Any) -> bool:
+        if proposal["value"] and isinstance(self._origin, FrameOrigin):
+            raise traitlets.TraitError("A frame cannot be followed. Explore a path or a Logs.")
+        if proposal["value"] and self._is_closed:
+            raise traitlets.TraitError("This explorer is closed. Call explore() again.")
+        return bool(proposal["value"])
+
+    @traitlets.validate("x_range")
+    def _check_x_range(self, proposal: Any) -> Range | None:
+        return None if proposal["value"] is None else _range("x_range", proposal["value"])
+
+    @traitlets.validate("y_ranges")
+    def _check_y_ranges(self, proposal: Any) -> Mapping[str, Range]:
+        return {tag: _range(f"y_ranges[{tag!r}]", ends) for tag, ends in proposal["value"].items()}
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, Sequence) and not isinstance(value, str)
+
+
+def _range(name: str, ends: Iterable[Any]) -> Range:
+    pair = list(ends) if _is_list(ends) else []
+    is_finite = all(isinstance(end, Real) and math.isfinite(end) for end in pair)
+    if len(pair) == 2 and is_finite and pair[0] < pair[1]:
+        return float(pair[0]), float(pair[1])
+    raise traitlets.TraitError(f"{name}={ends!r} is not valid. Use (low, high) or None.")

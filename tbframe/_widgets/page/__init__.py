@@ -1,0 +1,1 @@
+"""The explorer's front end: its JavaScript and styles, and the Python that talks to it."""

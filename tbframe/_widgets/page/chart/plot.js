@@ -1,0 +1,188 @@
+// A plot that every panel uses. The lines are painted once; a second canvas above them takes the
+// highlight and the dragged box, which so cost the same however many lines there are.
+
+import { element } from "../dom.js";
+import { plural } from "../format.js";
+import { Axis } from "./axis.js";
+import { nearest, pointsAt, tableOf } from "./hover.js";
+import { blank, paintAxes, paintLines, placed } from "./paint.js";
+import { xRangeOf, yRangeOf } from "./ranges.js";
+
+/** A drag shorter than this many pixels along an axis leaves that axis alone. */
+const SHORTEST_DRAG = 14;
+const X_TITLES = { elapsed: "elapsed (s)", active: "active (s)", wall_time: "wall time (UTC)" };
+const X_UNITS = { step: "step", wall_time: "time" };
+
+export class Plot {
+  #base = element("canvas");
+  #top = element("canvas");
+  #note = element("div.plot-note");
+  node = element("div.plot", {}, this.#base, this.#top, this.#note);
+  #page;
+  #chart = null;
+  #size;
+  #axes;
+  #lines = [];
+  /** The point under the pointer, and the pointer's place at the start and end of a drag. */
+  #hovered = null;
+  #drag = null;
+
+  /** `onbox` gets the ranges of x and y that were dragged over, null for one that was not. */
+  constructor(page, { onbox, onreset }) {
+    this.#page = page;
+    Object.assign(this.node, {
+      onpointerdown: (event) => this.#press(event),
+      onpointermove: (event) => this.#move(event),
+      onpointerup: () => this.#release(onbox),
+      onpointercancel: () => this.#release(() => {}),
+      onpointerleave: () => this.#leave(),
+      ondblclick: onreset,
+    });
+    // For tests and scripts, which cannot read a canvas.
+    this.node.drawn = () => ({ lines: this.#lines, ...this.#axes });
+  }
+
+  /**
+   * A chart has `lines` and `xName`. It may have `xRange`, `yRange`, `logx`, `logy`, `robust`,
+   * `yName`, a `note`, a `yExtent` to fit in place of the lines, and if it `isScatter`, `xLabels`
+   * and `xPadding`.
+   */
+  draw(chart) {
+    const { lines, logx, logy, xName } = chart;
+    const log = logx && xName !== "wall_time";
+    const usable = (range, isLog) => (range && (!isLog || range[0] > 0) ? range : null);
+    const [xZoom, yZoom] = [usable(chart.xRange, log), usable(chart.yRange, logy)];
+    const x = new Axis({
+      range: xZoom ?? xRangeOf(lines, log),
+      log,
+      padding: chart.xPadding,
+      unit: chart.isScatter ? null : X_UNITS[xName],
+      labels: chart.xLabels,
+    });
+    const range = yZoom ?? chart.yExtent ?? yRangeOf(lines, x.range, logy, chart.robust);
+    const y = new Axis({ range, log: logy, padding: yZoom ? 0 : 0.05 });
+    [this.#chart, this.#axes] = [chart, { x, y }];
+    this.#size = { width: this.node.clientWidth, height: this.node.clientHeight };
+    this.paintOn(blank(this.#base, this.#size.width, this.#size.height));
+    this.#note.textContent = chart.note || logNote(lines, log, logy);
+    this.#hovered = null;
+    this.paintTop();
+  }
+
+  get size() {
+    return this.#size;
+  }
+
+  paintOn(context) {
+    const { xName, isScatter, lines } = this.#chart;
+    const title = isScatter ? "" : (X_TITLES[xName] ?? xName);
+    paintAxes(context, this.#axes, {
+      ...this.#size,
+      ink: getComputedStyle(this.node).color,
+      title,
+    });
+    this.#lines = lines.map((line) => placed(line, this.#axes));
+    paintLines(context, this.#axes, this.#lines);
+  }
+
+  paintTop() {
+    if (!this.#chart) return;
+    const { x, y } = this.#axes;
+    const context = blank(this.#top, this.#size.width, this.#size.height);
+    const { highlighted } = this.#page.store;
+    const chosen = this.#lines.filter((line) => runsOf(line).some((run) => highlighted.has(run)));
+    if (chosen.length && chosen.length < this.#lines.length) {
+      Object.assign(context, {
+        fillStyle: getComputedStyle(this.#page.root).backgroundColor,
+        globalAlpha: 0.7,
+      });
+      context.fillRect(x.start - 3, 0, this.#size.width, y.start + 3);
+      paintLines(context, this.#axes, chosen, { bold: true });
+    }
+    if (this.#hovered && !this.#hovered.cross) {
+      const { line, at } = this.#hovered;
+      Object.assign(context, { fillStyle: line.colour, globalAlpha: 1 });
+      context.beginPath();
+      context.arc(line.across[at], line.down[at], 4, 0, 2 * Math.PI);
+      context.fill();
+    }
+    const { across, down } = this.#box();
+    if (across || down) {
+      const [[left, right], [top, bottom]] = [across ?? [x.start, x.end], down ?? [y.end, y.start]];
+      Object.assign(context, { fillStyle: "#3b82f6", globalAlpha: 0.2 });
+      context.fillRect(left, top, right - left, bottom - top);
+    }
+  }
+
+  #pointer({ clientX, clientY }) {
+    const { left, top } = this.node.getBoundingClientRect();
+    return { across: clientX - left, down: clientY - top };
+  }
+
+  #press(event) {
+    if (event.button !== 0 || !this.#chart) return;
+    this.node.setPointerCapture(event.pointerId);
+    this.#drag = [this.#pointer(event), this.#pointer(event)];
+    this.#leave();
+  }
+
+  #move(event) {
+    if (!this.#chart) return;
+    if (this.#drag) this.#drag[1] = this.#pointer(event);
+    else this.#hover(event);
+    this.paintTop();
+  }
+
+  #hover(event) {
+    const { store, tooltip } = this.#page;
+    const pointer = this.#pointer(event);
+    const found = (this.#hovered = nearest(this.#lines, this.#axes, pointer));
+    store.highlight(found ? runsOf(found.line) : []);
+    let points = found ? [found] : [];
+    if (tooltip.listsAll && !this.#chart.isScatter && !found?.cross) {
+      points = pointsAt(this.#lines, found ? found.line.across[found.at] : pointer.across, found);
+    }
+    if (points.length) tooltip.show(tableOf(points, found, this.#chart), event);
+    else tooltip.hide();
+  }
+
+  #leave() {
+    this.#hovered = null;
+    this.#page.tooltip.hide();
+    this.#page.store.highlight([]);
+    this.paintTop();
+  }
+
+  #release(onbox) {
+    const { across, down } = this.#box();
+    this.#drag = null;
+    this.paintTop();
+    const values = (axis, pixels) =>
+      pixels && pixels.map((pixel) => axis.value(pixel)).sort((a, b) => a - b);
+    if (across || down) onbox(values(this.#axes.x, across), values(this.#axes.y, down));
+  }
+
+  /** The pixels that the drag covers along each axis. */
+  #box() {
+    const covered = (axis, direction) => {
+      const ends = this.#drag
+        .map((pointer) => axis.clamp(pointer[direction]))
+        .sort((a, b) => a - b);
+      return ends[1] - ends[0] < SHORTEST_DRAG ? null : ends;
+    };
+    return this.#drag
+      ? { across: covered(this.#axes.x, "across"), down: covered(this.#axes.y, "down") }
+      : {};
+  }
+}
+
+function runsOf(line) {
+  return line.runs ?? [line.run];
+}
+
+/** Step 0 is lost on every log x axis, so that is said only where nothing else is left. */
+function logNote(lines, logx, logy) {
+  const cut = logy ? lines.filter((line) => line.y.some((value) => value <= 0)).length : 0;
+  if (cut) return `Log y hides values of 0 and below in ${plural(cut, "line")}.`;
+  return logx && lines.length && !xRangeOf(lines, true) ? "Log x hides values of 0 and below." : "";
+}

@@ -1,0 +1,33 @@
+// Smooths a line in the page, so that the slider needs no kernel.
+
+const cache = new WeakMap();
+
+/** The line's `y` and `raw` at this weight. One that cannot be smoothed here is left as it is. */
+export function smoothed(line, weight) {
+  if (weight === line.smoothing || line.runs || (line.is_thinned && !line.means)) return line;
+  if (cache.get(line)?.smoothing !== weight) {
+    const logged = line.smoothing ? line.raw : line.y;
+    const y = weight ? movingAverage(line.means ?? logged, line.counts, weight) : logged;
+    const raw = weight ? (line.raw ?? logged) : null;
+    const heightAt = (cross) =>
+      y.findLast((value, at) => line.x[at] < cross && Number.isFinite(value));
+    const crosses = line.crosses && [line.crosses[0], Array.from(line.crosses[0], heightAt)];
+    cache.set(line, { ...line, y, raw, crosses, sample: null, smoothing: weight });
+  }
+  return cache.get(line);
+}
+
+/**
+ * TensorBoard's moving average, as in _analysis/smoothing.py. In a thinned line each value is the
+ * mean of `counts` points, and the result is an estimate.
+ */
+function movingAverage(values, counts, weight) {
+  let [average, total] = [0, 0];
+  return Float64Array.from(values, (value, at) => {
+    if (!Number.isFinite(value)) return value;
+    const kept = counts ? weight ** counts[at] : weight;
+    total = kept * total + (1 - kept);
+    average += ((1 - kept) / total) * (value - average);
+    return average;
+  });
+}

@@ -1,0 +1,47 @@
+// Small builders of elements. Users' text enters the page only as text nodes and properties.
+
+/** An element such as "div" or "div.card", whose classes get our prefix. */
+export function element(selector, properties = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = Object.assign(document.createElement(tag), properties);
+  node.classList.add(...classes.map((name) => `tbframe-${name}`));
+  node.append(...children.filter((child) => child !== null));
+  return node;
+}
+
+export function button(text, title, onclick) {
+  return element("button", { type: "button", title, onclick }, text);
+}
+
+/** A button that shows a sign, and that a screen reader knows by its title. */
+export function iconButton(sign, title, onclick) {
+  return Object.assign(button(sign, title, onclick), { ariaLabel: title });
+}
+
+export function swatch(colour) {
+  const node = element("span.swatch");
+  node.style.background = colour ?? "transparent";
+  return node;
+}
+
+/** A name that loses its start, not its end, where there is no room for it. */
+export function keepingEnd(name) {
+  return element("span.keep-end", { title: name }, element("bdi", {}, name));
+}
+
+export function download(name, blob) {
+  const href = URL.createObjectURL(blob);
+  element("a", { href, download: name.replace(/[^\p{L}\p{N}.+=-]+/gu, "_") }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** Returns a function that tells whether its arguments differ from those of its last call. */
+export function changeDetector() {
+  let last = null;
+  return (...values) => {
+    const differs =
+      values.length !== last?.length || values.some((value, at) => value !== last[at]);
+    last = values;
+    return differs;
+  };
+}

@@ -1,0 +1,105 @@
+// The controls above the charts. A report leaves out those that need Python.
+
+import { bar, checkbox, dropdown, setting, shownIf, slider } from "../controls.js";
+import { button } from "../dom.js";
+
+export const NO_ZOOM = { x_range: null, y_ranges: [] };
+
+const MOST_SMOOTHING = 0.999;
+const MOST_TAGS_AS_X = 1000;
+const TIME_AXES = [
+  ["step", "step"],
+  ["elapsed", "elapsed"],
+  ["active", "active"],
+  ["wall_time", "wall time"],
+];
+const ESTIMATORS = [
+  ["mean", "mean"],
+  ["median", "median"],
+  ["iqm", "IQM"],
+];
+const BANDS = [
+  [false, "none: each run"],
+  [true, "95% interval"],
+  ["ci", "95% interval of the mean"],
+  ["std", "± std"],
+  ["sem", "± standard error"],
+  ["minmax", "min to max"],
+  ["iqr", "quartiles"],
+  ["bootstrap", "bootstrap"],
+];
+/** The words in which a training tag and its validation tag differ. */
+const SPLIT = /^(train|training|val|valid|validation|eval|test|epoch|step)$/i;
+
+export function chartsToolbar({ store, tooltip }) {
+  const hasKernel = () => store.kernel !== null;
+  const hasHue = () => store.settings.hue !== null;
+  const smoothing = () => ({
+    max: MOST_SMOOTHING,
+    step: 0.001,
+    readout: store.settings.smoothing.toFixed(3),
+  });
+  const axes = () => {
+    const tags = new Set([...store.catalog.tags.slice(0, MOST_TAGS_AS_X), store.settings.x]);
+    TIME_AXES.forEach(([name]) => tags.delete(name));
+    return [...TIME_AXES, ...[...tags].map((tag) => [tag, tag])];
+  };
+  const hues = () => {
+    const offered = store.catalog.hparams.filter(
+      ({ name, codes }) => codes || name === store.settings.hue,
+    );
+    return [[null, "by run"], ...offered.map(({ name }) => [name, name])];
+  };
+  const bands = () =>
+    BANDS.filter(([band]) => hasKernel() || !band || band === store.confirmed.band);
+  const robust = {
+    get: () => store.settings.ylim,
+    set: (isOn) => store.set({ ylim: isOn ? "robust" : null, y_ranges: [] }),
+  };
+  const paired = {
+    get: () => store.settings.overlay.length,
+    set: (isOn) => store.set({ overlay: isOn ? splitsOf(store.settings.tags) : [] }),
+  };
+  const listsAll = { get: () => tooltip.listsAll, set: (isOn) => (tooltip.listsAll = isOn) };
+  const reset = button("Reset zoom", "Drag over a chart to zoom. A double click resets too.", () =>
+    store.set(NO_ZOOM),
+  );
+  const showZoom = () =>
+    (reset.disabled = !store.settings.x_range && !store.settings.y_ranges.length);
+
+  return bar(
+    slider("Smoothing", smoothing, setting(store, "smoothing")),
+    shownIf(hasKernel, dropdown("X", axes, setting(store, "x", NO_ZOOM))),
+    checkbox("Log x", "", setting(store, "logx")),
+    checkbox("Log y", "", setting(store, "logy", { y_ranges: [] })),
+    checkbox("Ignore outliers", "Fit the y axis to the bulk of the values", robust),
+    { node: reset, update: showZoom },
+    shownIf(
+      () => hasKernel() && hues().length > 1,
+      dropdown("Colour", hues, setting(store, "hue")),
+    ),
+    shownIf(() => hasHue() && bands().length > 1, dropdown("Band", bands, setting(store, "band"))),
+    shownIf(
+      () => hasKernel() && hasHue() && store.settings.band,
+      dropdown("Around", () => ESTIMATORS, setting(store, "estimator")),
+    ),
+    shownIf(
+      () => paired.get() || splitsOf(store.settings.tags).length,
+      checkbox("Train with val", "Put tags such as train/loss and val/loss on one chart", paired),
+    ),
+    checkbox("Hover lists all", "List every run at the step under the pointer", listsAll),
+  );
+}
+
+/** The lists of tags that measure one thing on different data. */
+function splitsOf(tags) {
+  const measureOf = (tag) =>
+    tag
+      .split(/[/_. -]/)
+      .filter((word) => !SPLIT.test(word))
+      .join(" ")
+      .toLowerCase();
+  return [...Map.groupBy(tags, measureOf)]
+    .filter(([measure, list]) => measure && list.length > 1)
+    .map(([, list]) => list);
+}

@@ -1,0 +1,106 @@
+// The run list, which is also the legend of every chart.
+
+import { bar, dropdown, searchBox, setting, shownIf } from "../controls.js";
+import { button, element, swatch } from "../dom.js";
+import { formatCount } from "../format.js";
+import { valueOf } from "./filters.js";
+import { CheckList, selectionButtons } from "./list.js";
+
+const MARKS = { damaged: "⚠", growing: "●" };
+const JOINS = [
+  [false, "no"],
+  [true, "all parts"],
+  ["subfolders", "subfolders"],
+  ["resumes", "resumes"],
+];
+const RESTARTS = ["drop", "keep", "split"].map((name) => [name, name]);
+const MOST_HPARAMS_IN_TITLE = 12;
+const MOST_LINES_OF_A_NAME = 3;
+/** In pixels: the width of a letter, the height of a line, and what a row needs beside its name. */
+const [LETTER, LINE, FURNITURE] = [6.8, 15, 66];
+
+export function runList({ store, signal }) {
+  const list = new CheckList((run) => rowOf(store, run));
+  list.node.onpointermove = ({ target }) =>
+    store.highlight([list.keyAt(target)].filter((run) => run !== undefined));
+  list.node.onpointerleave = () => store.highlight([]);
+  store.addEventListener("highlight", () => list.mark(store.highlighted), { signal });
+
+  const count = button("", "List only the selected runs, or all again", () => {
+    store.selectedOnly = !store.selectedOnly;
+    store.changed();
+  });
+  const problem = element("div.problem", { role: "alert" });
+  const canFilter = () =>
+    store.settings.where || store.catalog.hparams.some((hparam) => hparam.codes);
+  const boxes = [
+    searchBox("Search runs: text, glob or regex", setting(store, "run_search")),
+    shownIf(canFilter, searchBox("Filter by hparam: lr<0.01, seed=0|1", setting(store, "where"))),
+  ];
+  const reading = shownIf(() => store.catalog.has_files, readingOptions(store));
+  const node = element(
+    "section.runs",
+    {},
+    element("div.heading", {}, element("b", {}, "Runs"), count),
+    ...boxes.map((box) => box.node),
+    problem,
+    list.node,
+    selectionButtons(store, "runs", () => store.matchingRuns),
+    reading.node,
+  );
+
+  let isScrolled = false;
+  function update() {
+    const { catalog, selected, shownRuns } = store;
+    [...boxes, reading].forEach((component) => component.update());
+    const hidden = selected.size - shownRuns.length;
+    count.textContent = `${formatCount(selected.size)} of ${formatCount(catalog.runs.length)} selected`;
+    if (hidden) count.append(`, ${formatCount(hidden)} hidden`);
+    count.ariaPressed = store.selectedOnly;
+    const isEmpty = catalog.runs.length && !store.matchingRuns.length;
+    problem.textContent = store.filterProblem || (isEmpty ? "No run matches." : "");
+    list.show(store.listedRuns, rowHeight(catalog.labels, list.node.clientWidth));
+    if (!isScrolled && shownRuns.length && list.node.clientHeight) {
+      list.reveal(shownRuns[0]);
+      isScrolled = true;
+    }
+  }
+  return { node, update };
+}
+
+function readingOptions(store) {
+  const joins = () =>
+    store.confirmed.join === "named" ? [...JOINS, ["named", "as given"]] : JOINS;
+  return bar(
+    dropdown("Join", joins, setting(store, "join")),
+    dropdown("Restarts", () => RESTARTS, setting(store, "restarts")),
+  );
+}
+
+/** Room for the longest name: its differences may lie anywhere in it. */
+function rowHeight(labels, width) {
+  const longest = labels.reduce((most, label) => Math.max(most, label.length), 1);
+  const lines = Math.ceil((longest * LETTER) / Math.max(width - FURNITURE, LETTER));
+  return 6 + LINE * Math.min(lines, MOST_LINES_OF_A_NAME);
+}
+
+function rowOf(store, run) {
+  const place = store.places.get(run);
+  const ticked = store.selected.has(run);
+  const step = store.progress.last_steps[place];
+  const states = Object.keys(MARKS).filter((state) => store.progress[state].includes(place));
+  const hparams = store.catalog.hparams
+    .filter((hparam) => hparam.codes && valueOf(hparam, place).label !== null)
+    .map((hparam) => `${hparam.name} = ${valueOf(hparam, place).label}`);
+  const facts = [Number.isNaN(step) ? "no steps" : `step ${formatCount(step)}`, ...states];
+  return {
+    ticked,
+    title: [run, facts.join(", "), ...hparams.slice(0, MOST_HPARAMS_IN_TITLE)].join("\n"),
+    content: [
+      swatch(ticked ? store.colourOf(run) : null),
+      element("span.name", {}, store.labelOf(run)),
+      ...states.map((state) => element(`span.${state}`, { title: state }, MARKS[state])),
+    ],
+    ontick: (isTicked) => store.tick("runs", [run], isTicked),
+  };
+}

@@ -1,0 +1,37 @@
+"""The Histograms panel: one tag's percentiles over time, with a chart for each run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tbframe._charts.build import chart_of
+from tbframe._widgets.panels.focus import by_tag
+from tbframe._widgets.panels.lines import sent
+from tbframe._widgets.view import Scene
+
+_MOST_HISTOGRAMS = 200
+#: A step and nine percentiles.
+_HISTOGRAM_BYTES = 80
+
+
+def content(scene: Scene) -> dict[str, Any]:
+    def entry(tag: str, runs: Sequence[str], budget: int) -> dict[str, Any]:
+        most = min(budget // _HISTOGRAM_BYTES // max(len(runs), 1), _MOST_HISTOGRAMS)
+        rows = scene.read("histograms", runs, [tag], most)
+        charts = {str(run): chart_of(own) for run, own in rows.groupby("run", observed=True)}
+        lines = {run: chart.panels[0].lines for run, chart in charts.items()}
+        edges = [edge for own in lines.values() for line in own for edge in line.bands[0]]
+        values = np.concatenate([np.empty(0), *edges])
+        values = values[np.isfinite(values)]
+        is_thinned = any(len(line.x) >= most for own in lines.values() for line in own)
+        return {
+            "items": [
+                {"run": run, "lines": list(map(sent, lines[run])), "bands": chart.bands}
+                for run, chart in charts.items()
+            ],
+            "extent": (values.min(), values.max()) if len(values) else None,
+            "remarks": [f"At most {most} histograms of a run are drawn."] * is_thinned,
+        }
+
+    return by_tag(scene, "histograms", entry)

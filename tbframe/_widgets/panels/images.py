@@ -1,0 +1,10 @@
+"""The Images panel: each run's latest images of one tag, up to a step."""
+
+from typing import Any
+
+from tbframe._widgets.panels.focus import by_step, media
+from tbframe._widgets.view import Scene
+
+
+def content(scene: Scene) -> dict[str, Any]:
+    return by_step(scene, "images", media)

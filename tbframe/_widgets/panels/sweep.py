@@ -1,0 +1,62 @@
+"""The Sweep panel: every run's scores, and how much of them each hyperparameter explains."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tbframe._analysis import Measure, importance
+from tbframe._widgets.choices import ranked_tags
+from tbframe._widgets.panels.table import STATISTICS, summaries
+from tbframe._widgets.view import Scene
+
+_MOST_SCORES = 12
+_MOST_HPARAMS = 48
+_HELD_OUT = re.compile(r"val|test", re.IGNORECASE)
+
+
+def content(scene: Scene) -> dict[str, Any]:
+    survey, view = scene.origin.survey, scene.view
+    ranked = [tag for tag in ranked_tags(survey, view.runs) if tag in view.tags]
+    tags = [tag for tag in view.tags if tag in ranked[:_MOST_SCORES]]
+    default = min(ranked[:_MOST_SCORES], key=lambda tag: not _HELD_OUT.search(tag), default=None)
+    columns = summaries(scene, tags)
+    hparams = survey.hparams.loc[scene.runs, survey.differing[:_MOST_HPARAMS]]
+
+    def work(_: object) -> list[dict[str, Any]]:
+        return [{how: _shares(hparams, column, how) for how in STATISTICS} for column in columns]
+
+    shares = scene.recall("importance", (tuple(scene.runs), tuple(tags)), work)
+    remarks = [
+        f"The first {most} of {count:,} {what} are offered."
+        for most, count, what in (
+            (_MOST_SCORES, len(view.tags), "tags"),
+            (_MOST_HPARAMS, len(survey.differing), "hyperparameters"),
+        )
+        if count > most
+    ]
+    scores = [
+        column | {"importance": share, "is_default": column["tag"] == default}
+        for column, share in zip(columns, shares, strict=True)
+    ]
+    return {"runs": scene.runs, "scores": scores, "remarks": remarks}
+
+
+def _shares(
+    hparams: pd.DataFrame, column: dict[str, Any], statistic: str
+) -> list[tuple[str, float | None]]:
+    """As ``df.tb.importance`` gives them, from a frame with one point for each run."""
+    scores = np.where(np.isfinite(column["last"]), column[statistic], np.nan)
+    # Under other names, so that a hyperparameter called "step" or "value" clashes with nothing.
+    aliases = {f"_{at}": name for at, name in enumerate(hparams.columns)}
+    points = hparams.set_axis(list(aliases), axis=1).assign(
+        run=hparams.index, tag="score", step=0, value=scores
+    )
+    points = points[~np.isnan(column["last_step"])].reset_index(drop=True)
+    if points.empty or not aliases:
+        return []
+    table = importance(points, Measure("score"))
+    pairs = zip(table["hparam"], table["share"].tolist(), strict=True)
+    return [(aliases[alias], None if math.isnan(share) else share) for alias, share in pairs]

@@ -1,0 +1,295 @@
+"""The explorer with a kernel: in JupyterLab, and briefly in Notebook 7, Voila and marimo."""
+
+import os
+import socket
+import subprocess
+import sys
+from contextlib import closing, suppress
+
+import nbformat
+import pandas as pd
+import pytest
+from nbconvert import HTMLExporter
+
+from tbframe._demo import write_sweep
+from tests.events import append, curve, write
+from tests.notebook.browser import Screen, eventually
+from tests.notebook.hostile import check_names_stay_text, write_hostile_names
+from tests.notebook.lab import Lab, jupyter_environment, running_server, write_notebook
+
+pytest.importorskip("jupyterlab")
+expect = pytest.importorskip("playwright.sync_api").expect
+
+LIVE_THREADS = "sum(t.name == 'tbframe-live' for t in __import__('threading').enumerate())"
+HOSTILE = "import tbframe; tbframe.explore('names')"
+MARIMO_APP = """import marimo
+
+app = marimo.App(width="full")
+
+
+@app.cell
+def _():
+    import tbframe
+
+    tbframe.explore("names")
+"""
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("lab")
+
+
+@pytest.fixture(scope="module")
+def server(home):
+    with running_server(home) as server:
+        write_sweep(home / "root" / "logs")
+        write_hostile_names(home / "root" / "names")
+        yield server
+
+
+@pytest.fixture(scope="module")
+def _lab(browser, home, server):
+    with closing(Lab(browser, home, server)) as lab:
+        yield lab
+
+
+@pytest.fixture
+def lab(_lab):
+    _lab.errors.clear()
+    yield _lab
+    assert not _lab.errors
+    expect(_lab.page.locator(".tbframe-failure")).to_have_count(0)
+
+
+@pytest.fixture
+def screen(browser):
+    screen = Screen(browser, viewport={"width": 1366, "height": 900})
+    yield screen
+    screen.page.close()
+
+
+def explore(lab, arguments, then=""):
+    lab.run(f"import tbframe\nview = tbframe.explore({arguments})\n{then}\nview")
+
+
+def test_filter_pick_smooth_and_read_the_table(lab):
+    explore(lab, "'logs/*'", then="view.tags.value = 'val/loss'")
+    eventually(lambda: len(lab.drawn("val/loss")) == 12)
+    expect(lab.titles()).to_have_text(["val/loss"])
+    expect(lab.page.locator(".tbframe-picture")).to_be_hidden()
+
+    lab.root.get_by_placeholder("Search runs").press_sequentially("sgd.*[01]$")
+    lab.root.get_by_placeholder("Filter by").fill("lr>0.005")
+    chosen = ["lr=0.01,optimizer=sgd,seed=0", "lr=0.01,optimizer=sgd,seed=1"]
+    eventually(lambda: lab.drawn("val/loss") == chosen)
+    lab.find("runs").get_by_role("button", name="Only").click()
+    eventually(lambda: lab.value("list(view.frame['run'].unique())") == chosen)
+    assert lab.value("view.runs.search") == "sgd.*[01]$"
+
+    lab.open_tab("Table")
+    last = lab.value("view.frame.tb.summary()['last'].tolist()")
+    expect(lab.find("value")).to_have_text([f"{value:.5g}" for value in last])
+    lab.panel.get_by_text(chosen[0]).click()
+    lab.open_tab("Charts")
+    eventually(lambda: lab.drawn("val/loss") == chosen[1:])
+    [raw] = lab.drawn("val/loss", "y")
+
+    lab.root.get_by_label("Smoothing").fill("0.75")
+    eventually(lambda: lab.value("view.smoothing") == 0.75)
+    [smoothed] = lab.drawn("val/loss", "y")
+    assert smoothed[1] == pytest.approx((0.75 * raw[0] + raw[1]) / 1.75)
+    assert lab.value("view.frame['value'].tolist()") == pytest.approx(smoothed)
+
+    lab.open_tab("Images")
+    expect(lab.panel.locator("figcaption")).to_contain_text("step 2,000")
+    lab.panel.get_by_role("slider").fill("1")
+    expect(lab.panel.locator("figcaption")).to_contain_text("step 500")
+    lab.open_tab("Code")
+    expect(lab.find("code")).to_contain_text("selection.tb.smooth(0.75)")
+
+
+def test_zoom_fetches_detail_csv_has_every_point_and_x_resets_the_zoom(lab):
+    write(lab.folder / "long" / "a", curve(range(4000)))
+    explore(lab, "'long'")
+    [whole] = eventually(lambda: lab.drawn("loss", "x"))
+    assert len(whole) <= 1000
+    assert pd.read_csv(lab.download("loss", "CSV").path())["value"].tolist() == list(range(4000))
+
+    lab.drag("loss", (0.4, 0.2), (0.5, 0.8))
+    eventually(lambda: set(lab.drawn("loss", "x")[0]) >= set(range(1620, 1980)))
+    assert lab.value("view.x_range") == pytest.approx((1600, 2000), abs=20)
+    lab.page.mouse.dblclick(*lab.place("loss", 0.5, 0.2))
+    eventually(lambda: lab.drawn("loss", "x") == [whole])
+
+    y_range = lab.chart("loss")["y"]["range"]
+    lab.drag("loss", (0.5, 0.2), (0.5, 0.8))
+    eventually(lambda: lab.chart("loss")["y"]["range"] != y_range)
+    lab.root.get_by_label("X", exact=True).select_option("wall time")
+    eventually(lambda: lab.chart("loss")["x"]["range"][0] > 1e9)
+    assert lab.chart("loss")["y"]["range"] == y_range
+
+
+def test_scrolling_fetches_further_charts(lab):
+    write(lab.folder / "tags" / "a", *(curve([0, 1], f"t{n}") for n in range(60)))
+    explore(lab, "'tags', tags='*'")
+    eventually(lambda: lab.drawn("t0"))
+    lab.find("scroller").evaluate("grid => grid.scrollTop = grid.scrollHeight")
+    eventually(lambda: lab.drawn("t59"))
+
+
+def test_while_a_cell_trains_the_page_works_and_says_what_waits(lab):
+    paths = [write(lab.folder / "live" / run, curve(range(1, 101))) for run in ("a", "b")]
+    explore(lab, "'live', live=True, interval=0.1")
+    eventually(lambda: lab.drawn("loss") == ["a", "b"])
+    with lab.training():
+        lab.run_row("b").click()
+        lab.drag("loss", (0.5, 0.5), (0.9, 0.5))
+        lab.root.get_by_label("Log y").check()
+        axis = lab.root.get_by_label("X", exact=True)
+        expect(lab.find("busy")).to_be_visible()
+
+        append(paths[0], curve([101]))
+        eventually(lambda: [x[-1] for x in lab.drawn("loss", "x")] == [101])
+        chart = lab.chart("loss")
+        assert chart["x"]["range"] == pytest.approx([50.5, 90.1], abs=0.5)
+        assert chart["y"]["log"]
+        expect(lab.root.get_by_label("Live")).to_be_checked()
+        lab.page.mouse.move(*lab.place("loss", 0.5, 0.43))
+        expect(lab.tooltip).to_contain_text("70")
+
+        axis.select_option("elapsed")
+        expect(lab.find("waiting")).to_contain_text("elapsed")
+        append(paths[0], curve([102]))
+        eventually(lambda: [x[-1] for x in lab.drawn("loss", "x")] == [102])
+        expect(axis).to_have_value("elapsed")
+    expect(lab.find("busy")).to_have_count(0)
+    assert lab.value("(view.runs.value, view.x, view.logy)") == (("a",), "elapsed", True)
+    assert lab.value(LIVE_THREADS) == 1
+
+    explore(lab, "'nothing yet'")
+    expect(lab.find("status")).to_contain_text("Waiting for event files")
+    assert lab.value(LIVE_THREADS) == 1
+    lab.run("pass")
+    assert lab.value(LIVE_THREADS) == 0
+
+
+def test_the_page_asks_for_updates_where_a_threads_are_not_shown(lab):
+    path = write(lab.folder / "colab" / "a", curve([0]))
+    drop = (
+        "import threading; send = view.comm.send\n"
+        "view.comm.send = lambda *a, **k: "
+        "threading.current_thread().name == 'tbframe-live' or send(*a, **k)"
+    )
+    explore(lab, "'colab', live=True, interval=0.1", then=drop)
+    eventually(lambda: lab.drawn("loss", "x") == [[0]])
+    append(path, curve([1]))
+    eventually(lambda: lab.drawn("loss", "x") == [[0, 1]])
+
+
+def test_the_run_list_stays_scrolled_while_live_rewrites_it(lab):
+    paths = [write(lab.folder / "many" / f"run{n}", curve([0])) for n in range(60)]
+    explore(lab, "'many', runs='run0', live=True, interval=0.1")
+    eventually(lambda: lab.drawn("loss") == ["run0"])
+    runs = lab.find("list").first
+    runs.evaluate("list => list.scrollTop = 300")
+    append(paths[20], curve([1]))
+    expect(lab.run_row("run20")).to_contain_text("●")
+    assert runs.evaluate("list => list.scrollTop") == 300
+
+
+def test_reruns_send_little_and_leave_little(lab):
+    write(lab.folder / "small" / "a", curve([0, 1]))
+    inspector = lab.page.context.new_cdp_session(lab.page)
+
+    def rerun(number):
+        explore(lab, f"'small', smoothing=0.{number}1")
+        expect(lab.root.locator("output")).to_have_text(f"0.{number}10")
+        return lab.received
+
+    def heap():
+        inspector.send("HeapProfiler.collectGarbage")
+        usage = inspector.send("Runtime.getHeapUsage")
+        return usage["usedSize"] + usage.get("backingStorageSize", 0)
+
+    widgets = "len(__import__('tests.notebook.page').notebook.page.open_widgets())"
+    received, used, count = rerun(9), heap(), lab.value(widgets)
+    assert ([rerun(number) for number in range(10)][-1] - received) / 10 < 400_000
+    assert heap() - used < 30_000_000
+    assert lab.value(widgets) == count
+
+
+def test_keys_stay_in_the_pickers_and_the_explorer(lab):
+    cell_type = "jupyterapp.shell.currentWidget.content.widgets[0].model.type"
+    for widget, target in (("RunPicker", "option"), ("explore", ".tbframe-row input")):
+        lab.run(f"import tbframe; tbframe.{widget}('logs')")
+        lab.page.locator(f".jp-OutputArea {target}").first.click()
+        lab.page.keyboard.press("r")
+        assert lab.page.evaluate(cell_type) == "code"
+
+
+def test_names_stay_text_in_jupyterlab(lab):
+    lab.run(HOSTILE)
+    check_names_stay_text(lab, expect)
+
+
+def test_a_page_reloads_to_the_kernels_state_and_a_saved_one_to_a_picture(lab, screen):
+    for run in "ab":
+        write(lab.folder / "pair" / run, curve([0, 1]))
+    explore(lab, "'pair'")
+    picture = lab.page.locator(".tbframe-picture img")
+    first = picture.get_attribute("src")
+    lab.run_row("a").click()
+    expect(picture).not_to_have_attribute("src", first)
+    lab.reload()
+    eventually(lambda: lab.drawn("loss") == ["b"])
+
+    lab.value("view.close()")  # As if the kernel had been shut down.
+    lab.reload()
+    expect(picture).to_be_visible()
+    expect(lab.page.get_by_text("model not found")).to_be_hidden()
+
+    exported, _ = HTMLExporter().from_notebook_node(nbformat.read(lab.folder / "sweep.ipynb", 4))
+    screen.page.set_content(exported, wait_until="domcontentloaded")
+    assert screen.page.locator(".tbframe-picture img").bounding_box()["width"] > 300
+
+
+def test_notebook_7(screen, home, server):
+    write_notebook(home / "root" / "seven.ipynb", HOSTILE)
+    screen.page.goto(f"{server['url']}notebooks/seven.ipynb?token={server['token']}")
+    screen.page.wait_for_function(
+        "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
+    )
+    screen.page.evaluate("async () => { await jupyterapp.commands.execute('notebook:run-cell') }")
+    check_names_stay_text(screen, expect)
+
+
+def test_voila(screen, home, server):
+    write_notebook(home / "root" / "voila.ipynb", HOSTILE)
+    screen.page.goto(f"{server['url']}voila/render/voila.ipynb?token={server['token']}")
+    check_names_stay_text(screen, expect)
+    expect(screen.page.locator(".tbframe-picture")).to_be_hidden()
+
+
+def test_marimo(screen, tmp_path):
+    write_hostile_names(tmp_path / "names")
+    (tmp_path / "app.py").write_text(MARIMO_APP)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    homes = dict.fromkeys(["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME"], str(tmp_path))
+    environment = jupyter_environment(tmp_path) | homes | {"MARIMO_SKIP_UPDATE_CHECK": "1"}
+    command = [sys.executable, "-m", "marimo", "run", "app.py", "--headless"]
+    command += ["--host=127.0.0.1", f"--port={port}"]
+
+    def is_listening():
+        assert marimo.poll() is None
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
+
+    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | environment) as marimo:
+        try:
+            eventually(is_listening)
+            screen.page.goto(f"http://127.0.0.1:{port}")
+            check_names_stay_text(screen, expect)
+        finally:
+            marimo.terminate()

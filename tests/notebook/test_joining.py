@@ -1,0 +1,62 @@
+"""``join`` and ``restarts`` in the explorer, on logs of the real frameworks."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import tbframe
+from tests.events import T0, curve, write
+from tests.notebook.page import change, lines, notices, panel, sent
+
+FRAMEWORKS = Path(__file__).parents[1] / "data" / "frameworks"
+
+
+@pytest.mark.parametrize(
+    ("name", "trainings"), [("keras", 3), ("lightning-hydra", 4), ("trainer", 3), ("torch", 3)]
+)
+def test_a_note_offers_to_join_and_every_panel_works(explore, name, trainings):
+    view = explore(FRAMEWORKS / name)
+    assert "parts of one training" in sent(view, "notices")["offer_to_join"]
+    change(view, join=True)
+    assert not sent(view, "notices")["offer_to_join"]
+    assert len(sent(view, "catalog")["runs"]) == trainings
+    for each in sent(view, "catalog")["panels"]:
+        assert panel(view, each)
+    assert "join=True" in view.code
+
+
+def test_separate_trainings_get_no_offer(sweep, explore):
+    assert not sent(explore(sweep), "notices")["offer_to_join"]
+
+
+def test_a_logs_is_joined_as_it_was_opened_and_keeps_its_join(explore):
+    logs = tbframe.Logs(FRAMEWORKS / "keras", join=True)
+    view = explore(logs, tags="validation/epoch_loss")
+    assert view.join is True
+    assert_frame_equal(view.frame, logs.read(tags="validation/epoch_loss"))
+    view.join = False
+    assert len(sent(view, "catalog")["runs"]) > len(logs.runs()) == 3
+    assert "read_tfevents(YOUR_PATH" in view.code
+
+
+def test_named_joins(tmp_path, explore):
+    write(tmp_path / "a", curve([0, 1]))
+    write(tmp_path / "b", curve([2, 3], time=T0 + 9))
+    view = explore(tmp_path, join={"both": ["a", "b"]}, runs="both")
+    assert lines(view, "loss")["both"]["x"] == [0, 1, 2, 3]
+    assert sent(view, "settings")["join"] == "named"
+
+
+def test_split_makes_a_run_of_each_training(tmp_path, explore):
+    write(tmp_path / "a", curve(range(5)))
+    write(tmp_path / "a", curve(range(3), time=T0 + 99), name="events.out.tfevents.1700000099.host")
+    view = explore(tmp_path)
+    assert "rerun" in notices(view)
+    change(view, restarts="split")
+    assert {run: len(line["x"]) for run, line in lines(view, "loss").items()} == {
+        "a#1": 5,
+        "a#2": 3,
+    }
+    assert_frame_equal(view.frame, pd.read_tfevents(tmp_path, restarts="split"))

@@ -1,0 +1,64 @@
+"""Credentials among the hyperparameters stay out of whatever can be saved or sent."""
+
+import json
+
+import pytest
+from tensorboardX import SummaryWriter
+
+import tbframe
+from tests.notebook.page import frame_of, listed, open_widgets, panel, report_parts, sent
+
+SECRETS = {
+    "wandb_api_key": "hunter-a", "hub_token": "hunter-b", "db.password": "hunter-c",
+    "clientSecret": "hunter-d", "HF_TOKEN": "hunter-e", "aws_secret_access_key": "hunter-f",
+    "tracking_uri": "postgres://me:hunter-g@127.0.0.1/runs", "extra": "hf_hunter" + "h" * 30,
+    "command": "train.py --api-key=hunter-i",
+}  # fmt: skip
+HARMLESS = {
+    "max_tokens": 512, "tokenizer": "gpt2", "pad_token": "<pad>", "eos_token_id": 2,
+    "experts_per_token": 2, "key_dim": 64, "metric_key": "loss", "use_auth_token": True,
+}  # fmt: skip
+
+
+@pytest.fixture
+def logs(tmp_path):
+    for run in "01":
+        config = {name: value + run for name, value in SECRETS.items()}
+        with SummaryWriter(tmp_path / "logs" / run) as writer:
+            writer.add_scalar("loss", int(run), 0)
+            writer.add_text("args", json.dumps(config | {"seed": int(run)}, indent=2), 0)
+            writer.add_text("table", f"|param|value|\n|-|-|\n|password|hunter-j{run}|", 0)
+    return tmp_path / "logs"
+
+
+def test_no_widget_report_or_code_holds_a_secret(logs, explore):
+    assert set(SECRETS) <= set(tbframe.Logs(logs).hparams().columns)
+    before = set(open_widgets())
+    view, _ = explore(logs), tbframe.RunPicker(logs)
+    for name in sent(view, "catalog")["panels"]:
+        assert panel(view, name)
+        states = [w.get_state() for key, w in open_widgets().items() if key not in before]
+        assert "hunter" not in str(states)
+
+    data = str(report_parts(view.to_html()))
+    assert '"hub_token": "***"' in data  # In the logged text.
+    assert "hunter" not in data
+
+
+def test_a_secret_that_is_asked_for_by_name_is_shown(logs, explore):
+    view = explore(logs, hue="hub_token")
+    assert sent(view, "selection")["legend"] == ["hub_token=hunter-b0", "hub_token=hunter-b1"]
+    view.runs.where = "HF_TOKEN=hunter-e1"
+    assert listed(view.runs) == ["● 1 · step 0 · seed=1"]
+    names = {hparam["name"] for hparam in sent(view, "catalog")["hparams"]}
+    assert names == {"seed", "hub_token", "HF_TOKEN"}
+
+
+def test_names_that_only_sound_like_secrets_are_shown(explore):
+    frame = frame_of({"a": [1.0]}, **{name: [value] for name, value in HARMLESS.items()})
+    assert [hparam["name"] for hparam in sent(explore(frame), "catalog")["hparams"]] == [*HARMLESS]
+
+
+def test_code_leaves_out_the_password_of_a_url(explore):
+    view = explore("memory://me:hunter@logs/none", live=False)
+    assert "hunter" not in view.code + str(sent(view, "notices"))
