@@ -35,6 +35,7 @@ def test_no_way_of_saving_keeps_a_secret(bucket, images, tmp_path):
         cloudpickle.dumps(images),
         pickle.dumps(copy.deepcopy(images["value"][0])),
         pickle.dumps(logs.read(kind="images")),
+        pickle.dumps(logs),
         dask.delayed(pickle.dumps)(images).compute(),
     ):
         assert bucket.options["endpoint_url"].encode() in saved
@@ -47,8 +48,10 @@ def test_nor_does_a_signed_address(web):
     web.proxy.fault = lambda request: None if "sesame" in request.path else 403
     url = f"{web.url}/{NAME}?token=sesame".replace("//", "//me:hunter2@")
     saved = pickle.dumps(tbframe.read_tfevents(url, kind="images"))
-    assert b"hunter2" not in saved
-    assert b"sesame" not in saved
+    saved_logs = pickle.dumps(tbframe.Logs(url))
+    for secret in (b"hunter2", b"sesame"):
+        assert secret not in saved + saved_logs
+    assert len(pickle.loads(saved_logs).read(kind="images")) == 1
     assert pickle.loads(saved)["value"][0].read() == b"picture"
 
 
@@ -74,12 +77,14 @@ def test_a_later_process_is_told_to_give_credentials_and_then_opens_them(
     assert said[1:] == ["b'b'", "b'b'"]
 
 
-def test_spawned_workers_and_dasks_processes_open_images(images):
+def test_spawned_workers_and_dasks_processes_open_images(bucket, images):
+    logs = tbframe.Logs(bucket.url, storage_options=bucket.options)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         tasks = [dask.delayed(read_image)(each) for each in images["value"]]
         assert dask.compute(*tasks, scheduler="processes", pool=pool) == (b"a", b"b")
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         assert pool.map(read_image, images["value"]) == [b"a", b"b"]
+        assert len(pool.apply(methodcaller("read", kind="images"), [logs])) == 2
 
 
 def test_a_clusters_workers_open_images(bucket, images, tmp_path):
