@@ -27,6 +27,8 @@ def index_reads(monkeypatch):
 @pytest.fixture
 def unprivileged(python):
     """Like ``python``, but bound by file permissions even as root."""
+    if os.name == "nt":
+        pytest.skip("needs POSIX for permission bits")
     if os.geteuid() != 0:
         return python
     if not shutil.which("setpriv"):

@@ -37,11 +37,11 @@ def check(logs, lost, *problems):
         frame = read_every_way(logs)
     assert frame["step"].tolist() == frame["value"].tolist() == sorted(set(range(100)) - set(lost))
     [warning] = [each.message for each in caught]
-    assert f"{logs / NAME}: at byte {problems[0][0]:,}" in str(warning)
+    assert f"{(logs / NAME).as_posix()}: at byte {problems[0][0]:,}" in str(warning)
     opened = tbframe.Logs(logs)
     for table in (warning.problems, opened.problems(), opened.verify()):
         assert list(table[["offset", "length", "status"]].itertuples(False, None)) == list(problems)
-        assert set(table["file"]) == {str(logs / NAME)}
+        assert set(table["file"]) == {(logs / NAME).as_posix()}
     assert opened.records()["length"].sum() == (logs / NAME).stat().st_size
 
 

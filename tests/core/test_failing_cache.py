@@ -19,6 +19,7 @@ import pytest
 
 import tbframe
 from tests.events import T0, append, curve, flipped, joined, read_and_warnings, scalar, write
+from tests.platforms.marks import not_on_windows
 
 STEPS = 6000
 EXPECTED = [step + plus for plus in (0, 0.5) for step in range(STEPS)] + [7]
@@ -98,6 +99,7 @@ def test_a_locked_database_is_waited_for_once(folder, index, lock, monkeypatch):
 
 
 @pytest.mark.parametrize("room", [0, 40_000])
+@not_on_windows("a limit on file size")
 def test_a_full_disk(folder, python, room, cache_dir):
     said = python(f"""
         import resource, signal
@@ -130,6 +132,7 @@ def test_a_cache_folder_that_cannot_be_made(folder, tmp_path):
     assert "TBFRAME_CACHE_DIR" in warnings_of_a_right_read(folder, cache=tmp_path / "file")
 
 
+@not_on_windows("SQLite's unix-dotfile")
 def test_the_index_needs_no_write_ahead_log(folder, monkeypatch):
     """As on a cluster's home folder, where SQLite cannot map the shared memory that one needs."""
     connect = sqlite3.connect
@@ -328,6 +331,7 @@ def test_four_processes_index_a_growing_folder_and_one_is_killed(logs):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@not_on_windows("signals")
 def test_ctrl_c_stops_mid_file_and_keeps_finished_files(folder, python, workers):
     for run in ("y", "z"):
         os.truncate(write(folder / run, curve([0])), 1 << 30)  # Sparse, and slow to search.
@@ -365,6 +369,7 @@ def read_values(folder):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@not_on_windows("fork")
 def test_forked_workers(folder):
     opened = tbframe.Logs(folder / "a")
     with multiprocessing.get_context("fork").Pool(2) as pool:

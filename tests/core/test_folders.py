@@ -21,6 +21,7 @@ from tests.events import (
     version,
     write,
 )
+from tests.platforms.marks import not_on_windows
 
 RECORDS = [version(), *curve(range(500))]
 LOG = joined(RECORDS)
@@ -70,6 +71,7 @@ def test_a_foreign_file_is_named_with_its_cause(logs, contents, cause):
 
 
 @pytest.mark.parametrize("target", ["gone", NAME])
+@not_on_windows("symbolic links")
 def test_a_dangling_or_looping_link_is_unreadable(logs, target):
     (logs / "other").mkdir(parents=True)
     (logs / "other" / NAME).symlink_to(target)
@@ -169,6 +171,7 @@ def test_a_truncated_gzip_gives_its_start_and_a_warning(logs):
     assert steps == list(range(len(steps)))
 
 
+@not_on_windows("named pipes")
 def test_a_folder_or_pipe_named_like_an_event_file(logs):
     write(logs / NAME, LOG)
     os.mkfifo(logs / f"{NAME}.pipe")
@@ -202,7 +205,7 @@ def test_a_file_that_changes_between_listing_and_reading(logs, monkeypatch, faul
             return super().readinto(buffer)
 
     def interfering_open(path, *args, **kwargs):
-        if path != str(victim):
+        if path != victim.as_posix():
             return real_open(path, *args, **kwargs)
         if fault == "vanishes":
             victim.unlink()

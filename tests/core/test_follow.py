@@ -9,6 +9,7 @@ import pytest
 
 import tbframe
 from tests.events import T0, append, curve, flipped, image, start, tensor, version, write
+from tests.platforms.marks import not_on_windows
 
 LATER = T0 + 10**5
 
@@ -116,6 +117,7 @@ def test_idle_polls_read_nothing_and_busy_ones_only_what_is_new(logs, index_read
     assert sum(index_reads) < 1024
 
 
+@not_on_windows("symbolic links")
 def test_an_unreadable_file_does_not_make_idle_polls_busy(logs, live):
     append(live, tensor("note", 0, plugin="text", dtype=7, string_val=[b"hi"]))
     (live.parent / "dangling.tfevents").symlink_to("gone")

@@ -6,6 +6,7 @@ import pytest
 
 import tbframe
 from tests.events import NAME, curve, read_every_way, write
+from tests.platforms.marks import not_on_windows
 
 
 @pytest.fixture
@@ -27,6 +28,7 @@ def runs(path, **options):
 )
 def test_a_folder_and_its_globs_agree(tree, path, monkeypatch):
     monkeypatch.setenv("HOME", str(tree.parent))
+    monkeypatch.setenv("USERPROFILE", str(tree.parent))
     assert runs(path) == [".hidden/x", "run2", "run2/eval", "run10"]
 
 
@@ -65,7 +67,10 @@ def test_a_root_run_does_not_merge_with_a_child_of_its_name(logs):
     assert dict(zip(frame["run"], frame["step"], strict=True)) == {".": 1, "logs": 2}
 
 
-@pytest.mark.parametrize("name", ["lr[0.1]", "a b", "lr=0.1,wd=2", "größe 実験", "star*", "$HOME"])
+STAR = pytest.param("star*", marks=not_on_windows("a star in a name"))
+
+
+@pytest.mark.parametrize("name", ["lr[0.1]", "a b", "lr=0.1,wd=2", "größe 実験", STAR, "$HOME"])
 def test_awkward_names_are_names_not_patterns(logs, name):
     write(logs / name / "train", curve([1]))
     write(logs / "lr0" / "train", curve([2]))
@@ -74,12 +79,14 @@ def test_awkward_names_are_names_not_patterns(logs, name):
     assert read_every_way(logs / name / "*")["step"].tolist() == [1]
 
 
+@not_on_windows("names that are bytes")
 def test_a_name_that_is_not_utf8_is_spelled_out(logs):
     write(logs / os.fsdecode(b"caf\xe9"), curve([1]))
     assert runs(logs) == ["caf\\xe9"]
     assert len(tbframe.Logs(logs).records()) == 1
 
 
+@not_on_windows("symbolic links")
 def test_links_to_folders_are_followed_and_loops_are_not(logs, tmp_path):
     write(tmp_path / "elsewhere", curve([1]))
     write(logs / "a", curve([1]))
@@ -91,6 +98,7 @@ def test_links_to_folders_are_followed_and_loops_are_not(logs, tmp_path):
     assert runs(logs) == runs(logs / "*") == ["a", "linked"]
 
 
+@not_on_windows("symbolic links")
 def test_going_up_does_not_rename_a_linked_run(tree, tmp_path):
     (tree / "linked").symlink_to(tree / "run10")
     assert runs("logs/run2/../linked") == ["linked"]

@@ -1,13 +1,13 @@
 """With few file descriptors to spare, files wait their turn."""
 
 import gzip
-import sys
 
 import pytest
 
 from tests.events import NAME, curve, joined, write
+from tests.platforms.marks import not_on_windows
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such limit")
+pytestmark = not_on_windows("a limit on open files")
 
 CROWDED = """
     import os, resource, warnings
