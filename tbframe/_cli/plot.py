@@ -84,7 +84,8 @@ def _show(frame: pd.DataFrame, arguments: Namespace, said: list[Warning]) -> Non
     if arguments.output:
         _save(frame, arguments)
         return
-    chart, screen = chart_of(frame, x=arguments.x, hue=arguments.by or ()), Screen.of_stdout()
+    chart = chart_of(frame, x=arguments.x, hue=arguments.by or (), check_pooling=True)
+    screen = Screen.of_stdout()
     if screen.height:
         lines = sum(math.ceil(len(complaint("warning", str(w))) / screen.width) for w in said)
         # One more line is the prompt's.

@@ -171,7 +171,7 @@ def config_text(infos: Iterable[Any]) -> bytes:
 def file_in(storage: Storage, folder: str, path: str) -> StoredFile:
     """Find a file that a config names. Raises ``OSError`` unless it is within its folder."""
     inner = _relative(folder, path)
-    leaves = inner.startswith(("/", "../")) or re.search(r"^[A-Za-z]:/|://|\x00", path) is not None
+    leaves = re.search(r"^(\.\.|[A-Za-z]\w*:|)/|\x00", inner) is not None  # A drive or URL, too.
     if storage is LOCAL and not leaves:
         inside = os.path.join(os.path.realpath(folder), "")
         leaves = not os.path.realpath(f"{folder}/{inner}").startswith(inside)

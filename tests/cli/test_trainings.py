@@ -37,6 +37,13 @@ def test_best_counts_a_resumed_training_once(cli):
     assert (first["lr"], first["n"], round(float(first["mean"]), 4)) == ("0.01", "2", 0.3735)
 
 
+@pytest.mark.parametrize("words", ["best val_loss min", "plot --tags val_loss"])
+def test_averaging_the_parts_of_one_training_gets_one_warning(cli, words):
+    command, *rest = words.split()
+    said = cli(command, LIGHTNING, *rest, "--by", "lr").err
+    assert (said.count("\n"), "with --join" in said) == (1, True)
+
+
 def test_advice_to_join_is_in_the_shells_terms(cli):
     said = cli("export", KERAS, "-o", "-", "--runs", "run-0").err
     assert "Pass --join to" in said

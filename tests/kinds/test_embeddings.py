@@ -105,7 +105,9 @@ def test_one_in_a_checkpoint_is_listed_and_says_what_it_needs(tmp_path):
         frame["value"][0].to_numpy()
 
 
-@pytest.mark.parametrize("path", ["../private", "a/../../private", "{private}", *LINK])
+@pytest.mark.parametrize(
+    "path", ["../private", "a/../../private", "{private}", "file://{private}", *LINK]
+)
 def test_no_path_leads_outside_the_configs_folder(tmp_path, path):
     (private := tmp_path / "private").write_text("1\t2\n")
     path = path.format(private=private.as_posix())
