@@ -125,7 +125,7 @@ def test_verify_mends_a_batch(logs, paths, monkeypatch):
     from tbframe._storage import local
 
     exact = local._stamp  # A failing disk changes no timestamp.
-    monkeypatch.setattr(local, "_stamp", lambda s: exact(s)._replace(mtime_ns=1, version=1))
+    monkeypatch.setattr(local, "_stamp", lambda *s: exact(*s)._replace(mtime_ns=1, version=1))
     tbframe.Logs(logs)
     paths[3].write_bytes(flipped(paths[3].read_bytes(), 100))
     assert len(tbframe.Logs(logs).problems()) == 0

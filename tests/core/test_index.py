@@ -145,7 +145,7 @@ def test_whole_second_timestamps_cost_a_look_at_the_ends_and_miss_no_rewrite(log
     from tbframe._storage import local
 
     exact, now = local._stamp, (time.time_ns() // 10**9 + 1) * 10**9
-    monkeypatch.setattr(local, "_stamp", lambda s: exact(s)._replace(mtime_ns=now, version=now))
+    monkeypatch.setattr(local, "_stamp", lambda *s: exact(*s)._replace(mtime_ns=now, version=now))
     monkeypatch.setattr(time, "time_ns", lambda: now)
     opened = tbframe.Logs(write(logs, RECORDS))
     assert opened.refresh().stats.bytes_read <= 16 * KIB
