@@ -107,7 +107,7 @@ def _stated(value: Any, plugins: dict[str, str]) -> Stated:
 
 def _encode(found: list[Stated]) -> bytes:
     """Two lines of JSON for each. The names stand apart, since a sweep's are all the same."""
-    lines = []
+    lines: list[bytes] = []
     for source, values, fault, _ in found:
         line = msgspec.json.encode(fields := [source, fault, list(values.values())])
         # msgspec writes NaN and the infinities as null.

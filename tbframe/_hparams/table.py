@@ -62,16 +62,16 @@ def hparam_columns(
         keys = _chosen(labels, wanted or [], quiet)
     names = pd.Index(table["run"].astype(str))
     rows = np.arange(len(names)) if runs is None else names.get_indexer(runs)
-    plain, others = [], {}
-    for key, dtype in table.dtypes[keys].items():
+    plain, texts = [], {}
+    for key, dtype in zip(keys, table.dtypes[keys], strict=True):
         if dtype.kind == "O" and pd.api.types.infer_dtype(table[key]) == "string":
-            others[key] = _categorical(table[key].array.take(rows))
+            texts[key] = _categorical(table[key].array.take(rows))
         else:
             plain.append(key)
     # Columns of one dtype stay joined; with over 100 apart, pandas warns at each new column.
-    columns = pd.concat(
-        [table[plain].take(rows), frame_of(others).set_axis(rows) if others else None], axis=1
-    )
+    columns = table[plain].take(rows)
+    if texts:
+        columns = pd.concat([columns, frame_of(texts).set_axis(rows)], axis=1)
     return columns[keys].set_axis([labels[key] for key in keys], axis=1).set_axis(names[rows])
 
 
@@ -145,7 +145,8 @@ def _column(values: Sequence[Any]) -> Any:
     if types == {str}:
         return pd.Series(strings([value or "" for value in values])).mask(pd.isna(objects(values)))
     # Lists are the caller's to modify. This copies plain data far faster than deepcopy.
-    return pd.Series(objects(marshal.loads(marshal.dumps(values))), dtype=object)
+    copies: list[Any] = marshal.loads(marshal.dumps(list(values)))
+    return pd.Series(objects(copies), dtype="object")
 
 
 def _warning(faults: list[str]) -> HparamsWarning:
