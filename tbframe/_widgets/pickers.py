@@ -290,9 +290,12 @@ def _escaped(text: object) -> str:
 
 
 def _style_sheet() -> Any:
-    """It also marks the picker, as no trait can, so that Jupyter leaves its keys to the list."""
+    """It also marks whatever takes the focus, as no trait can, so that Jupyter leaves it keys."""
     css = files(__package__).joinpath("pickers.css").read_text(encoding="utf-8")
-    mark = "this.closest('.tbframe-picker')?.setAttribute('data-lm-suppress-shortcuts', '')"
+    mark = (
+        "this.closest('.tbframe-picker')?.addEventListener('focusin', "
+        "event => event.target.dataset.lmSuppressShortcuts = '')"
+    )
     return ipywidgets.HTML(f'<style onload="{mark}">{css}</style>', layout={"display": "none"})
 
 

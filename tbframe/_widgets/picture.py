@@ -7,11 +7,12 @@ page hides the picture for as long as it shows the explorer.
 import base64
 import io
 import math
+from dataclasses import replace
 from typing import Any
 
 from tbframe._charts.model import Panel, y_range
 from tbframe._widgets.panels.charts import MOST_LINES
-from tbframe._widgets.view import Scene
+from tbframe._widgets.view import Memo, Scene
 
 _MOST_CHARTS = 6
 _MOST_POINTS = 400
@@ -36,24 +37,29 @@ class Picture:
 
     def update(self, scene: Scene) -> None:
         """Draw it again, if it has been displayed and the charts have changed since."""
-        if self._outputs and self._drawn != (scene.origin.version, scene.view):
+        if self._outputs and self._drawn != _state(scene):
             bundle = self._bundle(scene)
             for output in self._outputs:
                 output.update(bundle, raw=True)
 
     def _bundle(self, scene: Scene) -> dict[str, str]:
-        self._drawn = scene.origin.version, scene.view
+        self._drawn = _state(scene)
         view = scene.view
         caption = "The explorer, when the notebook was saved. Run the cell to use it."
         if len(view.tags) > _MOST_CHARTS:
             caption = f"The first {_MOST_CHARTS} of {len(view.tags):,} charts. {caption}"
-        png = base64.b64encode(_png(scene)).decode() if view.shown and view.tags else ""
+        png = base64.b64encode(_png(scene)).decode()
         image = f'<img src="data:image/png;base64,{png}" alt="Charts">' if png else ""
         html = (
             f'<div class="tbframe-picture tbframe-picture-{self._id}">'
             f"<style>{_HIDE_ERROR}</style>{image}<p><small>{caption}</small></p></div>"
         )
         return {"text/html": html, "text/plain": caption}
+
+
+def _state(scene: Scene) -> object:
+    """All that the picture depends on."""
+    return scene.origin.version, replace(scene.view, focus={}, in_view=(), overlay=())
 
 
 def _png(scene: Scene) -> bytes:
@@ -64,9 +70,11 @@ def _png(scene: Scene) -> bytes:
     from tbframe._charts.legend import add_legend
 
     view = scene.view
-    if view.kind != "scalars":
+    if view.kind != "scalars" or not view.shown or not view.tags:
         return b""
-    chart, shown = scene.chart(), {None, *view.shown}
+    if view.shown != view.runs:
+        scene = replace(scene, view=replace(view, runs=view.shown), memo=Memo())
+    chart = scene.chart()
     panels = [panel for panel in chart.panels if panel.lines][:_MOST_CHARTS]
     if not panels:
         return b""
@@ -80,7 +88,9 @@ def _png(scene: Scene) -> bytes:
     painter = Painter(chart, _MOST_POINTS, view.logx, view.logy, None, palette, False)
     for at, (title, every) in enumerate(panels):
         axes = figure.add_subplot(rows, columns, at + 1)
-        lines = [line for line in every if line.run in shown][:MOST_LINES]
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.3, linewidth=0.6)
+        lines = every[:MOST_LINES]
         lines = [line.within(*view.x_range) for line in lines] if view.x_range else lines
         painter.draw(axes, Panel(title, lines))
         painter.name(axes, title, "", 44)

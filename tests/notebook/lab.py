@@ -50,7 +50,7 @@ def running_server(home):
         "--port=0", f"--IdentityProvider.token={secrets.token_hex()}", "--expose-app-in-browser",
         f"--ServerApp.root_dir={home / 'root'}", "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-        "--LabApp.extension_manager=readonly",
+        "--LabApp.extension_manager=readonly", "--JupyterNotebookApp.expose_app_in_browser=True",
         "--ServerApp.jpserver_extensions=jupyter_lsp=False",
     ]  # fmt: skip
     with (home / "server.log").open("w") as log:

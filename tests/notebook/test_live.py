@@ -155,11 +155,11 @@ def test_a_page_can_ask_for_what_the_thread_sent(tmp_path, explore, monkeypatch)
     path = write(tmp_path / "a", curve([0]))
     view, passed_on = explore(tmp_path, live=True, interval=INTERVAL), set()
 
-    def as_in_colab(data=None, **_):
+    def as_in_colab(data, buffers=None):
         if threading.current_thread() is threading.main_thread():
             passed_on.update(name for name, *_ in data.get("buffer_paths", ()))
 
-    monkeypatch.setattr(view.comm, "send", as_in_colab)
+    monkeypatch.setattr(view, "_send", as_in_colab)
     append(path, curve([1]))
     eventually(lambda: steps(view) == {"a": [0, 1]})
     assert "_content" not in passed_on

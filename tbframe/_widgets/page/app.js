@@ -33,7 +33,7 @@ const PANELS = {
 export function mount(parent, store) {
   const root = element("div.explorer");
   // A notebook would otherwise take keys for its shortcuts, and dollar signs for mathematics.
-  root.dataset.lmSuppressShortcuts = "";
+  root.addEventListener("focusin", ({ target }) => (target.dataset.lmSuppressShortcuts = ""));
   root.addEventListener("keydown", (event) => event.stopPropagation());
   root.classList.add("tex2jax_ignore", "mathjax_ignore");
 

@@ -6,7 +6,8 @@ import { unpack } from "./wire.js";
 
 /** How long changes are gathered into one message: briefly, unless the last is unanswered. */
 const GATHER_MS = { idle: 30, busy: 700 };
-const PICTURE_DELAY_MS = { still: 2000, live: 30_000 };
+/** Drawing the picture for a saved notebook holds the kernel up, so it waits for a pause. */
+const PICTURE_DELAY_MS = { still: 4000, live: 30_000 };
 const HEARTBEAT_GRACE_MS = 2000;
 
 class Kernel {
