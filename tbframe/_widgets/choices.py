@@ -9,7 +9,9 @@ from tbframe._widgets.pickers import Picker, RunPicker, TagPicker
 from tbframe._widgets.sources import Origin, Survey
 
 _HEADLINE = re.compile(r"loss|acc|reward|return|rew_mean|error|score|perplexity|map", re.IGNORECASE)
-_BOOKKEEPING = re.compile(r"^(hp_metric|epoch|step|global_step)$|^(sys|system|perf|time)/")
+_BOOKKEEPING = re.compile(
+    r"^(hp_metric|epoch|step|global_step)$|^(sys|system|perf|time)/|/epoch$|runtime$|per_second$"
+)
 _EVERYTHING = re.compile("")
 
 
@@ -85,11 +87,12 @@ def ranked_runs(survey: Survey) -> list[str]:
 
 
 def ranked_tags(survey: Survey, runs: Sequence[str]) -> list[str]:
-    """Losses and scores before the rest, then the tags of most runs, then the least nested."""
-    counts = survey.tags(survey.kind, runs)
+    """Curves come first; then losses and scores, the tags of most runs, the least nested."""
+    counts, series = survey.tags(survey.kind, runs), survey.series
+    curves = set(series["tag"][series["count"] > 1].unique())
 
-    def rank(tag: str) -> tuple[bool, bool, int, int]:
-        is_bookkeeping, is_headline = _BOOKKEEPING.search(tag), _HEADLINE.search(tag)
-        return bool(is_bookkeeping), not is_headline, -counts[tag], tag.count("/")
+    def rank(tag: str) -> tuple[bool, bool, bool, int, int]:
+        is_bookkeeping, is_headline = bool(_BOOKKEEPING.search(tag)), bool(_HEADLINE.search(tag))
+        return is_bookkeeping, tag not in curves, not is_headline, -counts[tag], tag.count("/")
 
     return sorted(counts, key=rank)

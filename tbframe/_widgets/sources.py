@@ -138,6 +138,7 @@ class LogsOrigin(Origin):
         if join != self.join:
             self.snapshot = self.snapshot.joined(join)
         self.restarts = restarts
+        self._sizes = {}  # A run that takes in more folders has not grown.
 
     def open(self, *, required: bool) -> None:
         """Take the first survey. A ``Logs`` is a snapshot already, and stays where it is."""

@@ -84,10 +84,10 @@ class Screen:
         return self.root.locator(".tbframe-runs .tbframe-name")
 
     def titles(self):
-        return self.panel.locator(".tbframe-title bdi")
+        return self.panel.locator(".tbframe-title .tbframe-keep-end")
 
     def card(self, title):
-        heading = self.page.locator(".tbframe-title").get_by_text(title, exact=True)
+        heading = self.page.locator(".tbframe-title").get_by_title(title, exact=True)
         return self.panel.locator(".tbframe-card").filter(has=heading)
 
     def chart(self, title):

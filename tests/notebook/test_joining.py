@@ -25,6 +25,7 @@ def test_a_note_offers_to_join_and_every_panel_works(explore, name, trainings):
     for each in sent(view, "catalog")["panels"]:
         assert panel(view, each)
     assert "join=True" in view.code
+    assert not sent(view, "progress")["growing"]
 
 
 def test_separate_trainings_get_no_offer(sweep, explore):
@@ -60,3 +61,8 @@ def test_split_makes_a_run_of_each_training(tmp_path, explore):
         "a#2": 3,
     }
     assert_frame_equal(view.frame, pd.read_tfevents(tmp_path, restarts="split"))
+
+
+def test_curves_are_opened_before_final_scores(explore):
+    view = explore(FRAMEWORKS / "lightning-hydra", join=True)
+    assert view.tags.value == ("train_loss_epoch", "train_loss_step", "val_acc", "val_loss")

@@ -42,10 +42,8 @@ def test_long_names_can_be_told_apart_and_the_list_is_the_legend(report, count, 
     swatch = screen.run_row("lr=1e-4,seed=0").locator(".tbframe-swatch")
     expect(swatch).to_have_css("background-color", f"rgb({red}, {green}, {blue})")
 
-    text, room = (
-        title.bounding_box()
-        for title in (screen.titles().first, screen.titles().first.locator(".."))
-    )
+    title = screen.titles().first
+    text, room = title.locator("bdi").bounding_box(), title.bounding_box()
     assert text["x"] < room["x"]
     assert text["x"] + text["width"] == pytest.approx(room["x"] + room["width"], abs=1)
     assert screen.page.evaluate("document.documentElement.scrollHeight") == 768

@@ -24,9 +24,14 @@ export function swatch(colour) {
   return node;
 }
 
-/** A name that loses its start, not its end, where there is no room for it. */
+/**
+ * A name that loses its start, not its end, where there is no room for it. A long one also keeps its
+ * last number, as in "encoder.block.7.attention.query.weight".
+ */
 export function keepingEnd(name) {
-  return element("span.keep-end", { title: name }, element("bdi", {}, name));
+  const pieces = /^(.{12,}\d)(\D{12,})$/.exec(name)?.slice(1) ?? [name];
+  const spans = pieces.map((piece) => element("span", {}, element("bdi", {}, piece)));
+  return element("span.keep-end", { title: name }, ...spans);
 }
 
 export function download(name, blob) {

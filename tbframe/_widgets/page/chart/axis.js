@@ -12,11 +12,11 @@ export class Axis {
   #high;
 
   /**
-   * `range` is in values, and `padding` is the share of it to add at each end. `unit` is "step",
+   * `range` is in values, or null where there are none, and `padding` is the share of it to add at each end. `unit` is "step",
    * "time" or nothing. `labels` makes an axis of categories, at 0, 1, 2 and so on.
    */
   constructor({ range, log = false, padding = 0, unit, labels }) {
-    Object.assign(this, { log, unit, labels });
+    Object.assign(this, { log, unit, labels: range ? labels : [] });
     this.#forward = log ? Math.log10 : (value) => value;
     this.#back = log ? (power) => 10 ** power : (value) => value;
     const [low, high] = (range ?? [1, log ? 10 : 1]).map(this.#forward);

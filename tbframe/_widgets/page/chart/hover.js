@@ -5,7 +5,7 @@ import { crossesOf } from "./paint.js";
 
 /** In pixels. */
 const REACH = { line: 30, cross: 7 };
-const MOST_ROWS = 16;
+const MOST_ROWS = 24;
 
 /** The nearest `line`, with the place (`at`) of its nearer point or else a `cross`; or null. */
 export function nearest(lines, axes, pointer) {

@@ -3,7 +3,10 @@
 import { formatTime } from "../format.js";
 
 const [MINUTE, HOUR, DAY] = [60, 3600, 86_400];
-const TIME_STEPS = [1, 5, 15, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY];
+const TIME_STEPS = [
+  ...[1, MINUTE].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((count) => count * unit)),
+  ...[1, 2, 3, 6, 12].map((count) => count * HOUR),
+];
 const SUFFIXES = [
   [1e12, "T"],
   [1e9, "B"],

@@ -17,7 +17,7 @@ const RESTARTS = ["drop", "keep", "split"].map((name) => [name, name]);
 const MOST_HPARAMS_IN_TITLE = 12;
 const MOST_LINES_OF_A_NAME = 3;
 /** In pixels: the width of a letter, the height of a line, and what a row needs beside its name. */
-const [LETTER, LINE, FURNITURE] = [6.8, 15, 66];
+const [LETTER, LINE, FURNITURE] = [6.8, 15, 72];
 
 export function runList({ store, signal }) {
   const list = new CheckList((run) => rowOf(store, run));
@@ -59,7 +59,10 @@ export function runList({ store, signal }) {
     count.ariaPressed = store.selectedOnly;
     const isEmpty = catalog.runs.length && !store.matchingRuns.length;
     problem.textContent = store.filterProblem || (isEmpty ? "No run matches." : "");
-    list.show(store.listedRuns, rowHeight(catalog.labels, list.node.clientWidth));
+    const height = rowHeight(catalog.labels, list.node.offsetWidth);
+    // A short list leaves its room to the tags.
+    list.node.style.flexBasis = `${(catalog.runs.length + 0.5) * height}px`;
+    list.show(store.listedRuns, height);
     if (!isScrolled && shownRuns.length && list.node.clientHeight) {
       list.reveal(shownRuns[0]);
       isScrolled = true;
