@@ -49,6 +49,15 @@ def test_long_names_can_be_told_apart_and_the_list_is_the_legend(report, count, 
     assert screen.page.evaluate("document.documentElement.scrollHeight") == 768
 
 
+def test_a_long_list_has_the_selected_first_but_moves_no_row_under_the_pointer(report):
+    screen = report(frame_of({f"r{n}": [1.0] for n in range(30)}), runs="*")
+    screen.run_row("r0").click()
+    expect(screen.find("runs")).to_contain_text("29 of 30 selected")
+    expect(screen.listed_runs().first).to_have_text("r0")
+    screen.page.mouse.move(0, 0)
+    expect(screen.listed_runs().first).to_have_text("r1")
+
+
 def test_hover_names_the_line_under_the_pointer_also_between_points(report):
     curves = {f"run{n}": [n, n + 2.0, n] for n in range(18)}
     screen = report(with_tags(frame_of(curves), "acc", "loss"))

@@ -25,14 +25,6 @@ export class CheckList {
     this.#fill();
   }
 
-  /** Scroll to a row, unless it is in view. */
-  reveal(key) {
-    const top = this.#keys.indexOf(key) * this.#rowHeight;
-    const { scrollTop, clientHeight } = this.node;
-    if (top < scrollTop || top + this.#rowHeight > scrollTop + clientHeight)
-      this.node.scrollTop = top;
-  }
-
   /** The key of the row that holds an element, if one does. */
   keyAt(target) {
     return [...this.#rows].find(([, row]) => row.contains(target))?.[0];

@@ -15,6 +15,8 @@ const JOINS = [
 ];
 const RESTARTS = ["drop", "keep", "split"].map((name) => [name, name]);
 const MOST_HPARAMS_IN_TITLE = 12;
+/** In a longer list the selected runs come first, or the legend would be out of view. */
+const MOST_IN_PLACE = 24;
 const MOST_LINES_OF_A_NAME = 3;
 /** In pixels: the width of a letter, the height of a line, and what a row needs beside its name. */
 const [LETTER, LINE, FURNITURE] = [6.8, 15, 72];
@@ -23,7 +25,10 @@ export function runList({ store, signal }) {
   const list = new CheckList((run) => rowOf(store, run));
   list.node.onpointermove = ({ target }) =>
     store.highlight([list.keyAt(target)].filter((run) => run !== undefined));
-  list.node.onpointerleave = () => store.highlight([]);
+  list.node.onpointerleave = () => {
+    store.highlight([]);
+    store.changed();
+  };
   store.addEventListener("highlight", () => list.mark(store.highlighted), { signal });
 
   const count = button("", "List only the selected runs, or all again", () => {
@@ -49,7 +54,7 @@ export function runList({ store, signal }) {
     reading.node,
   );
 
-  let isScrolled = false;
+  let onTop = new Set();
   function update() {
     const { catalog, selected, shownRuns } = store;
     [...boxes, reading].forEach((component) => component.update());
@@ -62,11 +67,12 @@ export function runList({ store, signal }) {
     const height = rowHeight(catalog.labels, list.node.offsetWidth);
     // A short list leaves its room to the tags.
     list.node.style.flexBasis = `${(catalog.runs.length + 0.5) * height}px`;
-    list.show(store.listedRuns, height);
-    if (!isScrolled && shownRuns.length && list.node.clientHeight) {
-      list.reveal(shownRuns[0]);
-      isScrolled = true;
+    // Rows stay where they are while the user is ticking them.
+    if (!list.node.matches(":hover, :has(:focus-visible)")) {
+      onTop = catalog.runs.length > MOST_IN_PLACE ? selected : new Set();
     }
+    const ordered = store.listedRuns.toSorted((a, b) => onTop.has(b) - onTop.has(a));
+    list.show(ordered, height);
   }
   return { node, update };
 }
