@@ -15,7 +15,7 @@ from tbframe._events.labels import Labels
 from tbframe._events.labels import Series as Series
 from tbframe._events.outline import OUTLINE_ABOVE, Peek, outline
 from tbframe._events.schema import SESSION_START, Undecodable, event_class, parse
-from tbframe._events.values import BULK_MODES, length_of
+from tbframe._events.values import BULK_MODES
 from tbframe._scan.checksums import FRAMING, HEADER, stored_checksum
 from tbframe._scan.engine import kernel
 from tbframe._scan.recovery import Damage
@@ -36,8 +36,9 @@ MARKED_EVENTS = (
 MEDIA = ("images", "audio")
 
 _KERNEL_FIELDS = {"simple_value": 2, "image": 4, "histo": 5, "tensor": 8}
+_KIND_OF_FIELD = {2: "scalars", 4: "images", 5: "histograms"}
 _KERNEL_MODES = {"scalars": AS_SCALAR, "images": AS_IMAGES, **BULK_MODES}
-_MOST_LABELS_CARRIED_OVER = 50_000
+_MOST_IDLE_LABELS = 1000
 _SKIMMED_ROWS = 2048
 _read_length = struct.Struct("<Q").unpack_from
 
@@ -66,20 +67,20 @@ class _Value(NamedTuple):
 class Collector:
     """Gathers the rows of one file at a time. Its buffers and table of tags serve one thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, like: "Collector | None" = None) -> None:
+        """``like`` is another thread's collector, whose tags this one is about to meet."""
         self._kernel = kernel()
         self._rows = RowBuffer()
-        self.labels = Labels()
-        #: The tags whose values named no plugin, and so depend on what came before in the file.
-        self.inferred: set[str] = set()
-        self._tag_table = self._kernel.new_tag_table() if self._kernel else None
+        self._forget()
         self.begin({})
+        for known in list(like._known) if like else ():
+            self._tell_kernel(*known)
+        self.labels.in_use = len(self.labels)
 
     def begin(self, plugins: dict[str, str]) -> None:
         """Start on a file, given the plugins that its tags have named so far."""
-        if self.inferred or len(self.labels) > _MOST_LABELS_CARRIED_OVER:
-            self._tag_table = self._kernel.new_tag_table() if self._kernel else None
-            self.labels, self.inferred = Labels(), set()
+        if self.inferred or len(self.labels) > _MOST_IDLE_LABELS + 2 * self.labels.in_use:
+            self._forget()
         #: The plugin that each tag first named, up to row ``_named_until``. Replaced, not changed.
         self.plugins = plugins
         self._pending: list[tuple[Any, ...]] = []
@@ -103,14 +104,19 @@ class Collector:
         def peek(start: int, length: int) -> bytes:
             return bytes(data[start - offset : start - offset + length])
 
+        told_at = -1
         while at < len(data):
             if self._kernel:
                 self._flush()
-                rows.count, taken = self._kernel.read_events(
+                rows.count, taken, unknown = self._kernel.read_events(
                     self._tag_table, data[at:], offset + at, rows.rows, rows.count
                 )
                 if (at := at + taken) == len(data):
                     break
+                # An event with several new tags is left to protobuf, which finds them all at once.
+                if unknown and told_at < at and self._tell_kernel(*unknown):
+                    told_at = at
+                    continue
             size = FRAMING + _read_length(data, at)[0]
             damage += self.add_record(LargeRecord(offset + at, size), peek)
             at += size
@@ -131,7 +137,7 @@ class Collector:
             self.add_gap(offset)
             return [Damage(offset, size, "undecodable", str(error))]
         if values:
-            self._add_values(event, values, record, crc, outlined)
+            self._add_values(event, values, record, crc)
         elif (what := event.WhichOneof("what")) in MARKED_EVENTS and (
             what != "session_log" or event.session_log.status == SESSION_START
         ):
@@ -150,7 +156,7 @@ class Collector:
         except Undecodable:
             return False
         if is_media := bool(values) and all(value.entry.kind in MEDIA for value in values):
-            self._add_values(event, values, record, stored_checksum(peek(end, 4)), outlined=True)
+            self._add_values(event, values, record, stored_checksum(peek(end, 4)))
         return is_media
 
     def skim(self, file: tuple[int, bool, int, int], offset: int, stop: int) -> tuple[int, int]:
@@ -161,9 +167,14 @@ class Collector:
         rows = self._rows
         rows.reserve(_SKIMMED_ROWS)
         room = rows.rows[: rows.count + _SKIMMED_ROWS]  # So that Ctrl-C has its turn.
-        rows.count, taken, read = self._kernel.skim(
+        rows.count, taken, unknown, read = self._kernel.skim(
             self._tag_table, file, offset, stop, room, rows.count
         )
+        if unknown and self._tell_kernel(*unknown) and not taken:
+            rows.count, taken, _, more = self._kernel.skim(
+                self._tag_table, file, offset, stop, room, rows.count
+            )
+            read += more
         return taken, read
 
     def add_gap(self, offset: int) -> None:
@@ -206,32 +217,40 @@ class Collector:
             self._named_until = self._rows.count
         return self.plugins.get(tag)
 
-    def _add_values(
-        self, event: Any, values: list[_Value], record: LargeRecord, crc: int, outlined: bool
-    ) -> None:
+    def _add_values(self, event: Any, values: list[_Value], record: LargeRecord, crc: int) -> None:
         for slot, (value, field, plugin, named, entry) in enumerate(values):
-            label, width = self.labels.add((entry.kind, value.tag or value.node_name), named), 0
-            if self._kernel and field in _KERNEL_FIELDS and value.tag:
-                self._tell_kernel(value, field, plugin, entry, label)
-                if entry.kind in BULK_MODES and not outlined:
-                    width = length_of(entry.kind, value)
+            label = self.labels.add((entry.kind, value.tag or value.node_name), named)
             self._pending.append(
                 (event.step, event.wall_time, entry.value, record.offset, label, entry.form,
-                 record.size, crc, slot, entry.samples, entry.width or width, entry.height)
+                 record.size, crc, slot, entry.samples, entry.width, entry.height)
             )  # fmt: skip
+            if self._kernel and field in _KERNEL_FIELDS:
+                own = value.metadata.plugin_data.plugin_name
+                self._tell_kernel(value.tag.encode(), own, _KERNEL_FIELDS[field], plugin)
 
-    def _tell_kernel(self, value: Any, field: str, plugin: str, entry: Entry, label: int) -> None:
-        if field == "tensor" and (plugin in ("", "audio") or entry.kind != kind_of_plugin(plugin)):
-            return
+    def _tell_kernel(self, tag: bytes, own_plugin: bytes, field: int, inferred: str = "") -> bool:
+        """Say what well-formed values with this tag, plugin and field are, if that is certain."""
+        try:
+            name = tag.decode()
+        except UnicodeDecodeError:
+            return False
+        named = "" if field in _KIND_OF_FIELD else own_plugin.decode(errors="replace")
+        kind = _KIND_OF_FIELD.get(field) or kind_of_plugin(named or inferred)
+        if not name or kind == "audio" or not (field in _KIND_OF_FIELD or named or inferred):
+            return False
         assert self._kernel
-        self._kernel.add_tag(
-            self._tag_table,
-            value.tag.encode(),
-            value.metadata.plugin_data.plugin_name,
-            _KERNEL_FIELDS[field],
-            label,
-            _KERNEL_MODES.get(entry.kind, AS_OPAQUE),
-        )
+        label, mode = self.labels.add((kind, name), named), _KERNEL_MODES.get(kind, AS_OPAQUE)
+        self._kernel.add_tag(self._tag_table, tag, own_plugin, field, label, mode)
+        self._known[tag, own_plugin, field] = None
+        return True
+
+    def _forget(self) -> None:
+        self._tag_table = self._kernel.new_tag_table() if self._kernel else None
+        #: What is in that table, in order.
+        self._known: dict[tuple[bytes, bytes, int], None] = {}
+        self.labels = Labels()
+        #: The tags whose values named no plugin, and so depend on what came before in the file.
+        self.inferred: set[str] = set()
 
     def _flush(self) -> None:
         if self._pending:

@@ -1,12 +1,10 @@
 """The numbers by which rows name their series while they are gathered."""
 
-from array import array
 from collections.abc import Iterable
 
 import numpy as np
 
 from tbframe._events.classify import PLACEHOLDER
-from tbframe._scan.rows import NO_VALUE
 from tbframe._util.arrays import Array
 
 #: A kind and a tag. In the index, the tag is as it was written.
@@ -23,9 +21,12 @@ class Labels:
     """
 
     def __init__(self) -> None:
+        # The first is NO_VALUE.
         self._meanings: list[tuple[Series, str]] = [(("", ""), "")]
         self._by_series: dict[Series, dict[str, int]] = {}
-        self._table = array("i", [NO_VALUE, True])
+        self._table = np.empty((0, 2), np.int32)
+        #: How many labels the latest rows had.
+        self.in_use = 0
 
     def __len__(self) -> int:
         return len(self._meanings)
@@ -35,16 +36,17 @@ class Labels:
         if plugin not in labels:
             labels[plugin] = len(self._meanings)
             self._meanings.append((series, plugin))
-            self._table.extend([next(iter(labels.values())), series[0] not in _NUMBER_KINDS])
         return labels[plugin]
 
     def of_series(self, series: Series) -> list[tuple[int, str]]:
         """The labels of a series, each with its plugin."""
         return [(label, plugin) for plugin, label in self._by_series.get(series, {}).items()]
 
-    def series(self, labels: Iterable[int]) -> list[Series]:
-        """The distinct series of some labels, in order."""
-        return list(dict.fromkeys([self._meanings[label][0] for label in labels]))
+    def series(self, labels: Array) -> list[Series]:
+        """The distinct series of the labels that some rows have, sorted."""
+        self.in_use = len(labels)
+        firsts = np.unique(self.table()[labels, 0], return_index=True)[1]
+        return [self._meanings[label][0] for label in labels[firsts].tolist()]
 
     def plugins(self, labels: Iterable[int]) -> dict[str, str]:
         """The plugin that each tag first names among some labels."""
@@ -56,4 +58,8 @@ class Labels:
 
     def table(self) -> Array:
         """As ``pack_rows`` takes them."""
-        return np.array(self._table, np.int32).reshape(-1, 2)
+        if len(self._table) < len(self._meanings):
+            places = {series: at for at, series in enumerate(sorted(self._by_series), 1)}
+            lines = [(places.get(s, 0), s[0] not in _NUMBER_KINDS) for s, _ in self._meanings]
+            self._table = np.array(lines, np.int32)
+        return self._table

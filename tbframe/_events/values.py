@@ -55,16 +55,6 @@ def text(value: Any) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [[""] * width, ["---"] * width, *rows])
 
 
-def length_of(kind: str, value: Any) -> int:
-    """A value's buckets, thresholds or bytes of text, or 0 if it does not decode."""
-    try:
-        if kind == "text":
-            return len(text(value).encode())
-        return len(histogram(value) if kind == "histograms" else pr_curve(value))
-    except Undecodable:
-        return 0
-
-
 def _floats(values: Any) -> Array:
     return np.fromiter(values, np.float64, len(values))
 

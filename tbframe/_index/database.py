@@ -24,6 +24,7 @@ _SETTINGS = {
     # process still leaves the database whole; a power cut may not, and then it is rebuilt.
     "sqlite_journal_mode": "truncate",
     "sqlite_synchronous": 0,
+    "sqlite_SYNCHRONOUS": 0,  # Settings apply in sorted order, and auto_vacuum would sync.
     "sqlite_mmap_size": 0,  # A database that is truncated under a mapping kills the process.
     "sqlite_secure_delete": 1,
     "cull_limit": 0,

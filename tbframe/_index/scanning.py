@@ -117,7 +117,7 @@ def scan_in_parts(
 
     def scan_part(first: int, plugins: dict[str, str]) -> _Part | None:
         if not hasattr(local, "collector"):
-            local.collector = Collector()
+            local.collector = Collector(like=scanner.collector)
         return _scan_part(scanner, file, first, local.collector, plugins)
 
     pool = ThreadPoolExecutor(workers, thread_name_prefix="tbframe")

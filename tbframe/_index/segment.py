@@ -104,8 +104,8 @@ def build_segments(
     packed = kernel_or_twin().pack_rows(rows, np.array(row_ends, np.int64), labels.table())
     described: dict[bytes, tuple[bytes, bytes]] = {}  # The runs of a sweep log alike.
     for used in {fields[0] for fields in packed}:
-        listed = np.frombuffer(used, np.int32).tolist()
-        names, plugins = labels.series(listed), labels.plugins(listed)
+        listed = np.frombuffer(used, np.int32)
+        names, plugins = labels.series(listed), labels.plugins(listed.tolist())
         described[used] = msgpack.encode(names), msgpack.encode(plugins)
     return [
         Segment(*(extent + described[fields[0]] + fields[1:]))

@@ -19,10 +19,11 @@ def add_tag(tags: object, tag: bytes, plugin: bytes, field: int, label: int, mod
 
 def read_events(
     tags: object, data: memoryview, offset: int, rows: Array, count: int, /
-) -> tuple[int, int]:
+) -> tuple[int, int, tuple[bytes, bytes, int] | None]:
     """Add rows after the first ``count``, up to the first record that it declines.
 
-    Returns the new row count and the bytes taken.
+    Returns the new row count, the bytes taken, and if it stopped at a value that is not in the
+    table, its tag, plugin and field.
     """
 
 def skim(
@@ -33,7 +34,7 @@ def skim(
     rows: Array,
     count: int,
     /,
-) -> tuple[int, int, int]:
+) -> tuple[int, int, tuple[bytes, bytes, int] | None, int]:
     """Like ``read_events``, but from a file, jumping over large images while they are frequent.
 
     ``file`` is its descriptor, whether to check small records, its size, and the size above which
@@ -43,8 +44,8 @@ def skim(
 def pack_rows(rows: Array, ends: Array, labels: Array, /) -> list[tuple[Any, ...]]:
     """Pack the rows up to each of ``ends``, and return the fields of a ``Packed`` for each.
 
-    ``labels`` has two int32 for each label: the first label of its series, and whether that series
-    has ``OTHER_COLUMNS``.
+    ``labels`` has two int32 for each label: its series' place in sorted order, and whether that
+    series has ``OTHER_COLUMNS``.
     """
 
 def unpack_numbers(data: bytes, numbers: Array, /) -> int:

@@ -4,7 +4,7 @@
 
 #include "blocks.h"
 
-/* What a row's label stands for. Its series is known by the first label that it was given. */
+/* What a row's label stands for. Its series is known by its place in sorted order. */
 typedef struct { int32_t series, has_other_columns; } Label;
 
 typedef struct { int64_t offset, size, crc, what, step; double wall_time; } Mark;
@@ -24,7 +24,7 @@ typedef struct {
 } Piece;
 
 /* What is known of a label or a series. It holds only if `visit` is that of the current rows. */
-typedef struct { uint32_t label_visit, series_visit, piece; int32_t place; } Seen;
+typedef struct { uint32_t label_visit, series_visit, piece; } Seen;
 
 /* Packs one range of rows after another. Start it zeroed, but for the labels. */
 typedef struct {
@@ -43,7 +43,7 @@ static void free_packer(Packer *packer)
 }
 
 /* Note a row's label or mark, and return its piece, which may be new. Null on failure. */
-static Piece *piece_of(Packer *packer, const Row *rows, uint32_t at, int32_t *places, Packed *packed)
+static Piece *piece_of(Packer *packer, const Row *rows, uint32_t at, Packed *packed)
 {
     const Row *row = &rows[at];
     Label label = packer->labels[row->label];
@@ -60,10 +60,9 @@ static Piece *piece_of(Packer *packer, const Row *rows, uint32_t at, int32_t *pl
     Seen *seen = &packer->seen[label.series];
     uint32_t section = row->label == NO_VALUE ? 0 : (uint32_t)packed->start_markers;
     int is_new = seen->series_visit != packer->visit;
-    if (is_new) seen->place = row->label == NO_VALUE ? -1 : (*places)++;
     seen->series_visit = packer->visit;
     if (is_new || ((Piece *)packer->pieces.at)[seen->piece].section != section) {
-        Piece opened = {seen->place, label.has_other_columns, section, 0, at, at};
+        Piece opened = {label.series, label.has_other_columns, section, 0, at, at};
         seen->piece = (uint32_t)packed->pieces++;
         if (!append(&packer->pieces, &opened, sizeof opened)) return NULL;
     }
@@ -75,7 +74,6 @@ static int find_pieces(Packer *packer, const Row *rows, uint32_t count, Packed *
 {
     uint32_t *links = (uint32_t *)packer->links.at, visit = ++packer->visit;
     const Seen *seen = packer->seen;
-    int32_t places = 0;
     double first_time = NAN, last_time = -INFINITY;
     for (uint32_t at = 0; at < count; at++) {
         const Row *row = &rows[at];
@@ -84,7 +82,7 @@ static int find_pieces(Packer *packer, const Row *rows, uint32_t count, Packed *
         if (seen[row->label].label_visit == visit)
             piece = (Piece *)packer->pieces.at + seen[packer->labels[row->label].series].piece;
         if (!piece || piece->section != packed->start_markers)
-            if (!(piece = piece_of(packer, rows, at, &places, packed))) return 0;
+            if (!(piece = piece_of(packer, rows, at, packed))) return 0;
         links[piece->last] = at;
         piece->last = at;
         piece->count++;
@@ -98,6 +96,12 @@ static int find_pieces(Packer *packer, const Row *rows, uint32_t count, Packed *
     packed->first_time = first_time;
     packed->last_time = isfinite(last_time) ? last_time : NAN;
     return 1;
+}
+
+static int compare_pieces(const void *one, const void *other)
+{
+    const Piece *a = one, *b = other;
+    return a->series != b->series ? (a->series < b->series ? -1 : 1) : (a->first < b->first ? -1 : 1);
 }
 
 typedef struct { int64_t step; uint32_t place; } Key;
@@ -151,7 +155,7 @@ static int pack_blocks(Buffer *body, const Row *rows, const uint32_t *places, co
 }
 
 /* Add a piece to the body, which for these rows began at `base`, and its line to the table. */
-static int pack_piece(Packer *packer, const Row *rows, const Piece *piece, size_t base)
+static int pack_piece(Packer *packer, const Row *rows, const Piece *piece, int64_t place, size_t base)
 {
     Buffer *body = &packer->strings[BODY];
     uint32_t *places = (uint32_t *)packer->places.at, *links = (uint32_t *)packer->links.at;
@@ -167,7 +171,7 @@ static int pack_piece(Packer *packer, const Row *rows, const Piece *piece, size_
     }
     uint64_t low = (uint64_t)steps.low;
     uint64_t line[] = { /* rows.PIECE_COLUMNS */
-        (uint64_t)piece->series, piece->section, start - base, body->size - start,
+        (uint64_t)place, piece->section, start - base, body->size - start,
         masked_crc(body->at + start, body->size - start), piece->count, steps.distinct,
         low, (uint64_t)steps.second - low, (uint64_t)steps.high - low, (uint64_t)backward - low,
     };
@@ -189,8 +193,13 @@ static int pack_rows(Packer *packer, const Row *rows, size_t count, Packed *pack
         !reserve(&packer->places, 4 * count) || !reserve(&packer->strings[BODY], count * sizeof(Row)) ||
         !find_pieces(packer, rows, (uint32_t)count, packed))
         return 0;
-    for (size_t i = 0; i < packed->pieces; i++)
-        if (!pack_piece(packer, rows, (Piece *)packer->pieces.at + i, before[BODY])) return 0;
+    Piece *pieces = (Piece *)packer->pieces.at;
+    if (pieces) qsort(pieces, packed->pieces, sizeof(Piece), compare_pieces);
+    int64_t place = -1; /* among the series in use; NO_VALUE's has none */
+    for (size_t i = 0; i < packed->pieces; i++) {
+        place += pieces[i].series != (i ? pieces[i - 1].series : NO_VALUE);
+        if (!pack_piece(packer, rows, &pieces[i], place, before[BODY])) return 0;
+    }
     for (int i = 0; i < STRINGS; i++) packed->sizes[i] = packer->strings[i].size - before[i];
     return 1;
 }

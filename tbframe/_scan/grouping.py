@@ -23,10 +23,10 @@ def _pack(rows: Array, labels: Array) -> Packed:
     series, sections = labels[rows["label"], 0], is_start.cumsum() * has_value
     order = np.lexsort((sections, series))
     groups = np.split(order, group_starts(series[order], sections[order]))[1:]
-    places = {each: place for place, each in enumerate(dict.fromkeys(series[has_value].tolist()))}
+    places = {each: place for place, each in enumerate(np.unique(series[has_value]).tolist())}
     table: list[int] = []
     body = bytearray()
-    for group in sorted(groups, key=lambda group: int(group[0])):
+    for group in groups:
         first = int(group[0])
         piece, steps = _pack_piece(rows[group], bool(labels[rows["label"][first], 1]))
         table += places.get(int(series[first]), -1), int(sections[first]), len(body), len(piece)

@@ -79,6 +79,13 @@ static TagTable *start_adding(PyObject *capsule, Py_buffer buffer, Py_ssize_t co
     return NULL;
 }
 
+static PyObject *unknown_tag(const Rows *rows)
+{
+    if (!rows->unknown.field) Py_RETURN_NONE;
+    return Py_BuildValue("y#y#i", rows->unknown.tag.at, (Py_ssize_t)rows->unknown.tag.size,
+                         rows->unknown.plugin.at, (Py_ssize_t)rows->unknown.plugin.size, rows->unknown.field);
+}
+
 static PyObject *py_read_events(PyObject *module, PyObject *args)
 {
     PyObject *capsule;
@@ -91,9 +98,10 @@ static PyObject *py_read_events(PyObject *module, PyObject *args)
     Py_BEGIN_ALLOW_THREADS
     if (tags) consumed = read_events(tags, span_of(data), offset, &rows);
     Py_END_ALLOW_THREADS
+    PyObject *result = tags ? Py_BuildValue("nnN", (Py_ssize_t)rows.count, consumed, unknown_tag(&rows)) : NULL;
     PyBuffer_Release(&data);
     PyBuffer_Release(&buffer);
-    return tags ? Py_BuildValue("nn", (Py_ssize_t)rows.count, consumed) : NULL;
+    return result;
 }
 
 static PyObject *py_skim(PyObject *module, PyObject *args)
@@ -111,12 +119,14 @@ static PyObject *py_skim(PyObject *module, PyObject *args)
     TagTable *tags = start_adding(capsule, buffer, count, &rows);
     Py_BEGIN_ALLOW_THREADS
     if (tags) skim(&skimmer, tags, stop, &rows);
-    free(skimmer.buffer.at);
     Py_END_ALLOW_THREADS
+    PyObject *result = NULL;
+    if (tags)
+        result = Py_BuildValue("nKNK", (Py_ssize_t)rows.count, skimmer.offset - offset, unknown_tag(&rows),
+                               (unsigned long long)skimmer.bytes_read);
+    free(skimmer.buffer.at);
     PyBuffer_Release(&buffer);
-    if (!tags) return NULL;
-    return Py_BuildValue("nLL", (Py_ssize_t)rows.count, (long long)(skimmer.offset - offset),
-                         (long long)skimmer.bytes_read);
+    return result;
 }
 
 static PyObject *list_of_packed(const Packer *packer, const Packed *packed, size_t count)

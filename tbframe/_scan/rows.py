@@ -34,7 +34,7 @@ ROW = np.dtype(
      ("width", "i4"), ("height", "i4")]
 )  # fmt: skip
 
-#: A line of the table of pieces. ``series`` counts series as they first appear, and is -1 for the
+#: A line of the table of pieces. ``series`` counts those in use in sorted order, and is -1 for the
 #: rows without a value. ``section`` counts the START markers before the piece. Its ``bytes`` lie at
 #: ``position`` in the body. ``second_step`` is the second lowest of its ``distinct`` steps, and
 #: ``backward`` the lowest that a lower one follows; either is ``min_step`` if there is none. The

@@ -1,4 +1,4 @@
-/* Rows from plain summary events. Anything unusual is declined and left to protobuf, which also
+/* Rows from plain summary events. Anything unusual is declined and left to protobuf. Python
  * decides what each tag is: the kernel only repeats decisions in its table of tags. */
 #ifndef TBFRAME_SUMMARIES_H
 #define TBFRAME_SUMMARIES_H
@@ -10,6 +10,7 @@ typedef struct {
     size_t capacity, count;
     size_t images; /* how many image values have been read */
     const uint8_t *last_float; /* where the latest float32 scalar was read from */
+    struct { Span tag, plugin; int field; } unknown; /* if a value was declined for its tag */
 } Rows;
 
 static int32_t parse_digits(Span text)
@@ -73,8 +74,11 @@ static inline int read_value(const TagTable *tags, Span value, Span record, int 
     Span fields[10], plugin = {value.at, 0};
     int has_metadata, field = split_value(value, fields, &has_metadata);
     if (!field || (has_metadata && !read_plugin(fields[METADATA], &plugin))) return 0;
-    const KnownTag *known = tag_slot(tags, fields[1], plugin, field);
-    if (!known->name) return 0;
+    const KnownTag *known = tags->count ? tag_slot(tags, fields[1], plugin, field) : NULL;
+    if (!known || !known->name) {
+        rows->unknown.tag = fields[1], rows->unknown.plugin = plugin, rows->unknown.field = field;
+        return 0;
+    }
 
     Row *row = &rows->at[rows->count];
     row->label = known->label;
@@ -120,7 +124,7 @@ static inline int read_event(const TagTable *tags, Span record, int64_t offset, 
     Span fields[10], value = {0};
     int present = split(payload_of(record), EVENT_FIELDS, fields);
     if (present < 0) return read_version(record, offset, rows);
-    if (!tags->count || !HAS(present, SUMMARY) || !fields[SUMMARY].size) return 0;
+    if (!HAS(present, SUMMARY) || !fields[SUMMARY].size) return 0;
     for (int slot = 0; fields[SUMMARY].size; slot++, rows->count++) {
         if (rows->count == rows->capacity || !next_field(&fields[SUMMARY], SUMMARY_FIELDS, &value) ||
             !read_value(tags, value, record, slot, rows))
@@ -207,6 +211,7 @@ static size_t read_events(const TagTable *tags, Span data, int64_t offset, Rows 
         at += length + FRAMING;
     }
     out->count = count;
+    out->unknown = rows.unknown;
     return at;
 }
 

@@ -1,4 +1,4 @@
-/* The tags that protobuf has classified: (tag, plugin, value field) -> label and mode. */
+/* The tags that Python has classified: (tag, plugin, value field) -> label and mode. */
 #ifndef TBFRAME_TAGS_H
 #define TBFRAME_TAGS_H
 

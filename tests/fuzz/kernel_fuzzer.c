@@ -7,7 +7,7 @@
 #include "../../tbframe/_scan/skimming.h"
 
 enum { LABEL_COUNT = 7, PIECE_COLUMNS = 11, MOST_ROWS = 600 };
-static const Label labels[LABEL_COUNT] = {{0, 1}, {1, 0}, {1, 0}, {3, 1}, {4, 1}, {5, 1}, {6, 1}};
+static const Label labels[LABEL_COUNT] = {{0, 1}, {2, 0}, {2, 0}, {1, 1}, {4, 1}, {5, 1}, {6, 1}};
 
 static Span text(const char *s) { return (Span){(const uint8_t *)s, strlen(s)}; }
 
