@@ -86,11 +86,12 @@ class Batches:
     def _list(self, folder: str, name: str, ends: tuple[str, str] | None) -> None:
         """Enter a batch in a folder's catalog, or strike it out."""
         key = _CATALOG_PREFIX + folder
-        catalog = _catalog(self._store.get(key)) | {name: ends}
-        if kept := {name: ends for name, ends in catalog.items() if ends}:
-            self._store.put(key, msgpack.encode(kept))
-        else:
-            self._store.delete(key)
+        with self._store.lock:
+            catalog = _catalog(self._store.get(key)) | {name: ends}
+            if kept := {name: ends for name, ends in catalog.items() if ends}:
+                self._store.put(key, msgpack.encode(kept))
+            else:
+                self._store.delete(key)
 
 
 def _catalog(stored: bytes | None) -> dict[str, tuple[str, str]]:

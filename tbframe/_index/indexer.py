@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Container, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from operator import attrgetter
 
 from msgspec import Raw
 
@@ -26,6 +27,9 @@ _SMALL_BYTES = 128 << 10
 _LEAST_BATCHED_FILES = 32
 _BATCH_FILES = 256
 _BATCH_BYTES = 2 << 20
+
+#: One file, or a batch of them.
+Task = Job | list[Job]
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,7 +153,7 @@ class Indexer:
         concurrency = max([job.file.storage.concurrency for job in jobs])
         workers = self.workers or concurrency or default_workers()
         work = list(map(_bytes_to_read, jobs))
-        small, threaded, split = _divide(jobs, work, workers)
+        own, shared = _divide(jobs, work, workers)
 
         results: dict[int, tuple[Manifest, Outcome]] = {}
         caller, cancelled = threading.get_ident(), threading.Event()
@@ -161,28 +165,30 @@ class Indexer:
             if progress.is_due and threading.get_ident() == caller:
                 progress.show(sum(updater.bytes_read for updater in updaters))
 
-        def run_jobs(updater: Updater, queue: deque[Job]) -> None:
+        def run_tasks(updater: Updater, tasks: deque[Task]) -> None:
             with self.store.session():
-                while job := _next_of(queue):
-                    results[id(job.file)] = updater.run(job)
+                while task := _next_of(tasks):
+                    if isinstance(task, Job):
+                        results[id(task.file)] = updater.run(task)
+                        continue
+                    manifests, left = updater.run_together(task)
+                    results.update([(id(each.file), (each, "scanned")) for each in manifests])
+                    self._save_batch(manifests, single)
+                    leftovers.extend(left)
 
-        threads = min(workers, len(threaded))
+        leftovers: deque[Task] = deque()
+        threads = min(workers, len(shared))
         updaters = [Updater(self.store, checksum, on_chunk) for _ in range(1 + threads)]
         pool = ThreadPoolExecutor(workers, thread_name_prefix="tbframe")
         try:
-            running = {pool.submit(run_jobs, updater, threaded) for updater in updaters[1:]}
-            alone: list[Job] = []
-            for batch in _batches(small, alone):
-                manifests, left = updaters[0].run_together(batch)
-                results.update([(id(each.file), (each, "scanned")) for each in manifests])
-                alone += left
-                self._save_batch(manifests, single)
-            run_jobs(updaters[0], deque(alone + split))
+            running = {pool.submit(run_tasks, updater, shared) for updater in updaters[1:]}
+            run_tasks(updaters[0], own)
             while running:
                 on_chunk()
                 finished, running = wait(running, timeout=0.1, return_when=FIRST_EXCEPTION)
                 for future in finished:
                     future.result()
+            run_tasks(updaters[0], leftovers)
         finally:
             cancelled.set()
             pool.shutdown(cancel_futures=True)
@@ -201,38 +207,36 @@ class Indexer:
                 self.store.delete(key)
 
 
-def _divide(
-    jobs: list[Job], work: list[int], workers: int
-) -> tuple[list[Job], deque[Job], list[Job]]:
-    """Sort jobs into the small, those for the pool, and those that the caller's thread leads."""
-    small, large, split = [], [], []
+def _divide(jobs: list[Job], work: list[int], workers: int) -> tuple[deque[Task], deque[Task]]:
+    """Return the tasks of the caller's thread, and those of the pool."""
+    tiny: list[Job] = []
+    small: list[Task] = []
+    large, split = [], []
     share = max(2 * PART_BYTES, sum(work) // (2 * workers))
     for job, size in zip(jobs, work, strict=True):
-        is_local = not job.file.storage.concurrency
-        if is_local and size < _SMALL_BYTES:
+        is_local = job.file.storage is LOCAL
+        if is_local and job.file.stamp.size < _SMALL_BYTES and job.mode != "restore":
+            tiny.append(job)
+        elif size < _SMALL_BYTES and not job.file.storage.concurrency:
             small.append(job)
-        elif job.file.storage is LOCAL and size > share and workers > 1:
+        elif is_local and size > share and workers > 1:
             split.append(job._replace(workers=min(workers, default_workers())))
         else:
             large.append((size, job))
-    if workers == 1 or len(large) == 1:
-        return small, deque(), [job for _, job in large] + split
+    batches = list(_batches(tiny)) if len(tiny) >= _LEAST_BATCHED_FILES else []
+    small += [] if batches else tiny
+    if workers == 1 or len(large) + len(batches) == 1:
+        return deque([*small, *batches, *(job for _, job in large), *split]), deque()
     # Largest first, so that no thread is left alone with a long file at the end.
-    return small, deque(job for _, job in sorted(large, key=lambda each: -each[0])), split
+    large.sort(key=lambda each: -each[0])
+    return deque([*small, *split]), deque([*(job for _, job in large), *batches])
 
 
-def _batches(jobs: list[Job], alone: list[Job]) -> Iterator[list[Job]]:
-    """Divide small jobs into batches of neighbouring files, and add the others to ``alone``."""
-    batchable: list[Job] = []
-    for job in jobs:
-        is_whole = job.file.stamp.size < _SMALL_BYTES and job.mode != "restore"
-        (batchable if is_whole and job.file.storage is LOCAL else alone).append(job)
-    if len(batchable) < _LEAST_BATCHED_FILES:
-        alone += batchable
-        return
+def _batches(jobs: list[Job]) -> Iterator[list[Job]]:
+    """Divide jobs into batches of neighbouring files."""
     batch: list[Job] = []
     size = 0
-    for job in sorted(batchable, key=lambda job: job.file.path):
+    for job in sorted(jobs, key=attrgetter("file.path")):
         if len(batch) == _BATCH_FILES or size > _BATCH_BYTES:
             yield batch
             batch, size = [], 0
@@ -241,7 +245,7 @@ def _batches(jobs: list[Job], alone: list[Job]) -> Iterator[list[Job]]:
     yield batch
 
 
-def _next_of(queue: deque[Job]) -> Job | None:
+def _next_of(queue: deque[Task]) -> Task | None:
     try:
         return queue.popleft()
     except IndexError:

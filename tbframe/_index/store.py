@@ -56,7 +56,8 @@ class Store:
         self.folder = folder and index_folder(folder)
         self.scratch = Scratch()
         self._limit = size_limit() if folder else 0
-        self._lock = threading.RLock()
+        #: To hold while a value is read, changed and put back.
+        self.lock = threading.RLock()
         self._database: Database | None = None
         #: How many are open, by thread.
         self._sessions: Counter[int] = Counter()
@@ -76,12 +77,12 @@ class Store:
     def session(self) -> Iterator[Store]:
         """Keep this thread's connection open; on leaving, even by Ctrl-C, save what was written."""
         thread = threading.get_ident()
-        with self._lock:
+        with self.lock:
             self._sessions[thread] += 1
         try:
             yield self
         finally:
-            with self._lock:
+            with self.lock:
                 try:
                     fault = self._finish() if self._sessions.total() == 1 else None
                 finally:
@@ -171,7 +172,7 @@ class Store:
 
     def _admit(self, size: int) -> bool:
         """Refuse what would only push out the entries that this session has just written."""
-        with self._lock:
+        with self.lock:
             if self._writable and self._bytes_written + size > self._limit:
                 self._fault = self._fault or (
                     f"These logs need more than the index's limit of {self._limit:,} bytes, so "
@@ -188,7 +189,7 @@ class Store:
             self._evicted = True
 
     def _enqueue(self, key: str, value: bytes | None) -> None:
-        with self._lock:
+        with self.lock:
             now = time.monotonic()
             if not self._pending:
                 self._pending_since = now
@@ -207,7 +208,7 @@ class Store:
                         database.set(key, value)
             self._make_room(database, 0)
 
-        with self._lock:
+        with self.lock:
             if self._pending and self._writable:
                 self._attempt(write, reading=False)
             self._pending = {}
@@ -228,7 +229,7 @@ class Store:
             self._reset()
 
     def _attempt(self, action: Callable[[Database], T], reading: bool = True) -> T | None:
-        with self._lock:
+        with self.lock:
             if not self._readable or not self.folder:
                 return None
             try:
@@ -262,7 +263,7 @@ class Store:
 
     def _give_up(self, error: Exception, reading: bool) -> None:
         """Stop trying for this session, so that a lock is waited for only once."""
-        with self._lock:
+        with self.lock:
             self._writable = False
             self._readable &= not reading
             if self._database is not None:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Literal, NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from tbframe._events.collector import Collector
@@ -22,10 +21,9 @@ from tbframe._index.manifest import (
 )
 from tbframe._index.scanning import Scanner, scan_in_parts
 from tbframe._index.segment import INLINE_ROWS, SEGMENT_ROWS, Segment
-from tbframe._index.small import scan_together
+from tbframe._index.small import fetch_together, scan_together
 from tbframe._index.store import RowsLost, Store
-from tbframe._scan.checksums import FRAMING, Checksum
-from tbframe._scan.engine import kernel_or_twin
+from tbframe._scan.checksums import Checksum
 from tbframe._scan.foreign import is_gzip, known_foreign
 from tbframe._scan.recovery import Damage, Inspector
 from tbframe._scan.window import Window
@@ -101,41 +99,32 @@ class Updater:
 
     def run_together(self, jobs: list[Job]) -> tuple[list[Manifest], list[Job]]:
         """Scan small files as one. Returns their manifests, unsaved, and the jobs that are left."""
-        buffer = np.empty(sum([job.file.stamp.size for job in jobs]), np.uint8).data
-        sizes = np.empty(len(buffer) // FRAMING, np.int64)
-        frame, checksum = kernel_or_twin().frame, self._checksum
+        self._on_chunk()
+        checksum, scan_id = self._checksum, new_scan_id()
+        above = HIGHEST if checksum is True else LEAST_SKIPPED_BYTES
+        buffer, fetched = fetch_together([job.file for job in jobs], bool(checksum))
         manifests, left, ends = [], [], []
-        end = records = 0
-        scan_id = new_scan_id()
-        for job in jobs:
-            file, previous = job.file, job.previous
-            contents = buffer[end : end + file.stamp.size]
-            try:
-                with file.open() as reader:
-                    if reader.stamp != file.stamp:
-                        left.append(job)
-                        continue
-                    settled = reader.settle()
-                    reader.read_into(contents, 0)
-            except OSError:
+        start = end = records = 0
+        for job, (count, settled) in zip(jobs, fetched, strict=True):
+            file, size = job.file, job.file.stamp.size
+            contents, start = buffer[start : start + size], start + size
+            if count < 0:
                 left.append(job)
                 continue
-            self._bytes_read_before += len(contents)
-            count, taken = frame(contents, bool(checksum), sizes)
-            if not count or taken < len(contents) or (previous and self._extends(job, contents)):
+            self._bytes_read_before += size
+            if not count or (job.previous and self._extends(job, contents)):
                 left.append(job._replace(fetched=Fetched(bytes(contents), file.stamp, settled)))
                 continue
-            end, records, scan_id = end + taken, records + count, scan_id + 1
-            ends.append(end)
+            scan_id, records = scan_id + 1, records + count
             manifests.append(
-                Manifest(file, file.stamp, ends_of(contents), scan_id, checksum, HIGHEST, settled)
+                Manifest(file, file.stamp, ends_of(contents), scan_id, checksum, above, settled)
             )
-        self._on_chunk()
+            if left:
+                buffer[end : end + size] = contents
+            ends.append(end := end + size)
         found = scan_together(buffer[:end], ends, records, self._collector)
         for manifest, (segment, damage) in zip(manifests, found, strict=True):
             manifest.segments, manifest.damage = (segment,), damage
-            if checksum is not True:  # So that records() does not depend on how a file was read.
-                manifest.skipped_above = LEAST_SKIPPED_BYTES
         return manifests, left
 
     def _extends(self, job: Job, contents: memoryview) -> bool:

@@ -63,6 +63,14 @@ def unpack_pieces(
 def read_ranges(descriptor: int, ranges: Array, buffer: memoryview, /) -> bool:
     """Read ranges, each a row of its offset, size and place in the buffer. False if that failed."""
 
+def read_files(
+    paths: bytes, sizes: Array, check: bool, buffer: memoryview, records: Array, /
+) -> None:
+    """Read files end to end into a buffer with a byte to spare. Each path ends in a zero byte.
+
+    Sets how many records each one is: 0 unless all are whole, and -1 if it was not read.
+    """
+
 def copy_values(
     data: memoryview, copies: Array, mode: int, targets: tuple[Array, ...], done: Array, /
 ) -> None:

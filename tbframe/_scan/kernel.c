@@ -248,6 +248,22 @@ static PyObject *py_read_ranges(PyObject *module, PyObject *args)
     return PyBool_FromLong(is_read);
 }
 
+static PyObject *py_read_files(PyObject *module, PyObject *args)
+{
+    Py_buffer paths, sizes, buffer, records;
+    int check;
+    if (!PyArg_ParseTuple(args, "y*y*pw*w*", &paths, &sizes, &check, &buffer, &records)) return NULL;
+    size_t count = COUNT(sizes.len < records.len ? sizes : records, int64_t);
+    Py_BEGIN_ALLOW_THREADS
+    read_files(span_of(paths), sizes.buf, count, check, buffer.buf, buffer.len, records.buf);
+    Py_END_ALLOW_THREADS
+    PyBuffer_Release(&paths);
+    PyBuffer_Release(&sizes);
+    PyBuffer_Release(&buffer);
+    PyBuffer_Release(&records);
+    Py_RETURN_NONE;
+}
+
 static PyObject *py_copy_values(PyObject *module, PyObject *args)
 {
     PyObject *columns;
@@ -283,6 +299,7 @@ static PyMethodDef methods[] = {
     {"unpack_numbers", py_unpack_numbers, METH_VARARGS, NULL},
     {"unpack_pieces", py_unpack_pieces, METH_VARARGS, NULL},
     {"read_ranges", py_read_ranges, METH_VARARGS, NULL},
+    {"read_files", py_read_files, METH_VARARGS, NULL},
     {"copy_values", py_copy_values, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -3,23 +3,8 @@
 #ifndef TBFRAME_SKIMMING_H
 #define TBFRAME_SKIMMING_H
 
+#include "files.h"
 #include "summaries.h"
-
-#ifdef _WIN32
-#include <io.h>
-#include <stdio.h>
-static int read_range(int descriptor, uint8_t *to, size_t size, uint64_t offset)
-{
-    return size >> 31 == 0 && _lseeki64(descriptor, (int64_t)offset, SEEK_SET) >= 0 &&
-           _read(descriptor, to, (unsigned)size) == (int)size;
-}
-#else
-#include <unistd.h>
-static int read_range(int descriptor, uint8_t *to, size_t size, uint64_t offset)
-{
-    return pread(descriptor, to, size, (off_t)offset) == (ptrdiff_t)size;
-}
-#endif
 
 enum {
     TAIL_BYTES = 1024, /* mirrored in skipping.py */

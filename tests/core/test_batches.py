@@ -4,11 +4,14 @@ import gzip
 import os
 import shutil
 import struct
+import time
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 import tbframe
+from tbframe._storage.local import LocalStorage
 from tests.core.test_index import counts, index_files
 from tests.events import (
     T0,
@@ -26,6 +29,16 @@ from tests.events import (
 )
 
 RUNS = 40
+
+
+@pytest.fixture(autouse=True, params=["fresh", "old"])
+def _age(request, monkeypatch):
+    """The kernel reads files that are a few seconds old, and Python the others."""
+    if request.param == "old":
+        later = SimpleNamespace(time_ns=lambda: time.time_ns() + 10**10)
+        monkeypatch.setattr("tbframe._index.small.time", later)
+        find = LocalStorage.find  # Wait out the clock's tick, as a real old file has.
+        monkeypatch.setattr(LocalStorage, "find", lambda *a: time.sleep(0.02) or find(*a))
 
 
 @pytest.fixture
