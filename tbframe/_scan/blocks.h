@@ -42,34 +42,70 @@ static size_t unpack_numbers(Span from, uint64_t *numbers, size_t room)
     return count;
 }
 
+/* Find the least of some differences, and how far above it the greatest lies. */
+static inline uint64_t find_range(const uint64_t *differences, size_t count, uint64_t *least)
+{
+    /* Compilers vectorize the first two loops, and nearly every block needs no other. */
+    uint64_t first = *least = differences[0], strays = 0, wide = 0;
+    for (size_t i = 0; i < count; i++) strays |= differences[i] ^ first;
+    if (!strays) return 0;
+    int32_t low = 0, high = 0;
+    for (size_t i = 0; i < count; i++) {
+        int32_t offset = (int32_t)(differences[i] - first);
+        wide |= differences[i] - first + 0x80000000u;
+        low = offset < low ? offset : low;
+        high = offset > high ? offset : high;
+    }
+    int64_t lowest = (int64_t)first, highest = lowest;
+    if (!(wide >> 32) && lowest > INT64_MIN / 2 && lowest < INT64_MAX / 2) {
+        lowest += low, highest += high;
+    } else {
+        for (size_t i = 0; i < count; i++) {
+            lowest = (int64_t)differences[i] < lowest ? (int64_t)differences[i] : lowest;
+            highest = (int64_t)differences[i] > highest ? (int64_t)differences[i] : highest;
+        }
+    }
+    *least = (uint64_t)lowest;
+    return (uint64_t)highest - (uint64_t)lowest;
+}
+
+/* Write `count` fields of at most 56 bits. There must be room for 8 bytes more. */
+static inline void write_fields(uint8_t *to, const uint64_t *fields, size_t count, unsigned width)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0, filled = 0; i < count; i++, filled %= 8) {
+        bits |= fields[i] << filled;
+        memcpy(to, &bits, 8);
+        filled += width;
+        to += filled / 8;
+        bits >>= filled & 56;
+    }
+}
+
 /* The first number, the least difference, and by how much each difference exceeds that one. */
 static uint8_t *pack_column(uint8_t *to, const uint64_t *numbers, size_t count)
 {
     to = write_number(to, numbers[0]);
-    if (count == 1) return to;
-    uint64_t stride = numbers[1] - numbers[0], strays = 0;
-    for (size_t i = 2; i < count; i++) strays |= (numbers[i] - numbers[i - 1]) ^ stride;
-    int64_t least = (int64_t)stride, most = least;
-    for (size_t i = 2; strays && i < count; i++) {
-        int64_t difference = (int64_t)(numbers[i] - numbers[i - 1]);
-        least = difference < least ? difference : least;
-        most = difference > most ? difference : most;
-    }
-    unsigned width = 0, filled = 0;
-    for (uint64_t range = (uint64_t)most - (uint64_t)least; range; range >>= 1) width++;
-    if (width > 56) width = 64; /* So that one load of 8 bytes holds any number. */
-    to = write_number(to, (uint64_t)least);
+    if (!--count) return to;
+    uint64_t fields[BLOCK_ROWS], pairs[BLOCK_ROWS / 2], least;
+    for (size_t i = 0; i < count; i++) fields[i] = numbers[i + 1] - numbers[i];
+    unsigned width = 0;
+    for (uint64_t range = find_range(fields, count, &least); range; range >>= 1) width++;
+    if (width > 56) width = 64; /* So that one load of 8 bytes holds any field. */
+    to = write_number(to, least);
     *to++ = (uint8_t)width;
-    uint64_t bits = 0;
-    for (size_t i = 1; width && i < count; i++) {
-        bits |= (numbers[i] - numbers[i - 1] - (uint64_t)least) << filled;
-        memcpy(to, &bits, 8);
-        filled += width;
-        to += filled / 8;
-        bits = width == 64 ? 0 : bits >> (filled & 56);
-        filled %= 8;
+    if (!width) return to;
+    for (size_t i = 0; i < count; i++) fields[i] -= least;
+    fields[count] = 0;
+    if (width == 64) {
+        memcpy(to, fields, 8 * count);
+    } else if (width > 28) {
+        write_fields(to, fields, count, width);
+    } else {
+        for (size_t i = 0; i < (count + 1) / 2; i++) pairs[i] = fields[2 * i] | fields[2 * i + 1] << width;
+        write_fields(to, pairs, (count + 1) / 2, 2 * width);
     }
-    return to + (filled > 0);
+    return to + (count * width + 7) / 8;
 }
 
 /* Take a column off `from`; decode it unless `numbers` is null. Returns 0 if it is broken. */
@@ -103,9 +139,9 @@ static inline int unpack_column(Span *from, uint64_t *numbers, size_t count)
     return 1;
 }
 
-/* Pack the rows at some places, which are at most BLOCK_ROWS. */
+/* Pack the rows at some places, which are at most BLOCK_ROWS, and leave their steps in `steps`. */
 static uint8_t *pack_block(uint8_t *to, const Row *rows, const uint32_t *places, size_t count,
-                           int has_other_columns)
+                           int has_other_columns, uint64_t *steps)
 {
     uint64_t columns[OTHER_COLUMNS][BLOCK_ROWS], narrow[BLOCK_ROWS], lost = 0;
     for (size_t i = 0; i < count; i++) {
@@ -113,7 +149,7 @@ static uint8_t *pack_block(uint8_t *to, const Row *rows, const uint32_t *places,
         float rounded = (float)row->value;
         narrow[i] = load32((const uint8_t *)&rounded);
         lost |= bits_of(rounded) ^ bits_of(row->value);
-        columns[STEP][i] = (uint64_t)row->step;
+        steps[i] = (uint64_t)row->step;
         columns[WALL_TIME][i] = bits_of(row->wall_time);
         columns[OFFSET][i] = (uint64_t)row->offset;
         columns[FORM][i] = (uint64_t)row->form;
@@ -129,7 +165,8 @@ static uint8_t *pack_block(uint8_t *to, const Row *rows, const uint32_t *places,
         columns[HEIGHT][i] = (uint64_t)row->height;
     }
     *to++ = (has_other_columns ? HAS_OTHER_COLUMNS : 0) | (lost ? 0 : HAS_FLOAT32);
-    for (int column = 0; column < (has_other_columns ? OTHER_COLUMNS : SCALAR_COLUMNS); column++)
+    to = pack_column(to, steps, count);
+    for (int column = WALL_TIME; column < (has_other_columns ? OTHER_COLUMNS : SCALAR_COLUMNS); column++)
         to = pack_column(to, column == VALUE && !lost ? narrow : columns[column], count);
     return to;
 }

@@ -17,85 +17,138 @@ typedef struct {
     double first_time, last_time;
 } Packed;
 
+/* Unless they go down, these are as in the table of pieces. */
+typedef struct { int64_t low, second, high; uint64_t distinct; int go_down; } Steps;
+
 typedef struct {
     int32_t series, has_other_columns;
     uint32_t section, count;
     uint32_t first, last; /* places of its rows, each of which leads to the next in `links` */
+    uint32_t unpacked; /* the place of its first row that is in no block yet */
+    uint32_t first_block, last_block; /* likewise linked, as places in `blocks` */
+    Steps steps;
 } Piece;
 
-/* What is known of a label or a series. It holds only if `visit` is that of the current rows. */
-typedef struct { uint32_t label_visit, series_visit, piece; } Seen;
+/* Where a full block lies in `early`, until its piece is finished. */
+typedef struct { size_t start, end; uint32_t next; } Block;
+
+/* Counts ranges of rows, and START markers in them. What was noted at an earlier one is stale. */
+typedef uint32_t Epoch;
+typedef struct { Epoch epoch; uint32_t piece; } Seen;
 
 /* Packs one range of rows after another. Start it zeroed, but for the labels. */
 typedef struct {
     const Label *labels;
     size_t label_count;
     Buffer strings[STRINGS]; /* of all the ranges, end to end */
-    Buffer pieces, links, places;
-    Seen *seen;
-    uint32_t visit;
+    Buffer pieces, links, places, blocks, early;
+    Seen *by_label, *by_series;
+    Epoch epoch, first_epoch;
 } Packer;
 
 static void free_packer(Packer *packer)
 {
     for (int i = 0; i < STRINGS; i++) free(packer->strings[i].at);
-    free(packer->pieces.at), free(packer->links.at), free(packer->places.at), free(packer->seen);
+    free(packer->pieces.at), free(packer->links.at), free(packer->places.at);
+    free(packer->blocks.at), free(packer->early.at), free(packer->by_label), free(packer->by_series);
+}
+
+/* Pack more rows of a piece, at most a block of them, and note their steps. */
+static int add_block(Buffer *to, Piece *piece, const Row *rows, const uint32_t *places, size_t count)
+{
+    uint64_t block[BLOCK_ROWS];
+    if (!reserve(to, MOST_BLOCK_BYTES)) return 0;
+    to->size = pack_block(to->at + to->size, rows, places, count, piece->has_other_columns, block) - to->at;
+    Steps steps = piece->steps;
+    if (!steps.distinct) steps = (Steps){(int64_t)block[0], (int64_t)block[0], (int64_t)block[0], 1, 0};
+    for (size_t i = 0; i < count; i++) {
+        int64_t step = (int64_t)block[i];
+        if (step > steps.high) {
+            if (++steps.distinct == 2) steps.second = step;
+        } else if (step < steps.high) {
+            steps.go_down = 1;
+        }
+        steps.high = step;
+    }
+    piece->steps = steps;
+    return 1;
+}
+
+static uint32_t *follow_links(const Packer *packer, uint32_t first, size_t count)
+{
+    uint32_t *places = (uint32_t *)packer->places.at, *links = (uint32_t *)packer->links.at;
+    places[0] = first;
+    for (size_t i = 1; i < count; i++) places[i] = first = links[first];
+    return places;
+}
+
+static int pack_early(Packer *packer, Piece *piece, const Row *rows)
+{
+    uint32_t place = (uint32_t)(packer->blocks.size / sizeof(Block));
+    size_t start = packer->early.size;
+    const uint32_t *places = follow_links(packer, piece->unpacked, BLOCK_ROWS);
+    if (!add_block(&packer->early, piece, rows, places, BLOCK_ROWS)) return 0;
+    if (piece->count == BLOCK_ROWS + 1) piece->first_block = place;
+    else ((Block *)packer->blocks.at)[piece->last_block].next = place;
+    piece->last_block = place;
+    return append(&packer->blocks, &(Block){start, packer->early.size, 0}, sizeof(Block));
 }
 
 /* Note a row's label or mark, and return its piece, which may be new. Null on failure. */
-static Piece *piece_of(Packer *packer, const Row *rows, uint32_t at, Packed *packed)
+static Piece *piece_of(Packer *packer, const Row *row, uint32_t place, Packed *packed)
 {
-    const Row *row = &rows[at];
     Label label = packer->labels[row->label];
     if ((uint32_t)label.series >= packer->label_count) return NULL;
+    Seen *seen = &packer->by_series[label.series];
+    int is_new = seen->epoch != packer->epoch;
     if (row->label == NO_VALUE) {
         Mark mark = {row->offset, row->size, row->crc, row->form, row->step, row->wall_time};
         if (row->form != UNMARKED && !append(&packer->strings[MARKS], &mark, sizeof mark)) return NULL;
-        packed->start_markers += row->form == MARK_START;
-        packed->valueless++;
-    } else if (packer->seen[row->label].label_visit != packer->visit) {
-        packer->seen[row->label].label_visit = packer->visit;
+        packer->epoch += row->form == MARK_START;
+        is_new = !packed->valueless++;
+    } else if (packer->by_label[row->label].epoch < packer->first_epoch) {
         if (!append(&packer->strings[LABELS], &row->label, 4)) return NULL;
     }
-    Seen *seen = &packer->seen[label.series];
-    uint32_t section = row->label == NO_VALUE ? 0 : (uint32_t)packed->start_markers;
-    int is_new = seen->series_visit != packer->visit;
-    seen->series_visit = packer->visit;
-    if (is_new || ((Piece *)packer->pieces.at)[seen->piece].section != section) {
-        Piece opened = {label.series, label.has_other_columns, section, 0, at, at};
-        seen->piece = (uint32_t)packed->pieces++;
+    if (is_new) {
+        uint32_t section = row->label == NO_VALUE ? 0 : packer->epoch - packer->first_epoch;
+        Piece opened = {label.series, label.has_other_columns, section, 0, place, place};
+        *seen = (Seen){packer->epoch, (uint32_t)packed->pieces++};
         if (!append(&packer->pieces, &opened, sizeof opened)) return NULL;
     }
+    if (row->label != NO_VALUE) packer->by_label[row->label] = *seen;
     return (Piece *)packer->pieces.at + seen->piece;
 }
 
-/* Link the rows of each piece, and find the first and last time. */
-static int find_pieces(Packer *packer, const Row *rows, uint32_t count, Packed *packed)
+/* Link the rows of each piece. A block is packed once it is full, while its rows are in the cache. */
+static int fill_pieces(Packer *packer, const Row *rows, uint32_t count, Packed *packed)
 {
-    uint32_t *links = (uint32_t *)packer->links.at, visit = ++packer->visit;
-    const Seen *seen = packer->seen;
-    double first_time = NAN, last_time = -INFINITY;
+    uint32_t *links = (uint32_t *)packer->links.at;
+    double last_time = -INFINITY;
     for (uint32_t at = 0; at < count; at++) {
         const Row *row = &rows[at];
         if ((uint32_t)row->label >= packer->label_count) return 0;
-        Piece *piece = NULL;
-        if (seen[row->label].label_visit == visit)
-            piece = (Piece *)packer->pieces.at + seen[packer->labels[row->label].series].piece;
-        if (!piece || piece->section != packed->start_markers)
-            if (!(piece = piece_of(packer, rows, at, packed))) return 0;
+        Seen seen = packer->by_label[row->label];
+        Piece *piece = seen.epoch == packer->epoch ? (Piece *)packer->pieces.at + seen.piece
+                                                   : piece_of(packer, row, at, packed);
+        if (!piece) return 0;
+        if (row->wall_time > last_time && row->wall_time < INFINITY && row->label != NO_VALUE)
+            last_time = row->wall_time;
         links[piece->last] = at;
         piece->last = at;
-        piece->count++;
-
-        double time = row->wall_time;
-        if (!isfinite(time) || (row->label == NO_VALUE && row->form != MARK_START)) continue;
-        if (isnan(first_time)) first_time = time;
-        if (row->label != NO_VALUE) last_time = time > last_time ? time : last_time;
+        if (piece->count++ % BLOCK_ROWS) continue;
+        if (piece->count > 1 && !pack_early(packer, piece, rows)) return 0;
+        piece->unpacked = at;
     }
-    packed->rows = count - packed->valueless;
-    packed->first_time = first_time;
     packed->last_time = isfinite(last_time) ? last_time : NAN;
     return 1;
+}
+
+static double first_time(const Row *rows, size_t count)
+{
+    for (const Row *row = rows; row < rows + count; row++)
+        if (isfinite(row->wall_time) && (row->label != NO_VALUE || row->form == MARK_START))
+            return row->wall_time;
+    return NAN;
 }
 
 static int compare_pieces(const void *one, const void *other)
@@ -129,51 +182,33 @@ static int sort_piece(const Row *rows, uint32_t *places, size_t count, int64_t *
     return 1;
 }
 
-/* Unless they go down, these are as in the table of pieces. */
-typedef struct { int64_t low, second, high; uint64_t distinct; int go_down; } Steps;
-
-static int pack_blocks(Buffer *body, const Row *rows, const uint32_t *places, const Piece *piece,
-                       Steps *found)
-{
-    int64_t first = rows[places[0]].step;
-    Steps steps = {first, first, first, 1, 0};
-    for (size_t at = 0; at < piece->count && !steps.go_down; at += BLOCK_ROWS) {
-        size_t count = piece->count - at < BLOCK_ROWS ? piece->count - at : BLOCK_ROWS;
-        if (!reserve(body, MOST_BLOCK_BYTES)) return 0;
-        uint8_t *to = body->at + body->size;
-        body->size += pack_block(to, rows, places + at, count, piece->has_other_columns) - to;
-        for (size_t i = at; i < at + count; i++) {
-            int64_t step = rows[places[i]].step;
-            steps.go_down |= step < steps.high;
-            steps.distinct += step != steps.high;
-            steps.high = step;
-            if (steps.distinct == 2) steps.second = step;
-        }
-    }
-    *found = steps;
-    return 1;
-}
-
 /* Add a piece to the body, which for these rows began at `base`, and its line to the table. */
-static int pack_piece(Packer *packer, const Row *rows, const Piece *piece, int64_t place, size_t base)
+static int finish_piece(Packer *packer, const Row *rows, Piece *piece, int64_t series, size_t base)
 {
     Buffer *body = &packer->strings[BODY];
-    uint32_t *places = (uint32_t *)packer->places.at, *links = (uint32_t *)packer->links.at;
-    for (uint32_t i = 0, at = piece->first; i < piece->count; i++, at = links[at]) places[i] = at;
-    size_t start = body->size;
-    Steps steps;
-    if (!pack_blocks(body, rows, places, piece, &steps)) return 0;
-    int64_t backward = steps.low;
-    if (steps.go_down) {
-        body->size = start;
-        if (!sort_piece(rows, places, piece->count, &backward)) return 0;
-        if (!pack_blocks(body, rows, places, piece, &steps)) return 0;
+    size_t start = body->size, left = (piece->count - 1) % BLOCK_ROWS + 1;
+    for (uint32_t i = 0, at = piece->first_block; i < (piece->count - 1) / BLOCK_ROWS; i++) {
+        Block block = ((Block *)packer->blocks.at)[at];
+        if (!append(body, packer->early.at + block.start, block.end - block.start)) return 0;
+        at = block.next;
     }
-    uint64_t low = (uint64_t)steps.low;
+    if (!add_block(body, piece, rows, follow_links(packer, piece->unpacked, left), left)) return 0;
+    int64_t backward = piece->steps.low;
+    if (piece->steps.go_down) {
+        uint32_t *places = follow_links(packer, piece->first, piece->count);
+        if (!sort_piece(rows, places, piece->count, &backward)) return 0;
+        body->size = start;
+        piece->steps = (Steps){0};
+        for (size_t at = 0; at < piece->count; at += BLOCK_ROWS) {
+            left = piece->count - at;
+            if (!add_block(body, piece, rows, places + at, left < BLOCK_ROWS ? left : BLOCK_ROWS)) return 0;
+        }
+    }
+    uint64_t low = (uint64_t)piece->steps.low;
     uint64_t line[] = { /* rows.PIECE_COLUMNS */
-        (uint64_t)place, piece->section, start - base, body->size - start,
-        masked_crc(body->at + start, body->size - start), piece->count, steps.distinct,
-        low, (uint64_t)steps.second - low, (uint64_t)steps.high - low, (uint64_t)backward - low,
+        (uint64_t)series, piece->section, start - base, body->size - start,
+        masked_crc(body->at + start, body->size - start), piece->count, piece->steps.distinct, low,
+        (uint64_t)piece->steps.second - low, (uint64_t)piece->steps.high - low, (uint64_t)backward - low,
     };
     uint8_t numbers[2 * sizeof line], *to = numbers;
     for (size_t i = 0; i < sizeof line / 8; i++) to = write_number(to, line[i]);
@@ -185,20 +220,26 @@ static int pack_rows(Packer *packer, const Row *rows, size_t count, Packed *pack
 {
     size_t before[STRINGS];
     for (int i = 0; i < STRINGS; i++) before[i] = packer->strings[i].size;
-    *packed = (Packed){0};
-    packer->pieces.size = 0;
-    if (!packer->seen) packer->seen = calloc(packer->label_count + 1, sizeof(Seen));
-    /* The body gets ample room at once: one that doubles its way there is faulted in each time. */
-    if (!packer->seen || count > UINT32_MAX / sizeof(Row) || !reserve(&packer->links, 4 * count) ||
-        !reserve(&packer->places, 4 * count) || !reserve(&packer->strings[BODY], count * sizeof(Row)) ||
-        !find_pieces(packer, rows, (uint32_t)count, packed))
+    *packed = (Packed){.first_time = first_time(rows, count)};
+    packer->pieces.size = packer->blocks.size = packer->early.size = 0;
+    packer->first_epoch = ++packer->epoch;
+    if (!packer->by_label) packer->by_label = calloc(packer->label_count + 1, sizeof(Seen));
+    if (!packer->by_series) packer->by_series = calloc(packer->label_count + 1, sizeof(Seen));
+    if (!packer->by_label || !packer->by_series || count > UINT32_MAX / sizeof(Row)) return 0;
+    /* Ample room at once: a buffer that doubles its way there is faulted in afresh each time. */
+    if (!reserve(&packer->strings[BODY], count * sizeof(Row)) || !reserve(&packer->early, 16 * count) ||
+        !reserve(&packer->links, 4 * count) || !reserve(&packer->places, 4 * count) ||
+        !fill_pieces(packer, rows, (uint32_t)count, packed))
         return 0;
+    packed->rows = count - packed->valueless;
+    packed->start_markers = packer->epoch - packer->first_epoch;
+
     Piece *pieces = (Piece *)packer->pieces.at;
     if (pieces) qsort(pieces, packed->pieces, sizeof(Piece), compare_pieces);
-    int64_t place = -1; /* among the series in use; NO_VALUE's has none */
+    int64_t series = -1; /* counts those in use, but for that of NO_VALUE */
     for (size_t i = 0; i < packed->pieces; i++) {
-        place += pieces[i].series != (i ? pieces[i - 1].series : NO_VALUE);
-        if (!pack_piece(packer, rows, &pieces[i], place, before[BODY])) return 0;
+        series += pieces[i].series != (i ? pieces[i - 1].series : NO_VALUE);
+        if (!finish_piece(packer, rows, &pieces[i], series, before[BODY])) return 0;
     }
     for (int i = 0; i < STRINGS; i++) packed->sizes[i] = packer->strings[i].size - before[i];
     return 1;
