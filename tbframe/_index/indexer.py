@@ -14,7 +14,7 @@ from tbframe._index.manifest import Manifest, manifest_key
 from tbframe._index.progress import Progress, ProgressOption
 from tbframe._index.scanning import PART_BYTES
 from tbframe._index.store import Store
-from tbframe._index.update import Job, Outcome, Updater, unreadable
+from tbframe._index.update import Job, Outcome, Updater, is_read_whole, unreadable
 from tbframe._scan.checksums import Checksum
 from tbframe._scan.engine import mention_slow_path
 from tbframe._storage.files import StoredFile
@@ -215,7 +215,7 @@ def _divide(jobs: list[Job], work: list[int], workers: int) -> tuple[deque[Task]
     share = max(2 * PART_BYTES, sum(work) // (2 * workers))
     for job, size in zip(jobs, work, strict=True):
         is_local = job.file.storage is LOCAL
-        if is_local and job.file.stamp.size < _SMALL_BYTES and job.mode != "restore":
+        if is_local and job.file.stamp.size < _SMALL_BYTES and is_read_whole(job):
             tiny.append(job)
         elif size < _SMALL_BYTES and not job.file.storage.concurrency:
             small.append(job)

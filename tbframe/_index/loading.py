@@ -32,9 +32,7 @@ def load_pieces(
         return columns
     targets = tuple(map(columns.get, (*OTHER_COLUMNS, MICROSECONDS)))
     moves = np.stack([*(pieces[name] for name in _MOVE_COLUMNS), counts.cumsum() - counts], axis=1)
-    moves = moves.take(
-        (pieces["segment"] << 40 | pieces["position"]).argsort(kind="stable"), axis=0
-    )
+    moves = moves.take((moves[:, 0] << 40 | moves[:, 1]).argsort(kind="stable"), axis=0)
     owners, positions, sizes = (moves[:, at].copy() for at in range(3))
 
     # A range is what one read gives: the whole of an inline body, or neighbouring pieces of a blob.

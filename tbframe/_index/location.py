@@ -4,7 +4,7 @@ import os
 import re
 
 #: Raise it with any change to what is stored. Each version has its own folder, so an index of
-#: another version is never opened, and the logs are simply scanned again.
+#: another version is never opened, and the logs are scanned again.
 FORMAT_VERSION = 2
 FOLDER_PREFIX = "tbframe-index-v"
 

@@ -138,8 +138,8 @@ class Updater:
         file, previous, mode, *_ = job
         stamp, settled = reader.stamp, reader.settle()
         is_small = stamp.size <= _SMALL_FILE_BYTES
-        is_read_whole = self._checksum is True or stamp.size <= skip_above(reader)
-        if not previous and not is_findable(stamp) and is_read_whole:
+        skips_nothing = self._checksum is True or stamp.size <= skip_above(reader)
+        if not previous and not is_findable(stamp) and skips_nothing:
             reader.expect(0)
         if is_small:
             reader = MemoryReader(reader.read(0, stamp.size))
@@ -284,6 +284,14 @@ class Updater:
 def unreadable(file: StoredFile, cause: str) -> Manifest:
     damage = Damage(0, file.stamp.size, "unreadable", cause)
     return Manifest(file, file.stamp, settled=False, damage=(damage,))
+
+
+def is_read_whole(job: Job) -> bool:
+    """Whether a job may be run in a batch, which spares no bytes of a file that has only grown."""
+    stamp, previous = job.file.stamp, job.previous
+    if job.mode != "update" or not previous:
+        return job.mode != "restore"
+    return stamp.size <= _SMALL_FILE_BYTES or not _may_have_grown(previous, stamp)
 
 
 def _may_have_grown(previous: Manifest, stamp: Stamp) -> bool:

@@ -67,7 +67,10 @@ static int fetch_outline(Skimmer *skimmer, Span message, const char *types, int 
 /* Whether a header in a record's tail declares the same end: the record may then be a torn one. */
 static int ends_with_record(const uint8_t *end)
 {
-    for (uint64_t length = 0; length <= TAIL_BYTES - FRAMING; length++)
+    /* Such a header has six zeros in a row, which compressed pixels seldom have even two of. */
+    int has_zeros = 0;
+    for (const uint8_t *at = end - TAIL_BYTES; at < end; at += 4) has_zeros |= !(load32(at) & 0xFFFF);
+    for (uint64_t length = 0; has_zeros && length <= TAIL_BYTES - FRAMING; length++)
         if (load64(end - FRAMING - length) == length && checksum_holds(end - FRAMING - length, 8)) return 1;
     return 0;
 }

@@ -134,6 +134,16 @@ def test_files_that_all_grow_are_extended_and_followed(logs, paths):
     pd.testing.assert_frame_equal(update.apply(frame), read_every_way(logs))
 
 
+def test_a_batched_file_of_some_size_costs_only_its_tail_when_it_grows(logs):
+    data = joined(curve(range(800)))
+    paths = [write(logs / str(n), data) for n in range(RUNS)]
+    opened = tbframe.Logs(logs)
+    for path in paths:
+        append(path, curve([800], time=T0 + 800))
+    assert counts(opened.refresh().stats) == (0, RUNS, 0)
+    assert opened.stats.bytes_read < RUNS * 13_000
+
+
 def test_verify_mends_a_batch(logs, paths, monkeypatch):
     from tbframe._storage import local
 
