@@ -186,7 +186,7 @@ class Collector:
         self._flush()
         rows = self._rows.rows[: self._rows.count]
         self._rows.count = self._named_until = 0
-        for label, plugin in self.labels.of_series(("scalars", PLACEHOLDER_TAG)):
+        for label, plugin in self.labels.of_metric:
             found = (rows["label"] == label).nonzero()[0]
             found = found[(rows["step"][found] == 0) & (rows["value"][found] == PLACEHOLDER_VALUE)]
             rows["label"][found] = self.labels.add((PLACEHOLDER, PLACEHOLDER_TAG), plugin)

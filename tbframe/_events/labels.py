@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tbframe._events.classify import PLACEHOLDER
+from tbframe._events.classify import PLACEHOLDER, PLACEHOLDER_TAG
 from tbframe._util.arrays import Array
 
 #: A kind and a tag. In the index, the tag is as it was written.
@@ -21,9 +21,11 @@ class Labels:
     """
 
     def __init__(self) -> None:
-        # The first is NO_VALUE.
+        # The first is NO_VALUE, whose series also sorts first.
         self._meanings: list[tuple[Series, str]] = [(("", ""), "")]
-        self._by_series: dict[Series, dict[str, int]] = {}
+        self._labels: dict[tuple[Series, str], int] = {}
+        #: The labels of the series that may hold Lightning's placeholder, each with its plugin.
+        self.of_metric: list[tuple[int, str]] = []
         self._table = np.empty((0, 2), np.int32)
         #: How many labels the latest rows had.
         self.in_use = 0
@@ -32,15 +34,13 @@ class Labels:
         return len(self._meanings)
 
     def add(self, series: Series, plugin: str = "") -> int:
-        labels = self._by_series.setdefault(series, {})
-        if plugin not in labels:
-            labels[plugin] = len(self._meanings)
-            self._meanings.append((series, plugin))
-        return labels[plugin]
-
-    def of_series(self, series: Series) -> list[tuple[int, str]]:
-        """The labels of a series, each with its plugin."""
-        return [(label, plugin) for plugin, label in self._by_series.get(series, {}).items()]
+        meaning = series, plugin
+        label = self._labels.setdefault(meaning, len(self._meanings))
+        if label == len(self._meanings):
+            self._meanings.append(meaning)
+            if series == ("scalars", PLACEHOLDER_TAG):
+                self.of_metric.append((label, plugin))
+        return label
 
     def series(self, labels: Array) -> list[Series]:
         """The distinct series of the labels that some rows have, sorted."""
@@ -59,7 +59,8 @@ class Labels:
     def table(self) -> Array:
         """As ``pack_rows`` takes them."""
         if len(self._table) < len(self._meanings):
-            places = {series: at for at, series in enumerate(sorted(self._by_series), 1)}
-            lines = [(places.get(s, 0), s[0] not in _NUMBER_KINDS) for s, _ in self._meanings]
+            ordered = sorted(dict.fromkeys([series for series, _ in self._meanings]))
+            places = {series: at for at, series in enumerate(ordered)}
+            lines = [(places[s], s[0] not in _NUMBER_KINDS) for s, _ in self._meanings]
             self._table = np.array(lines, np.int32)
         return self._table

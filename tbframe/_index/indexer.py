@@ -1,9 +1,10 @@
 """Bring many files up to date at once."""
 
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Container, Iterable, Iterator, Mapping
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -27,6 +28,8 @@ _SMALL_BYTES = 128 << 10
 _LEAST_BATCHED_FILES = 32
 _BATCH_FILES = 256
 _BATCH_BYTES = 2 << 20
+_MOST_SEEKERS = 16
+_WAIT_SECONDS = 0.05
 
 #: One file, or a batch of them.
 Task = Job | list[Job]
@@ -177,17 +180,27 @@ class Indexer:
                     leftovers.extend(left)
 
         leftovers: deque[Task] = deque()
-        threads = min(workers, len(shared))
-        updaters = [Updater(self.store, checksum, on_chunk) for _ in range(1 + threads)]
-        pool = ThreadPoolExecutor(workers, thread_name_prefix="tbframe")
+        updaters = [Updater(self.store, checksum, on_chunk)]
+        # Seeking is mostly waiting, unless the files are in the page cache.
+        most = workers if self.workers or checksum is True else max(workers, _MOST_SEEKERS)
+        pool = ThreadPoolExecutor(most, thread_name_prefix="tbframe")
+
+        def start_threads(count: int) -> set[Future[None]]:
+            new = [Updater(self.store, checksum, on_chunk) for _ in range(min(count, len(shared)))]
+            updaters.extend(new)
+            return {pool.submit(run_tasks, updater, shared) for updater in new}
+
         try:
-            running = {pool.submit(run_tasks, updater, shared) for updater in updaters[1:]}
+            running = start_threads(workers)
             run_tasks(updaters[0], own)
             while running:
                 on_chunk()
-                finished, running = wait(running, timeout=0.1, return_when=FIRST_EXCEPTION)
+                before = time.process_time()
+                finished, running = wait(running, _WAIT_SECONDS, FIRST_EXCEPTION)
                 for future in finished:
                     future.result()
+                if time.process_time() - before < _WAIT_SECONDS * 0.75:
+                    running |= start_threads(most - len(running))
             run_tasks(updaters[0], leftovers)
         finally:
             cancelled.set()
@@ -211,25 +224,24 @@ def _divide(jobs: list[Job], work: list[int], workers: int) -> tuple[deque[Task]
     """Return the tasks of the caller's thread, and those of the pool."""
     tiny: list[Job] = []
     small: list[Task] = []
-    large, split = [], []
-    share = max(2 * PART_BYTES, sum(work) // (2 * workers))
+    large, cores, total = [], min(workers, default_workers()), sum(work)
     for job, size in zip(jobs, work, strict=True):
         is_local = job.file.storage is LOCAL
         if is_local and job.file.stamp.size < _SMALL_BYTES and is_read_whole(job):
             tiny.append(job)
         elif size < _SMALL_BYTES and not job.file.storage.concurrency:
             small.append(job)
-        elif is_local and size > share and workers > 1:
-            split.append(job._replace(workers=min(workers, default_workers())))
+        elif is_local and size > 2 * PART_BYTES:
+            large.append((size, job._replace(workers=-(-cores * size // total))))
         else:
             large.append((size, job))
     batches = list(_batches(tiny)) if len(tiny) >= _LEAST_BATCHED_FILES else []
     small += [] if batches else tiny
     if workers == 1 or len(large) + len(batches) == 1:
-        return deque([*small, *batches, *(job for _, job in large), *split]), deque()
+        return deque([*small, *batches, *(job for _, job in large)]), deque()
     # Largest first, so that no thread is left alone with a long file at the end.
     large.sort(key=lambda each: -each[0])
-    return deque([*small, *split]), deque([*(job for _, job in large), *batches])
+    return deque(small), deque([*(job for _, job in large), *batches])
 
 
 def _batches(jobs: list[Job]) -> Iterator[list[Job]]:

@@ -31,9 +31,13 @@ def load_pieces(
     if not len(counts) or not names:
         return columns
     targets = tuple(map(columns.get, (*OTHER_COLUMNS, MICROSECONDS)))
-    moves = np.stack([*(pieces[name] for name in _MOVE_COLUMNS), counts.cumsum() - counts], axis=1)
-    moves = moves.take((moves[:, 0] << 40 | moves[:, 1]).argsort(kind="stable"), axis=0)
-    owners, positions, sizes = (moves[:, at].copy() for at in range(3))
+    order = (pieces["segment"].astype(np.int64) << 40 | pieces["position"]).argsort(kind="stable")
+    moves = np.empty((len(order), len(_MOVE_COLUMNS) + 1), np.int64)
+    for at, column in enumerate(
+        [*map(pieces.__getitem__, _MOVE_COLUMNS), counts.cumsum() - counts]
+    ):
+        moves[:, at] = column[order]
+    owners, positions, sizes = moves.T[:3]
 
     # A range is what one read gives: the whole of an inline body, or neighbouring pieces of a blob.
     is_blob = np.array([not segment.body for segment in segments])[owners]
@@ -44,10 +48,10 @@ def load_pieces(
     lows = positions[firsts] * is_blob[firsts]
     lengths = np.maximum.reduceat(positions + sizes, firsts) - lows
     calls = group_starts((lengths.cumsum() - lengths) // _CALL_BYTES)
-    moves[:, 0] = range_of - calls.repeat(np.diff(calls, append=len(firsts)))[range_of]
-    moves[:, 1] -= lows[range_of]
-
     ranges = list(zip(owners[firsts].tolist(), lows.tolist(), lengths.tolist(), strict=True))
+    # From here on, a move's source is its range's place in its call.
+    owners[:] = range_of - calls.repeat(np.diff(calls, append=len(firsts)))[range_of]
+    positions -= lows[range_of]
     bounds, unpack_pieces = [*firsts.tolist(), len(moves)], kernel_or_twin().unpack_pieces
 
     def unpack(share: list[tuple[int, int]]) -> None:

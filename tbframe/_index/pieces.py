@@ -55,7 +55,7 @@ class Pieces:
         written = look_up(lookups, list_of[owner], lines[:, 0])
 
         wanted = (written >= 0).nonzero()[0]
-        columns, owner = as_columns(lines.take(wanted, axis=0)), owner[wanted]
+        columns, owner = as_columns(lines, wanted), owner[wanted]
         del columns["series"]
         columns["section"] += section_of[owner]
         columns["is_sorted"] = columns["backward"] == columns["min_step"]

@@ -27,7 +27,7 @@ SEGMENT_ROWS = 1 << 18
 #: A segment this small is kept inside its file's manifest, which saves a lookup and a file.
 INLINE_ROWS = 1024
 
-_MIN_STEP = PIECE_COLUMNS.index("min_step")
+_NARROW_COLUMNS = ("position", "bytes", "checksum")
 
 
 class Segment(Struct, array_like=True, gc=False):
@@ -122,10 +122,12 @@ def piece_lines(segments: Sequence[Segment]) -> Array:
     return lines
 
 
-def as_columns(lines: Array) -> Columns:
-    columns = lines.T.copy()
-    columns[_MIN_STEP + 1 :] += columns[_MIN_STEP]
-    return dict(zip(PIECE_COLUMNS, columns, strict=True))
+def as_columns(lines: Array, chosen: Array | slice = slice(None)) -> Columns:
+    columns = {name: lines[chosen, at] for at, name in enumerate(PIECE_COLUMNS)}
+    for name in ("second_step", "max_step", "backward"):
+        columns[name] = columns[name] + columns["min_step"]
+    # With many tags, the table is a good part of a read's memory.
+    return columns | {name: columns[name].astype(np.uint32) for name in _NARROW_COLUMNS}
 
 
 def piece_table(segments: Sequence[Segment]) -> Columns:
