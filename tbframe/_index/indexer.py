@@ -20,6 +20,7 @@ from tbframe._scan.checksums import Checksum
 from tbframe._scan.engine import mention_slow_path
 from tbframe._storage.files import StoredFile
 from tbframe._storage.local import LOCAL
+from tbframe._util.garbage import collection_paused
 from tbframe._util.threads import default_workers
 
 # A small local file is mostly Python's work, which threads would only fight over. When there are
@@ -76,10 +77,23 @@ class Indexer:
 
         With ``rescan``, start from neither, and test every checksum.
         """
-        locations, checksum = [file.location for file in files], self.checksum
+        locations = [file.location for file in files]
+        done, jobs, single = self._look_up(dict(zip(locations, files, strict=True)), known, rescan)
+        for manifest in self.run(jobs, checksum=rescan or self.checksum, single=single):
+            done[manifest.file.location] = manifest
+        if not known:
+            return [done[location] for location in locations]
+        return [_unless_known(done[location], known.get(location)) for location in locations]
+
+    @collection_paused()
+    def _look_up(
+        self, files: dict[str, StoredFile], known: Mapping[str, Manifest], rescan: bool
+    ) -> tuple[dict[str, Manifest], list[Job], set[str]]:
+        """Return the manifests that still hold, jobs for the other files, and ``run``'s keys."""
+        checksum = self.checksum
         done: dict[str, Manifest] = {}
         unknown: dict[str, StoredFile] = {}
-        for location, file in zip(locations, files, strict=True):
+        for location, file in files.items():
             if file.error:
                 done[location] = unreadable(file, file.error)
             elif (
@@ -119,11 +133,7 @@ class Indexer:
                 jobs.append(Job(file, None, "update" if entry is None else "rescan"))
         self.tally["reused"] += len(unknown) - len(jobs)
         batches.remove({key for key, _, _ in missed if key in batched})
-        for manifest in self.run(jobs, checksum=rescan or checksum, single=single):
-            done[manifest.file.location] = manifest
-        if not known:
-            return [done[location] for location in locations]
-        return [_unless_known(done[location], known.get(location)) for location in locations]
+        return done, jobs, single
 
     def restore(self, manifests: list[Manifest], everything: bool) -> list[Manifest]:
         """Rescan those whose rows the store has lost, or all, and keep the rows in its scratch."""

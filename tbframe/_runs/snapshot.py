@@ -7,6 +7,7 @@ import threading
 import weakref
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, Literal, Protocol, TypeVar, get_args
 
 from tbframe._index.indexer import Indexer
@@ -20,6 +21,7 @@ from tbframe._runs.run import Folder, Place, Run, restart_order
 from tbframe._runs.source import is_sidecar_name, nothing_found
 from tbframe._scan.checksums import Checksum
 from tbframe._storage.files import Storage, StoredFile
+from tbframe._util.garbage import collection_paused
 from tbframe._util.messages import check_choice, check_count
 from tbframe._util.names import natural_key
 
@@ -106,14 +108,18 @@ class Snapshot:
         """List the files again and index what is new. ``narrow`` picks the folders to keep."""
         with self.lock, self.store.session():
             self.indexer.tally.clear()
-            found = self.source.find(required=EVENT_FILES if required else None)
-            self.found = found.keys()
-            is_same = found.keys() == self._listed.keys()
-            names = list(narrow(list(self._listed) if is_same else sorted(found, key=natural_key)))
-            files = [file for name in names for file in found[name]]
-            known = {each.file.location: each for each in self._manifests()}
+            with collection_paused():
+                found = self.source.find(required=EVENT_FILES if required else None)
+                self.found = found.keys()
+                is_same = found.keys() == self._listed.keys()
+                names = list(
+                    narrow(list(self._listed) if is_same else sorted(found, key=natural_key))
+                )
+                files = [file for name in names for file in found[name]]
+                known = {each.file.location: each for each in self._manifests()}
             manifests = iter(self.indexer.update(files, known, rescan=rescan))
-            self._listed = {name: [next(manifests) for _ in found[name]] for name in names}
+            with collection_paused():
+                self._listed = {name: list(islice(manifests, len(found[name]))) for name in names}
             self.memo.clear()
             self.restoring(lambda: None)
             self.replaced.clear()
@@ -144,6 +150,7 @@ class Snapshot:
                 self.replaced.add(name)
         self.memo.clear()
 
+    @collection_paused()
     def _build_runs(self) -> None:
         if self._built_from is self._listed:
             return

@@ -100,29 +100,27 @@ class Source:
             [(search.storage, search.pattern) for search in self._searches],
         )
         # By label and location. One file can be listed by several searches.
-        folders: dict[tuple[str | None, str], list[StoredFile]] = {}
-        searches: dict[tuple[str | None, str], _Search] = {}
+        folders: dict[tuple[str | None, str], tuple[str, _Search, str, list[StoredFile]]] = {}
         for search, files in zip(self._searches, listings, strict=True):
             if required and not files and not self._is_optional(search):
                 _refuse_other_formats([search], wanted)
                 raise nothing_found(str(search), required, _exists(search))
             for file in files:
-                key = search.label, search.storage.location(file.folder)
-                folders.setdefault(key, []).append(file)
-                searches.setdefault(key, search)
+                location = search.storage.location(folder := file.folder)
+                entry = folders.setdefault((search.label, location), (location, search, folder, []))
+                entry[-1].append(file)
         if required and not folders:
             _refuse_other_formats(self._searches, wanted)
             raise nothing_found(str(self), required, exists=True)
 
         runs: dict[str, list[StoredFile]] = {}
-        keys = sorted(folders, key=itemgetter(1))
         # Roots go last: if a run below has the root's name, it keeps it.
-        keys.sort(key=lambda key: key[1] == searches[key].storage.location(searches[key].base))
-        for key in keys:
-            files = folders[key]
+        entries = sorted(folders.values(), key=itemgetter(0))
+        entries.sort(key=lambda entry: entry[2] == entry[1].base)
+        for location, search, folder, files in entries:
             if len(files) > 1:
                 files = [file for _, file in sorted({file.path: file for file in files}.items())]
-            runs[_free_name(runs, *_names(searches[key], files[0].folder), key[1])] = files
+            runs[_free_name(runs, *_names(search, folder), location)] = files
         return runs
 
     def roots(self) -> list[tuple[Storage, str]]:
