@@ -11,7 +11,7 @@ is_free_threaded = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 kernel = Extension(
     "tbframe._scan._kernel",
     sources=sorted(glob("tbframe/_scan/*.c")),
-    depends=sorted(glob("tbframe/_scan/*.h")),
+    depends=sorted(glob("tbframe/_scan/**/*.h", recursive=True)),
     # On Windows, Python's headers do not define it.
     define_macros=[("Py_GIL_DISABLED", "1")] if is_free_threaded else [],
     py_limited_api=not is_free_threaded,

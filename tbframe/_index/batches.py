@@ -65,7 +65,7 @@ class Batches:
 
     def read(self, name: str) -> dict[str, Raw]:
         try:
-            return _decode_batch(self._store.get(name) or b"")
+            return _decode_batch(self._store.view(name) or b"")
         except DecodeError:
             return {}
 

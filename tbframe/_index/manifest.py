@@ -15,7 +15,7 @@ from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
 from tbframe._events.collector import MEDIA, START, Mark, Series
 from tbframe._index.loading import first_plugins, read_rows
-from tbframe._index.segment import Segment, piece_lines
+from tbframe._index.segment import Segment, piece_lines, series_named
 from tbframe._index.store import RowsLost, Store
 from tbframe._scan.checksums import Checksum
 from tbframe._scan.recovery import Damage
@@ -130,7 +130,7 @@ class Manifest(Struct, eq=False, gc=False):
     def series(self) -> tuple[Series, ...]:
         """Each kind and tag that it holds. Files that log alike tend to share one tuple."""
         if len(self.segments) == 1:
-            return self.segments[0].series
+            return series_named(self.segments[0].names)
         lists = [each.series for each in {each.names: each for each in self.segments}.values()]
         return lists[0] if len(lists) == 1 else tuple(dict.fromkeys(chain(*lists)))
 

@@ -123,7 +123,7 @@ def piece_lines(segments: Sequence[Segment]) -> Array:
 
 
 def as_columns(lines: Array, chosen: Array | slice = slice(None)) -> Columns:
-    columns = {name: lines[chosen, at] for at, name in enumerate(PIECE_COLUMNS)}
+    columns = {name: column[chosen] for name, column in zip(PIECE_COLUMNS, lines.T, strict=True)}
     for name in ("second_step", "max_step", "backward"):
         columns[name] = columns[name] + columns["min_step"]
     # With many tags, the table is a good part of a read's memory.

@@ -93,7 +93,18 @@ class Store:
             warn(CacheWarning(fault))
 
     def get(self, key: str) -> bytes | None:
-        return self._verified(key, self._attempt(lambda database: database.get(key)))
+        return None if (value := self.view(key)) is None else bytes(value)
+
+    def view(self, key: str) -> memoryview | None:
+        """Like ``get``, without a copy."""
+        with self.lock:
+            stored = self._pending.get(key, self._attempt(lambda database: database.get(key)))
+        if isinstance(stored, ValueFile):
+            stored = read_file(self._path(key))
+        if stored is None:
+            return None
+        value = memoryview(stored)[8:]
+        return value if stored[:8] == _checksum(key, value) else None
 
     def get_many(self, keys: list[str]) -> Iterator[bytes | None]:
         """Yield each key's value. On a first read, when few are there, few are asked for."""
@@ -137,15 +148,6 @@ class Store:
 
     def _path(self, key: str) -> str:
         return f"{self.folder}{os.sep}{file_name(key)}"
-
-    def _verified(self, key: str, stored: bytes | ValueFile | None) -> bytes | None:
-        stored = self._pending.get(key, stored)
-        if isinstance(stored, ValueFile):
-            stored = read_file(self._path(key))
-        if stored is None:
-            return None
-        value = stored[8:]
-        return value if stored[:8] == _checksum(key, value) else None
 
     def _write_file(self, key: str, parts: Parts, *, replace: bool) -> bool:
         """The entry comes first: then whenever a kill strikes, the file is counted and evicted."""
@@ -289,5 +291,5 @@ class Store:
             self._database = None
 
 
-def _checksum(key: str, value: bytes) -> bytes:
+def _checksum(key: str, value: bytes | memoryview) -> bytes:
     return xxh3_64_digest(value, seed=int.from_bytes(xxh3_64_digest(key.encode())))

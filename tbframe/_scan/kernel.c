@@ -5,8 +5,8 @@
 #endif
 #include <Python.h>
 
-#include "grouping.h"
-#include "skimming.h"
+#include "c/grouping.h"
+#include "c/skimming.h"
 
 #define COUNT(view, Type) ((size_t)(view).len / sizeof(Type))
 

@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <sys/mman.h>
 
-#include "../../tbframe/_scan/grouping.h"
-#include "../../tbframe/_scan/skimming.h"
+#include "../../tbframe/_scan/c/grouping.h"
+#include "../../tbframe/_scan/c/skimming.h"
 
 enum { LABEL_COUNT = 7, PIECE_COLUMNS = 11, MOST_ROWS = 600 };
 static const Label labels[LABEL_COUNT] = {{0, 1}, {2, 0}, {2, 0}, {1, 1}, {4, 1}, {5, 1}, {6, 1}};

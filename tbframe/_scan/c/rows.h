@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "checksum.h"
+#include "../checksum.h"
 
 /* One cache line. A scalar sets nothing past `form`. */
 typedef struct {
