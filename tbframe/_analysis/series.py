@@ -9,7 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tbframe._analysis.columns import OWN_COLUMNS, Integers, Mask, floats, ordered_codes, positions
+from tbframe._analysis.columns import (
+    OWN_COLUMNS,
+    Integers,
+    Mask,
+    equality_codes,
+    floats,
+    ordered_codes,
+    positions,
+)
 from tbframe._kinds.frames import kind_of
 from tbframe._kinds.table import KINDS
 from tbframe._util.arrays import ranks_within
@@ -157,9 +165,10 @@ def split_into_points(frame: pd.DataFrame, series: Layout) -> tuple[Layout, Inte
     starts = changes(*(series.arrange(np.nan_to_num(stamp)) for stamp in stamps))
     starts[series.starts] = True
 
-    # Two points can share a step and a time. Then the first bucket, threshold or sample recurs.
+    # Two points can share a step and a time. Then the first bucket, sample or node recurs.
     first = np.flatnonzero(starts)[np.cumsum(starts) - 1]
-    columns = [series.arrange(positions(frame, name)) for name in parts]
+    values = [equality_codes(frame[n])[0] if n == "name" else positions(frame, n) for n in parts]
+    columns = list(map(series.arrange, values))
     recurs = np.logical_and.reduce([column == column[first] for column in columns])
     if "left" in parts:  # The buckets of a constant tensor's histogram are all alike.
         recurs &= changes(*columns)

@@ -59,5 +59,5 @@ KINDS: dict[Kind, KindInfo] = {
         ("plugin", "value"), decoding.tensors, (*ADDRESS_COLUMNS, "samples"), is_large=True
     ),
     "embeddings": KindInfo(("rows", "dimensions", "value"), is_large=True, is_indexed=False),
-    "graphs": KindInfo(("name", "op", "inputs", "shape"), is_indexed=False),
+    "graphs": KindInfo(("name", "op", "inputs", "shape"), parts=("name",), is_indexed=False),
 }  # fmt: skip

@@ -64,6 +64,11 @@ def test_keras_3_with_a_model_inside_a_model():
     ]
 
 
+def test_the_accessor_takes_a_graph_for_one_point():
+    frame = tbframe.read_tfevents(DATA / "models", kind="graphs")
+    assert len(frame.tb.select(steps="last")) == len(frame.tb.downsample(1)) == len(frame) == 12
+
+
 def test_keras_2(tmp_path):
     layers = [
         {"class_name": "InputLayer", "name": "x", "config": {"batch_input_shape": [None, 1]}},
