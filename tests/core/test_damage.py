@@ -23,6 +23,7 @@ from tests.events import (
     version,
     write,
 )
+from tests.platforms.marks import not_on_windows
 
 RECORDS = curve(range(100))
 OFFSETS = [0, *accumulate(map(len, RECORDS))]
@@ -202,6 +203,7 @@ def test_recovery_reads_a_bounded_multiple_of_the_file(logs, between):
     assert len(opened.read(kind="images")) == 1
 
 
+@not_on_windows("a control character in a name")
 def test_a_name_cannot_drive_the_terminal(logs):
     write(logs / "a\x1b[2J", BEFORE, b"printed text")
     _, [warning] = read_and_warnings(logs)
