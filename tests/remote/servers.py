@@ -93,7 +93,7 @@ class Server(ThreadingHTTPServer):
 
 
 class Proxy(Server):
-    """``fault(request)`` may give a status, "drop", "cut", "short", "whole" or "unsized"."""
+    """``fault(request)`` may give a status, "drop", "cut", "short", "whole", "unsized" or "gzip"."""
 
     def __init__(self, upstream_port, *, port=0, delay=0.0):
         super().__init__(_Handler, port)
@@ -132,6 +132,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if fault == "short":  # Well-formed, but less than was asked for.
             body = body[: len(body) // 2]
+        if fault == "gzip":
+            headers["content-encoding"] = "gzip"
         if fault == "unsized":
             headers.pop("content-length", None)
             headers["connection"] = "close"

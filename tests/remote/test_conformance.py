@@ -1,5 +1,6 @@
 """What every object store must do, run on the real s3fs, gcsfs, adlfs and huggingface_hub."""
 
+import gzip
 import pickle
 import shutil
 from collections import Counter
@@ -104,6 +105,14 @@ def test_a_file_stored_with_a_content_encoding_is_read_whole(store, points):
     assert not [request for request, _ in store.proxy.log if is_download(request)]
     append(path, curve([points]))
     assert len(logs.refresh().read()) == points + 1
+
+
+@pytest.mark.parametrize("server", ["bucket", "web"])
+def test_a_content_encoding_that_only_the_reply_announces(request, server):
+    served = request.getfixturevalue(server)
+    write(served.folder / "run", gzip.compress(joined(curve(range(2000)))))
+    served.proxy.fault = lambda request: None if request.is_listing else "gzip"
+    assert read(served, f"/run/{NAME}")["value"].tolist() == list(range(2000))
 
 
 @only("gs")
