@@ -42,6 +42,7 @@ def split_url(url: str) -> tuple[Site, str]:
         ._strip_protocol(f"{protocol}://{name}/x")
         .removesuffix("x")
     )
+    lead = lead.lstrip("/") if backend.is_archive else lead  # Older tar backends keep the slash.
     after = _fingerprint(query) + _public(container)
     is_bucket = not backend.is_web and lead.strip("/") == name and lead != "/"
     if user and (is_bucket or "/" in user[0]):
