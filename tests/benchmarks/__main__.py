@@ -20,6 +20,7 @@ NAMES = [
     "remote",
     "traces",
     "datasets",
+    "checksum",
 ]
 RUN = "import pathlib, sys; from tests.benchmarks.{} import run; run(pathlib.Path(sys.argv[1]))"
 

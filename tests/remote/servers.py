@@ -93,7 +93,7 @@ class Server(ThreadingHTTPServer):
 
 
 class Proxy(Server):
-    """``fault(request)`` may give a status, "drop", "cut", "short", "whole", "unsized" or "gzip"."""
+    """``fault(request)`` gives a status, "drop", "cut", "short", "whole", "unsized" or "gzip"."""
 
     def __init__(self, upstream_port, *, port=0, delay=0.0):
         super().__init__(_Handler, port)
