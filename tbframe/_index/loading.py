@@ -8,14 +8,21 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from tbframe._events.labels import Labels, Series
-from tbframe._index.segment import Segment, build_segments, piece_table
+from tbframe._index.segment import Segment, build_segments, piece_column, piece_lines
 from tbframe._index.store import RowsLost, Store
 from tbframe._scan.engine import kernel_or_twin
-from tbframe._scan.rows import MICROSECONDS, NO_VALUE, OTHER_COLUMNS, ROW, column_type
+from tbframe._scan.rows import (
+    MICROSECONDS,
+    NO_VALUE,
+    OTHER_COLUMNS,
+    PIECE_COLUMNS,
+    ROW,
+    column_type,
+)
 from tbframe._util.arrays import Array, Columns, group_starts, take
 from tbframe._util.threads import in_threads
 
-_MOVE_COLUMNS = ("segment", "position", "bytes", "checksum", "rows", "start", "count")
+_STORED = slice(PIECE_COLUMNS.index("position"), PIECE_COLUMNS.index("rows") + 1)
 # Pieces this close are read together, and about this much is read for one call of the kernel.
 _GAP_BYTES = 8 << 10
 _CALL_BYTES = 1 << 19
@@ -23,19 +30,26 @@ _THREADED_ROWS = 1 << 17
 
 
 def load_pieces(
-    segments: Sequence[Segment], pieces: Columns, names: Sequence[str], store: Store, workers: int
+    segments: Sequence[Segment],
+    lines: Array,
+    pieces: Columns,
+    names: Sequence[str],
+    store: Store,
+    workers: int,
 ) -> Columns:
-    """Return some columns of pieces, end to end: ``count`` rows of each, from ``start`` on."""
+    """Return some columns of pieces, end to end: ``count`` rows of each, from ``start`` on.
+
+    A piece is known by its ``segment``, and by its ``line`` among those of all the segments.
+    """
     counts = pieces["count"]
     columns = {name: np.empty(counts.sum(), column_type(name)) for name in names}
     if not len(counts) or not names:
         return columns
     targets = tuple(map(columns.get, (*OTHER_COLUMNS, MICROSECONDS)))
-    order = (pieces["segment"].astype(np.int64) << 40 | pieces["position"]).argsort(kind="stable")
-    moves = np.empty((len(order), len(_MOVE_COLUMNS) + 1), np.int64)
-    for at, column in enumerate(
-        [*map(pieces.__getitem__, _MOVE_COLUMNS), counts.cumsum() - counts]
-    ):
+    order = pieces["line"].argsort()  # As they are stored.
+    moves = np.empty((len(order), 8), np.int64)
+    moves[:, 0], moves[:, 1:5] = pieces["segment"][order], lines[pieces["line"][order], _STORED]
+    for at, column in enumerate([pieces["start"], counts, counts.cumsum() - counts], 5):
         moves[:, at] = column[order]
     owners, positions, sizes = moves.T[:3]
 
@@ -79,17 +93,18 @@ def read_rows(
     """
     series = sorted({each for segment in segments for each in segment.series})
     numbers = {each: number for number, each in enumerate(series)}
-    pieces = piece_table(segments)
+    lines = piece_lines(segments)
     owners = np.arange(len(segments)).repeat([segment.pieces for segment in segments])
     lookups = [[-1, *map(numbers.__getitem__, segment.series)] for segment in segments]
-    pieces |= {"segment": owners, "start": np.zeros_like(owners), "count": pieces["rows"]}
-    pieces["series"] = look_up(lookups, owners, pieces["series"])
+    pieces = {"segment": owners, "line": np.arange(len(lines)), "start": np.zeros_like(owners)}
+    pieces["count"] = piece_column(lines, "rows")
+    pieces["series"] = look_up(lookups, owners, piece_column(lines, "series"))
     if not valueless:
         pieces = take(pieces, pieces["series"] >= 0)
     # Within a record, rows come by series, whichever way the file was divided into segments.
     pieces = take(pieces, pieces["series"].argsort(kind="stable"))
-    rows = load_pieces(segments, pieces, names, store, 1)
-    rows["series"] = pieces["series"].repeat(pieces["rows"])
+    rows = load_pieces(segments, lines, pieces, names, store, 1)
+    rows["series"] = pieces["series"].repeat(pieces["count"])
     return take(rows, rows["offset"].argsort(kind="stable")), series
 
 

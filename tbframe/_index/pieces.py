@@ -6,6 +6,7 @@ How a series divides into pieces depends on when it was indexed, so no answer ma
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Self
 
@@ -14,9 +15,10 @@ import numpy as np
 from tbframe._events.collector import Series
 from tbframe._index.loading import load_pieces, look_up
 from tbframe._index.manifest import Manifest
-from tbframe._index.segment import Segment, as_columns, piece_lines, series_named
+from tbframe._index.segment import Segment, piece_column, piece_lines, series_named
 from tbframe._index.store import Store
 from tbframe._scan.rows import MICROSECONDS as MICROSECONDS
+from tbframe._scan.rows import PIECE_COLUMNS
 from tbframe._util.arrays import Array, Columns, group_starts, take
 
 _TRIMMED_ROWS = 1 << 18
@@ -35,6 +37,8 @@ class Pieces:
     series: Sequence[Series]
     _store: Store
     _segments: list[Segment]
+    #: The segments' tables, in which ``line`` is a place. Rarely used columns are left there.
+    _lines: Array
     _columns: Columns
 
     @classmethod
@@ -55,22 +59,25 @@ class Pieces:
         written = look_up(lookups, list_of[owner], lines[:, 0])
 
         wanted = (written >= 0).nonzero()[0]
-        columns, owner = as_columns(lines, wanted), owner[wanted]
-        del columns["series"]
-        columns["section"] += section_of[owner]
-        columns["is_sorted"] = columns["backward"] == columns["min_step"]
-        columns |= {"start": np.zeros_like(owner), "count": columns["rows"], "segment": owner}
-        columns |= {"written": written[wanted], "file": file_of[owner]}
-        return cls(files, series, store, segments, columns)
+        owner, columns = owner[wanted], {"line": wanted, "written": written[wanted]}
+        if 2 * len(wanted) < len(lines):
+            lines, columns["line"] = lines.take(wanted, axis=0), np.arange(len(wanted))
+        column = partial(piece_column, lines, chosen=columns["line"])
+        columns |= {"min_step": column("min_step"), "max_step": column("max_step")}
+        columns |= {"count": column("rows"), "start": np.zeros(len(owner), np.int32)}
+        columns |= {"section": column("section") + section_of[owner], "file": file_of[owner]}
+        return cls(files, series, store, segments, lines, columns | {"segment": owner})
 
     def __len__(self) -> int:
         return len(self["count"])
 
     def __getitem__(self, name: str) -> Array:
-        return self._columns[name]
+        if name in self._columns:
+            return self._columns[name]
+        return piece_column(self._lines, name, self["line"])
 
     def __contains__(self, name: str) -> bool:
-        return name in self._columns
+        return name in self._columns or name in ("distinct", "second_step")
 
     def take(self, chosen: Array | slice) -> Self:
         return replace(self, _columns=take(self._columns, chosen))
@@ -80,7 +87,10 @@ class Pieces:
 
     def go_backward(self) -> Array:
         """Which pieces hold a row that was written before one with a lower step."""
-        return np.asarray(~self["is_sorted"] & (self["backward"] <= self["max_step"]))
+        found = np.asarray(self._lines[:, PIECE_COLUMNS.index("backward")][self["line"]] != 0)
+        lowest = piece_column(self._lines, "backward", self["line"][found])
+        found[found] = lowest <= self["max_step"][found]
+        return found
 
     def may_pass(self, offsets: Array) -> Array:
         """Which pieces may hold rows from at or after an offset in their file."""
@@ -121,5 +131,7 @@ class Pieces:
     def load(self, names: Sequence[str], workers: int = 1) -> Columns:
         """Return the pieces' rows end to end. A name may also be a column of this table."""
         stored = [name for name in names if name not in self]
-        columns = load_pieces(self._segments, self._columns, stored, self._store, workers)
+        columns = load_pieces(
+            self._segments, self._lines, self._columns, stored, self._store, workers
+        )
         return {n: columns[n] if n in columns else self[n].repeat(self["count"]) for n in names}

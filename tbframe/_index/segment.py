@@ -19,7 +19,7 @@ from tbframe._events.labels import Labels, Series
 from tbframe._index.store import RowsLost, Store
 from tbframe._scan.engine import kernel_or_twin
 from tbframe._scan.rows import MARK, PIECE_COLUMNS
-from tbframe._util.arrays import Array, Columns
+from tbframe._util.arrays import Array
 
 #: A segment closes once it holds this many rows, which bounds a worker's memory.
 SEGMENT_ROWS = 1 << 18
@@ -27,7 +27,7 @@ SEGMENT_ROWS = 1 << 18
 #: A segment this small is kept inside its file's manifest, which saves a lookup and a file.
 INLINE_ROWS = 1024
 
-_NARROW_COLUMNS = ("position", "bytes", "checksum")
+_DIFFERENCES = ("second_step", "max_step", "backward")
 
 
 class Segment(Struct, array_like=True, gc=False):
@@ -89,7 +89,7 @@ class Segment(Struct, array_like=True, gc=False):
         return data
 
     def is_intact(self, store: Store) -> bool:
-        size = int(piece_table([self])["bytes"].sum())
+        size = int(piece_column(piece_lines([self]), "bytes").sum())
         body = store.read_blob(self.key, _header_size(self.key), size)
         return body is not None and xxh3_64_intdigest(body) == self.digest
 
@@ -122,16 +122,9 @@ def piece_lines(segments: Sequence[Segment]) -> Array:
     return lines
 
 
-def as_columns(lines: Array, chosen: Array | slice = slice(None)) -> Columns:
-    columns = {name: column[chosen] for name, column in zip(PIECE_COLUMNS, lines.T, strict=True)}
-    for name in ("second_step", "max_step", "backward"):
-        columns[name] = columns[name] + columns["min_step"]
-    # With many tags, the table is a good part of a read's memory.
-    return columns | {name: columns[name].astype(np.uint32) for name in _NARROW_COLUMNS}
-
-
-def piece_table(segments: Sequence[Segment]) -> Columns:
-    return as_columns(piece_lines(segments))
+def piece_column(lines: Array, name: str, chosen: Array | slice = slice(None)) -> Array:
+    column: Array = lines[:, PIECE_COLUMNS.index(name)][chosen]
+    return column + piece_column(lines, "min_step", chosen) if name in _DIFFERENCES else column
 
 
 @lru_cache(maxsize=64)

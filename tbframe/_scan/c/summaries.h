@@ -137,75 +137,102 @@ static inline int read_event(const TagTable *tags, Span record, int64_t offset, 
     return 1;
 }
 
-/* Training loops log the same tags in the same order, so most summaries equal an earlier one but
- * for four bytes, and the label before tells which. Comparing is three times faster than parsing. */
-typedef struct { Span summary; size_t value_at; int32_t label, form; uint8_t next; } Precedent;
+/* Training loops log the same tags in the same order, so most events equal an earlier one but for
+ * their time, step and value, and the label before tells which. To compare is four times faster than
+ * to parse. A precedent holds the words of such an event from its step on, and which bits count. */
+enum { TIME_BYTES = 9, MOST_WORDS = 14, PRECEDENTS = 256 };
+typedef struct {
+    uint32_t length; /* of the payload; 0 until there is a precedent */
+    uint8_t words, step_bytes, value_at, next;
+    int32_t label, form;
+    uint64_t bits[MOST_WORDS][2];
+} Precedent;
 
-/* Split a payload that is a time, maybe a step, and then a summary. */
-static inline int split_plain(Span payload, uint64_t *step, Span *summary)
+/* The last word ends with the payload, and so may overlap the one before. */
+static inline size_t word_place(size_t word, size_t words, size_t length)
 {
-    if (payload.size < 12 || payload.at[0] != (1 << 3 | 1)) return 0;
-    *summary = (Span){payload.at + 9, payload.size - 9};
-    *step = 0;
-    if (*summary->at == 2 << 3) {
-        *summary = (Span){summary->at + 1, summary->size - 1};
-        if (!read_varint(summary, 10, step)) return 0;
-    }
-    /* Short enough for a one-byte length, which must reach exactly to the end. */
-    return summary->size > 2 && summary->size < 130 && summary->at[0] == (5 << 3 | 2) &&
-           summary->at[1] == summary->size - 2;
+    return word + 1 < words ? TIME_BYTES + 8 * word : length - 8;
 }
 
-/* For a few words, this is quicker than a call to memcmp. */
-static inline int same_bytes(const uint8_t *a, const uint8_t *b, size_t n)
+/* Take note of a payload that is a time, a step, and then a summary with one float at `value`. */
+static int set_precedent(Precedent *precedent, Span payload, const uint8_t *value, const Row *row)
 {
-    if (n < 8) return !n || !memcmp(a, b, n);
-    uint64_t difference = load64(a + n - 8) ^ load64(b + n - 8);
-    for (size_t at = 0; at < n - 8 && !difference; at += 8) difference = load64(a + at) ^ load64(b + at);
+    uint8_t mask[TIME_BYTES + 8 * MOST_WORDS];
+    if (payload.size < TIME_BYTES + 8 || payload.size > sizeof mask || payload.at[0] != (1 << 3 | 1) ||
+        payload.at[TIME_BYTES] != 2 << 3)
+        return 0;
+    size_t step_bytes = 1, words = (payload.size - TIME_BYTES + 7) / 8;
+    while (payload.at[TIME_BYTES + step_bytes] >= 0x80) step_bytes++;
+    if (step_bytes > 8) return 0;
+    memset(mask, 0xFF, sizeof mask);
+    memset(mask + TIME_BYTES + 1, 0x80, step_bytes);
+    memset(mask + (value - payload.at), 0, 4);
+    for (size_t word = 0; word < words; word++) {
+        size_t at = word_place(word, words, payload.size);
+        precedent->bits[word][0] = load64(payload.at + at);
+        precedent->bits[word][1] = load64(mask + at);
+    }
+    precedent->length = (uint32_t)payload.size;
+    precedent->words = (uint8_t)words;
+    precedent->step_bytes = (uint8_t)step_bytes;
+    precedent->value_at = (uint8_t)(value - payload.at);
+    precedent->label = row->label;
+    precedent->form = row->form;
+    return 1;
+}
+
+static inline int repeats(const Precedent *precedent, Span payload)
+{
+    if (payload.size != precedent->length || !payload.size || payload.at[0] != (1 << 3 | 1)) return 0;
+    size_t last = precedent->words - 1u;
+    const uint64_t (*bits)[2] = precedent->bits;
+    uint64_t difference = (load64(payload.at + payload.size - 8) ^ bits[last][0]) & bits[last][1];
+    for (size_t word = 0; word < last; word++)
+        difference |= (load64(payload.at + TIME_BYTES + 8 * word) ^ bits[word][0]) & bits[word][1];
     return !difference;
 }
 
-static inline int repeats(const Precedent *precedent, Span summary)
+/* A varint of a known size, of at most 8 bytes, which must all be there to read. */
+static inline uint64_t short_varint(const uint8_t *p, unsigned size)
 {
-    size_t rest = precedent->value_at + 4;
-    return summary.size == precedent->summary.size &&
-           same_bytes(summary.at, precedent->summary.at, precedent->value_at) &&
-           same_bytes(summary.at + rest, precedent->summary.at + rest, summary.size - rest);
+    uint64_t bits = load64(p) & 0x7F7F7F7F7F7F7F7Fu >> (64 - 8 * size);
+    bits = (bits & 0x007F007F007F007Fu) | (bits & 0x7F007F007F007F00u) >> 1;
+    bits = (bits & 0x00003FFF00003FFFu) | (bits & 0x3FFF00003FFF0000u) >> 2;
+    return (bits & 0x000000000FFFFFFFu) | (bits & 0x0FFFFFFF00000000u) >> 4;
 }
 
 /* Add the rows of framed records, up to the first that is declined or does not fit.
  * Returns the bytes taken. `offset` is where `data` lies in its file. */
 static size_t read_events(const TagTable *tags, Span data, int64_t offset, Rows *out)
 {
-    Precedent precedents[256] = {0}, *latest = precedents;
+    Precedent precedents[PRECEDENTS], *latest = precedents;
+    for (int i = 0; i < PRECEDENTS; i++) precedents[i].length = precedents[i].next = 0;
     Rows rows = *out;
-    size_t at = 0, count = rows.count;
+    size_t at = 0, count = rows.count, hits = 0, misses = 0;
     while (data.size - at >= FRAMING && count < rows.capacity) {
-        uint64_t length = load64(data.at + at), step;
+        uint64_t length = load64(data.at + at);
         if (length > data.size - at - FRAMING) break;
-        Span payload = {data.at + at + HEADER, length}, summary;
-        int plain = split_plain(payload, &step, &summary);
+        Span payload = {data.at + at + HEADER, length};
         Precedent *expected = &precedents[latest->next];
         Row *row = &rows.at[count];
-        if (plain && repeats(expected, summary)) {
-            row->step = (int64_t)step;
+        if (repeats(expected, payload)) {
+            row->step = (int64_t)short_varint(payload.at + TIME_BYTES + 1, expected->step_bytes);
             row->wall_time = load_double(payload.at + 1);
-            row->value = load_float(summary.at + expected->value_at);
+            row->value = load_float(payload.at + expected->value_at);
             row->offset = offset + at;
             row->label = expected->label;
             row->form = expected->form;
             count++;
+            hits++;
             latest = expected;
         } else {
             rows.count = count;
             rows.last_float = NULL;
             if (!read_event(tags, (Span){data.at + at, length + FRAMING}, offset + at, &rows)) break;
-            if (plain && rows.last_float && rows.count == count + 1) {
-                latest->next = (uint8_t)row->label;
-                latest = &precedents[latest->next];
-                *latest = (Precedent){summary, rows.last_float - summary.at, row->label, row->form,
-                                      latest->next};
-            }
+            /* Among very many tags, a precedent is overwritten before it is of use: stop trying. */
+            if (rows.last_float && rows.count == count + 1 && misses++ < 4 * PRECEDENTS + hits &&
+                set_precedent(&precedents[row->label % PRECEDENTS], payload, rows.last_float, row))
+                latest = &precedents[latest->next = (uint8_t)(row->label % PRECEDENTS)];
             count = rows.count;
         }
         at += length + FRAMING;
