@@ -10,15 +10,14 @@ import pandas as pd
 
 from tbframe._analysis.columns import positions, seconds
 from tbframe._analysis.series import lay_out
-from tbframe._runs.continuation import MOST_INTERVALS
-from tbframe._runs.subfolders import is_phase, scalars_key
+from tbframe._runs.continuation import MOST_INTERVALS, is_another_seed
+from tbframe._runs.subfolders import is_phase, is_same_sweep, scalars_key
 from tbframe._util.messages import some, warn
 from tbframe._util.names import natural_key
 from tbframe.errors import PoolingWarning
 
 #: What ``add_hparams`` calls its folder by default.
 _TIME_AS_NAME = re.compile(r"[0-9]{10}\.[0-9]+")
-_DIGITS = "[0-9]+"
 
 
 def warn_of_pooling(frame: pd.DataFrame, keys: Sequence[str]) -> None:
@@ -65,13 +64,14 @@ def parts_of_trainings(frame: pd.DataFrame, keys: Sequence[str] = ()) -> list[li
 
 def _series(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """A row for each run and tag: its group, and its ranges of steps and times."""
-    layout = lay_out(frame, ["run", "tag"])
+    layout = lay_out(frame, ["run", "tag"], positions(frame, "step"))
     heads = frame[list(dict.fromkeys(["run", "tag", *keys]))].take(layout.rows(layout.starts))
     table = pd.DataFrame({name: list(map(str, heads[name].tolist())) for name in ("run", "tag")})
     table["group"], table["points"] = lay_out(heads, keys).numbers(), layout.lengths
     steps = layout.arrange(positions(frame, "step"))
-    table["low"] = np.fmin.reduceat(steps, layout.starts).astype(float)
+    table["low"] = steps[layout.starts].astype(float)
     table["high"] = np.fmax.reduceat(steps, layout.starts).astype(float)
+    table["second"] = steps[np.minimum(layout.starts + 1, layout.lasts)].astype(float)
     table["began"] = table["ended"] = np.nan
     if "wall_time" in frame.columns and frame["wall_time"].dtype.kind in "Mfiu":
         # The reader's order has a series' first and last times at its ends.
@@ -125,17 +125,14 @@ def _resumes(series: pd.DataFrame) -> Iterator[list[str]]:
     """Each run that begins late, with the last sibling to end before it and near that step."""
     series = series.assign(parent=[run.rpartition("/")[0] for run in series["run"].tolist()])
     keys = ["parent", "group", "tag"]
-    curves = series[series["high"] > series["low"]]
-    interval = (curves["high"] - curves["low"]) / (curves["points"] - 1)
-    earliest = curves.groupby(keys, sort=False)["low"].transform("min")
-    is_late = (curves["low"] > interval) & (curves["low"] - interval >= earliest)
-    if not is_late.any():
-        return
-    late = curves.assign(interval=interval)[is_late.groupby(curves["run"]).transform("mean") >= 0.5]
-    late = late[is_late[late.index]].sort_values("points", ascending=False).drop_duplicates("run")
     spans = series.groupby("run").agg({"began": "min", "ended": "max"})
-    curves = curves.assign(interval=interval, ended=curves["run"].map(spans["ended"]))
-    siblings = curves.groupby(keys, sort=False)
+    curves = _curves(series, keys)
+    earliest = curves.groupby(keys, sort=False)["low"].transform("min")
+    reach = curves["low"] - curves["interval"]
+    is_late = (reach > 0) & (reach >= earliest)
+    late = curves[is_late & (is_late.groupby(curves["run"]).transform("mean") >= 0.5)]
+    late = late.sort_values("points", ascending=False).drop_duplicates("run")
+    siblings = curves.assign(ended=curves["run"].map(spans["ended"])).groupby(keys, sort=False)
     for new in late.to_dict("records"):
         old = siblings.get_group(tuple(new[key] for key in keys))
         gap = MOST_INTERVALS * np.minimum(old["interval"], new["interval"])
@@ -143,10 +140,29 @@ def _resumes(series: pd.DataFrame) -> Iterator[list[str]]:
         if old["ended"].hasnans:
             # Without times, only a run that stops just where the other begins is suspect, and
             # only if their names differ in nothing but numbers, as version_0 and version_1 do.
-            alike = old["run"].str.replace(_DIGITS, "", regex=True) == re.sub(
-                _DIGITS, "", new["run"]
-            )
-            has_ended |= old["ended"].isna() & (old["high"] < new["low"]) & alike
-        old = old[has_ended & (old["low"] < new["low"]) & (new["low"] - old["high"] <= gap)]
+            alike = [is_same_sweep(run, new["run"]) for run in old["run"]]
+            has_ended |= old["ended"].isna() & (old["high"] < new["low"]) & np.array(alike)
+        if new["points"] == 1:
+            has_ended &= (old["points"] > 2) & (old["high"] < new["low"])
+        kept, lost = new["low"] - old["low"], old["high"] - new["low"]
+        is_near = (kept > 0) & (-lost <= gap) & ~is_another_seed(kept, lost, new["interval"])
+        old = old[has_ended & is_near]
         if len(old):
             yield [old.sort_values("ended")["run"].iloc[-1], new["run"]]
+
+
+def _curves(series: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """The series with the ``interval`` at which they begin, less a stray point at step 0.
+
+    A run that has only lone points, as one more epoch gives, is taken at its siblings' interval.
+    """
+    low, second, high, points = (series[name] for name in ("low", "second", "high", "points"))
+    usual = ((high - low) / (points - 1)).where((points > 2) & (high > low))
+    usual = usual.groupby([series[key] for key in keys], sort=False).transform("min")
+    later = ((high - second) / (points - 2)).where(points > 2, usual)
+    is_stray = (low == 0) & (second > 2 * later)
+    low, points = low.mask(is_stray, second), points - is_stray
+    interval = ((high - low) / (points - 1)).clip(lower=second - low).where(high > low)
+    has_curve = interval.notna().groupby(series["run"]).transform("any")
+    interval = interval.where(has_curve, usual.where(points == 1))
+    return series.assign(low=low, points=points, interval=interval).dropna(subset="interval")

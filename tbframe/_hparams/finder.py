@@ -85,9 +85,11 @@ class Finder:
         self._latest = (runs, read), Found(found, list(dict.fromkeys(faults)), mixed)
         return self._latest[1]
 
-    def settings(self, runs: Sequence[Run]) -> list[Values]:
+    def settings(self, runs: Sequence[Run]) -> tuple[list[Values], list[bool]]:
         self._load([member.folder for run in runs for member in run.members])
-        return [settings(self._of_run(run, [])) for run in runs]
+        faults = [_damage_notes(run.members[0].folder) for run in runs]
+        values = [settings(self._of_run(run, own)) for run, own in zip(runs, faults, strict=True)]
+        return values, [not own for own in faults]
 
     def logged(self, folders: Sequence[Folder]) -> list[Values]:
         self._read_summaries(folders)

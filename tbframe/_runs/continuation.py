@@ -3,6 +3,8 @@
 import math
 import re
 from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +12,9 @@ from tbframe._events.collector import Series
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
 from tbframe._runs.pieces import pieces_of
-from tbframe._runs.restarts import by_series, verdict_of
+from tbframe._runs.restarts import by_epoch, by_series, verdict_of
 from tbframe._runs.run import Run, Training
-from tbframe._runs.spans import Span, Start, spans_of, start_of
+from tbframe._runs.spans import Span, Start, spans_of, starts_of
 from tbframe._util.arrays import HIGHEST, group_starts
 
 #: A resume begins at most this many logging intervals past the end of what it resumes.
@@ -20,6 +22,14 @@ MOST_INTERVALS = 1.5
 
 #: Tags that are the same in separate trainings too.
 _SCHEDULE = re.compile(r"(?<![a-z])(lr|learning.?rate|epoch|momentum|tokens?|flos)(?![a-z])", re.I)
+
+
+def is_another_seed(kept: Any, lost: Any, interval: Any) -> Any:
+    """Whether a resume would keep only the first steps of a long curve. Takes arrays too.
+
+    Seeds that log by episode each begin at a step of their own.
+    """
+    return (kept < 3 * interval) & (lost > 10 * kept)
 
 
 class Outline:
@@ -30,40 +40,46 @@ class Outline:
         self.first_time = run.logs[0].first_time
         ends = [time for log in run.logs if not math.isnan(time := log.last_time)]
         self.last_time = max(ends, default=math.nan)
-        self._found: dict[Series, list[tuple[Start, int]]] | None = None
+        self._found: dict[Series, list[Start]] | None = None
 
     @property
     def curves(self) -> dict[Series, Start]:
         """Where each scalar curve begins, in the first file that has it at several steps."""
-        found = ((s, [e for e, _ in each if e.interval]) for s, each in self._by_file().items())
+        found = ((s, [e for e in each if e.interval]) for s, each in self._by_file().items())
         return {series: starts[0] for series, starts in found if starts}
 
     @property
     def is_fresh(self) -> bool:
-        """Whether most of its curves begin within an interval of step 0."""
-        curves = self.curves.values()
-        return 2 * sum(step <= interval for step, interval in curves) > len(curves) or not curves
+        """Whether its curves show a training from its beginning."""
+        late = [start for start in self.curves.values() if start.is_late]
+        early = {series: start for series, start in self.curves.items() if not start.is_late}
+        # Some tags only begin after a warm-up. A counter that was reset would end elsewhere.
+        counted = (start for series, start in early.items() if by_epoch(series) == series)
+        last = max(late, key=attrgetter("last_step"), default=None)
+        return not last or len(early) > len(late) or any(map(last.waits_for, counted))
 
     @property
     def gap(self) -> tuple[float, float]:
         """The steps between which it took over: those before the first point of every curve."""
-        later = [start for start in self.curves.values() if start.step > start.interval]
-        first = min(later, default=Start(0, 0))
-        return max((step - interval for step, interval in later), default=0) - 1, first.step + 1
+        later = [start for start in self.curves.values() if start.is_late]
+        after = max((start.step - start.interval for start in later), default=0)
+        return after - 1, min((start.step for start in later), default=0) + 1
 
     @property
     def last_step(self) -> int:
-        return max((high for each in self._by_file().values() for _, high in each), default=0)
+        return max((e.last_step for each in self._by_file().values() for e in each), default=0)
 
     def continues(self, old: "Outline") -> bool:
         """Whether it begins near the end of an earlier run, or before it, and would resume it."""
         near = []
         for series, start in self.curves.items():
             if files := old._by_file().get(series):
-                last, end = next((e for e in files[::-1] if e[0].interval), files[-1])
+                last = next((e for e in files[::-1] if e.interval), files[-1])
                 interval = min(start.interval, last.interval or math.inf)
-                if start.step > start.interval:  # Else a counter that was reset.
-                    near.append(start.step - end <= MOST_INTERVALS * interval)
+                if start.is_late:  # Else a counter that was reset.
+                    is_near = start.step - last.last_step <= MOST_INTERVALS * interval
+                    kept, lost = start.step - files[0].step, last.last_step - start.step
+                    near.append(is_near and not is_another_seed(kept, lost, start.interval))
         if 2 * sum(near) <= len(near):
             return False
         both = Run.joining("", [*old.run.members, *self.run.members])
@@ -76,15 +92,15 @@ class Outline:
                 firsts.setdefault(owner.tag_map, role)
         return set(firsts.values()) == {"resume"}
 
-    def _by_file(self) -> dict[Series, list[tuple[Start, int]]]:
-        """For each scalar series, its start and its highest step in each file that has it."""
+    def _by_file(self) -> dict[Series, list[Start]]:
+        """For each scalar series, its start in each file that has it."""
         if self._found is None:
-            found: dict[Series, list[tuple[Start, int]]] = {}
+            found: dict[Series, list[Start]] = {}
             for log, owner in zip(self.run.logs, self.run.owners, strict=True):
                 scalars: list[Span] = [s for s in spans_of(log) if s.series[0] == "scalars"]
-                for series, spans in by_series(scalars, owner.tag_map).items():
-                    high = max(span.steps.high for span in spans)
-                    found.setdefault(series, []).append((start_of(spans, self._store), high))
+                starts = starts_of(by_series(scalars, owner.tag_map), self._store)
+                for series, start in starts.items():
+                    found.setdefault(series, []).append(start)
             self._found = found
         return self._found
 
@@ -112,6 +128,9 @@ def may_be_resumes(trainings: Sequence[Training], store: Store) -> set[Training]
     may_be_stray = (low == 0) & (count > 2) & (second * (count - 2.0) > 2 * (high - second))
     is_late = (high > low) & (may_be_stray | (low * (count - 1.0) > high - low))
     files = pieces["file"][first]
+    began = np.full(len(logs), HIGHEST)
+    np.minimum.at(began, files[is_late], low[is_late])
+    is_late |= (high > low) & (low == 0) & (second > began[files])
     late, curves = (np.bincount(files, each, len(logs)) for each in (is_late, high > low))
     return {owners[file] for file in np.flatnonzero((late > 0) & (2 * late >= curves)).tolist()}
 

@@ -22,7 +22,7 @@ from tbframe._index.manifest import Manifest
 from tbframe._index.store import Store
 from tbframe._kinds.table import KINDS
 from tbframe._runs.run import Run, TagMap
-from tbframe._runs.spans import Span, Start, outnumber, spans_of, start_of, starts_over
+from tbframe._runs.spans import Span, Start, outnumber, spans_of, starts_of, starts_over
 from tbframe._util.arrays import Array
 from tbframe._util.messages import plural, some
 
@@ -126,7 +126,7 @@ class _Judge:
         own = by_series(written, tag_map)
         self._keep_one_placeholder(earlier, tag_map, written)
         logged = by_series([span for span in written if span.series[0] != PLACEHOLDER], tag_map)
-        new = {s: start_of(spans, self._store) for s, spans in logged.items() if s in earlier.spans}
+        new = starts_of({s: logged[s] for s in logged if s in earlier.spans}, self._store)
         role, reason = self._apply(earlier, new, log, tag_map)
         if is_first:
             role, reason = "start", "it is the first"
@@ -160,7 +160,7 @@ class _Judge:
 
         over = {s for s, start in new.items() if starts_over(start, earlier.spans[s], self._store)}
         # Keras counts batches anew in each call of fit, so only its epochs tell, however few.
-        epochs = {s: e for s in over & curves if (e := _by_epoch(s)) != s and e in earlier.spans}
+        epochs = {s: e for s in over & curves if (e := by_epoch(s)) != s and e in earlier.spans}
         telling = curves - epochs.keys() or new.keys() & epochs.values()
         if 2 * len(over & telling) <= len(telling):
             for series in new.keys() - over:
@@ -240,5 +240,6 @@ class _Judge:
             self._verdict.cuts[span.log.scan_id, span.series, span.section] = Cut(step, self._at)
 
 
-def _by_epoch(series: Series) -> Series:
+def by_epoch(series: Series) -> Series:
+    """The series that Keras logs once an epoch for one that it logs by batch."""
     return series[0], re.sub(r"(^|/)batch_", r"\1epoch_", series[1])

@@ -63,8 +63,9 @@ class _Siblings:
         self._timed.sort(key=lambda each: self._outlines[each].first_time)
         self._chain = {each: [each] for each in group}
         self._values: dict[Training, Values] = {}
-        #: Those from which several went on, so that none of these is the continuation.
-        self._forked: set[Training] = set()
+        self._unread: set[Training] = set()
+        #: Where several went on from one, so that none of them is the continuation.
+        self._branches: dict[Training, list[Training]] = {}
 
     def chains(self, late: set[Training]) -> list[Chain]:
         resumes = [e for e in self._timed if e in late and not self._outlines[e].is_fresh]
@@ -78,8 +79,9 @@ class _Siblings:
 
     def _by_hyperparameters(self) -> dict[Training, list[Training]]:
         """For each, those that agree on what all of them state. That spares comparing all pairs."""
-        values = self._evidence.settings([each.run() for each in self._timed])
+        values, are_whole = self._evidence.settings([each.run() for each in self._timed])
         self._values = dict(zip(self._timed, values, strict=True))
+        self._unread = {e for e, whole in zip(self._timed, are_whole, strict=True) if not whole}
         shared = sorted(set(values[0]).intersection(*values))
         groups: dict[tuple[object, ...], list[Training]] = defaultdict(list)
         for training, own in self._values.items():
@@ -91,7 +93,7 @@ class _Siblings:
     def _parent(self, training: Training, alike: list[Training]) -> Chain | None:
         new, found = self._outlines[training], dict[int, Training]()
         for old in self._continued(training, alike):
-            if not self._evidence.conflicts(self._values[old], self._values[training]):
+            if not self._conflicts(old, training):
                 found.setdefault(id(self._chain[old]), old)
                 if len(found) > _MOST_CANDIDATES:
                     break
@@ -101,20 +103,30 @@ class _Siblings:
             if len(shown) != 1:
                 shown = [e for e in shown or candidates if _has_checkpoint(e.place, *new.gap)]
             candidates = shown if len(shown) == 1 else candidates
-        if len(candidates) == 1:
+        if len(candidates) == 1 and self._are_comparable(candidates[0], training):
             return self._chain[candidates[0]]
 
         why = "no sibling ended before it, near the step at which it begins"
-        if candidates:
+        if len(candidates) == 1:
+            why = f"its hyperparameters or those of {candidates[0].name!r} could not be read"
+        elif candidates:
             why = f"it could resume any of {some(sorted(each.name for each in candidates))}"
         else:
             at = self._timed.index(training)
             for old in self._continued(training, self._timed[max(at - _MOST_CANDIDATES, 0) : at]):
-                keys = self._evidence.conflicts(self._values[old], self._values[training])
-                why = f"it differs from {old.name!r} in {some(keys)}"
+                why = f"it differs from {old.name!r} in {some(self._conflicts(old, training))}"
                 break
         self._note(training, f"its folder is not joined, as {why}")
         return None
+
+    def _conflicts(self, one: Training, other: Training) -> list[str]:
+        return self._evidence.conflicts(self._values[one], self._values[other])
+
+    def _are_comparable(self, one: Training, other: Training) -> bool:
+        """A value that could not be read may differ. None is missing if both state the same."""
+        names = self._values[one].keys()
+        is_complete = bool(names) and names == self._values[other].keys()
+        return is_complete or self._unread.isdisjoint([one, other])
 
     def _continued(self, training: Training, siblings: Sequence[Training]) -> Iterator[Training]:
         """Those that it could go on from by its times and steps, the latest first."""
@@ -132,28 +144,35 @@ class _Siblings:
         rivals = [
             each
             for each in chain[1:]
-            if (old := self._outlines[each]).last_time > new.first_time or new.gap[1] <= old.gap[1]
+            if (old := self._outlines[each]).last_time > new.first_time
+            or new.gap[1] <= old.gap[1]
+            or self._conflicts(each, training)
         ]
-        if chain[-1] in self._forked or not all(self._has_failed(e, training) for e in rivals):
+        heads = self._branches.get(chain[-1], [])
+        branches = [each for head in heads for each in self._chain[head]]
+        if not all(self._has_failed(each, training) for each in rivals + branches):
             if rivals:
                 branch = chain[chain.index(rivals[0]) :]
                 del chain[-len(branch) :]
                 self._chain.update(dict.fromkeys(branch, branch))
-            self._forked.add(chain[-1])
+            self._branches.setdefault(chain[-1], []).extend([*rivals[:1], training])
             for each in [*rivals[:1], training]:
                 why = f"it is one of several that go on from {chain[-1].name!r}"
                 self._note(each, f"its folder is not joined, as {why}")
             return
-        self._note(training, f"its folder is joined, as it resumes {chain[-1].name!r}")
-        chain.append(training)
-        self._chain[training] = chain
+        trunk = chain[-1]
+        self._branches.pop(trunk, None)
+        for each in [*branches, training]:
+            self._note(each, f"its folder is joined, as it resumes {trunk.name!r}")
+            chain.append(each)
+            self._chain[each] = chain
 
     def _has_failed(self, attempt: Training, training: Training) -> bool:
         """It ended first, got less far, and is named as a logger names the next attempt."""
         old, new = self._outlines[attempt], self._outlines[training]
         names = (_MONTH.sub("", each.place.name) for each in (attempt, training))
         is_behind = old.last_time <= new.first_time and old.last_step < new.last_step
-        return is_behind and is_same_sweep(*names)
+        return is_behind and is_same_sweep(*names) and not self._conflicts(attempt, training)
 
     def _note(self, training: Training, note: str) -> None:
         self._notes[training.members[0].folder.name] = note

@@ -152,8 +152,8 @@ class Evidence(Protocol):
     def logged(self, folders: Sequence[Folder]) -> list[Values]:
         """The values in each folder's own summaries."""
 
-    def settings(self, runs: Sequence[Run]) -> list[Values]:
-        """Each run's values from all sources, but for those that a resume may change."""
+    def settings(self, runs: Sequence[Run]) -> tuple[list[Values], list[bool]]:
+        """Each run's values but those that a resume may change, and whether all could be read."""
 
     def conflicts(self, one: Values, other: Values, *, parallel: bool = False) -> list[str]:
         """The names of the settings that both state, and differently."""

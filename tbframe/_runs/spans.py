@@ -4,9 +4,10 @@ Steps are loaded only for a question that the summaries leave open, which is rar
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,9 @@ from tbframe._index.manifest import Manifest, StepRange
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
 from tbframe._util.arrays import Array
+
+#: With fewer, the mean distance between steps is as good a guess as the first.
+_MANY_STEPS = 10
 
 
 class Steps(NamedTuple):
@@ -29,10 +33,22 @@ class Steps(NamedTuple):
 
 
 class Start(NamedTuple):
-    """Where a series begins, and the mean distance between its steps: 0 if it has only one."""
+    """Where a series begins in a file, leaving out a stray point at step 0."""
 
     step: int
+    #: The distance between its steps: 0 if it has only one.
     interval: float
+    last_step: int
+
+    @property
+    def is_late(self) -> bool:
+        """Whether it is a curve that begins more than an interval past step 0."""
+        return self.step > self.interval > 0
+
+    def waits_for(self, other: "Start") -> bool:
+        """Whether another curve begins earlier, and then goes along with it to the same end."""
+        is_along = abs(self.last_step - other.last_step) <= other.interval < 2 * self.interval
+        return is_along and other.step < self.step
 
 
 @dataclass(slots=True, eq=False)
@@ -80,12 +96,27 @@ def steps_left(spans: Sequence[Span], store: Store) -> Steps:
     return Steps(len(loaded), len(at), at[0], at[min(1, len(at) - 1)], at[-1])
 
 
-def start_of(spans: Sequence[Span], store: Store) -> Start:
-    """Leaves out a stray point at step 0, such as a sanity check logs ahead of a resume."""
-    _, count, low, second, high = steps_left(spans, store)
+def starts_of(spans: Mapping[Series, Sequence[Span]], store: Store) -> dict[Series, Start]:
+    """Where one file begins each series."""
+    steps = {series: steps_left(own, store) for series, own in spans.items()}
+    starts = {series: _start(own) for series, own in steps.items()}
+    # A sparse curve cannot show by itself that its step 0 is stray. A denser one that is late can.
+    if late := [start for start in starts.values() if start.is_late]:
+        densest = min(late, key=attrgetter("interval"))
+        for series, (_, count, _, second, high) in steps.items():
+            is_within = densest.step < second and high <= densest.last_step + densest.interval
+            if not starts[series].step and is_within and densest.interval < high / count:
+                starts[series] = Start(second, (high - second) / max(count - 2, 1), high)
+    return starts
+
+
+def _start(steps: Steps) -> Start:
+    _, count, low, second, high = steps
     if count > 2 and low == 0 and second > 2 * (high - second) / (count - 2):
-        count, low = count - 1, second
-    return Start(low, (high - low) / max(count - 1, 1))
+        return Start(second, (high - second) / (count - 2), high)
+    interval = (high - low) / max(count - 1, 1)
+    # Episodes may shorten as an agent learns, and then only the first ones explain its first step.
+    return Start(low, max(interval, second - low) if count >= _MANY_STEPS else interval, high)
 
 
 def starts_over(new: Start, old: Sequence[Span], store: Store) -> bool:
@@ -100,7 +131,7 @@ def starts_over(new: Start, old: Sequence[Span], store: Store) -> bool:
     reaches = any(s.steps.low >= new.step or (s.is_whole and s.top >= new.step) for s in old)
     if not reaches and steps_left(old, store).high < new.step:
         return False
-    return all(reach < span.steps.low for span in old) or reach < start_of(old, store).step
+    return all(reach < s.steps.low for s in old) or reach < _start(steps_left(old, store)).step
 
 
 def outnumber(some: Sequence[Span], others: Sequence[Span], store: Store) -> bool:

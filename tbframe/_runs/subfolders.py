@@ -9,8 +9,8 @@ from tbframe._util.messages import some
 
 _PHASE = r"val|valid|validate|validation|eval|evaluation|test|testing|dev"
 #: Names that need no other evidence, and those that could as well be an experiment's.
-_PLAIN_PHASE = re.compile(rf"train|training|{_PHASE}|eval[_-].+", re.IGNORECASE)
-_NAMED_PHASE = re.compile(rf"train[_-](inner|eval)|({_PHASE})([_-].+|\d+)", re.IGNORECASE)
+_PLAIN_PHASE = re.compile(rf"train|training|{_PHASE}|eval[_-][^=]+", re.IGNORECASE)
+_NAMED_PHASE = re.compile(rf"train[_-](inner|eval)|({_PHASE})([_-][^=]+|\d+)", re.IGNORECASE)
 _DIGITS = re.compile(r"[0-9]+")
 
 
@@ -66,6 +66,10 @@ def join_subfolders(
     }
     others = _with_other_runs(at.keys() - links.keys(), phases) if phases else set()
     for parent, found in phases.items():
+        if keys := _differences(found, at, evidence):
+            why = f"its folder is not joined, as those beside it differ in {some(keys)}"
+            notes.update(dict.fromkeys((folder.name for folder in found), why))
+            continue
         is_alone = len(found) == 1 and found[0].place in roots and "/" not in found[0].name
         for folder in found:
             if parent in at or not (parent in others or is_alone):
@@ -102,8 +106,20 @@ def _objection(
 def _phases(below: list[Folder], is_run: bool) -> list[Folder]:
     # A folder that the user gave another name is meant to stay apart.
     found = [f for f in below if is_phase(name := f.place.name) and f.name.endswith(name)]
-    has_training = is_run or any(f.place.name.lower().startswith("train") for f in found)
+    has_training = is_run or _has_training(found)
     return [folder for folder in found if is_phase(folder.place.name, has_training=has_training)]
+
+
+def _has_training(folders: list[Folder]) -> bool:
+    return any(folder.place.name.lower().startswith("train") for folder in folders)
+
+
+def _differences(phases: list[Folder], runs: Collection[Place], evidence: Evidence) -> list[str]:
+    """With no training beside them, folders that log other values are a sweep of evaluations."""
+    if len(phases) == 1 or phases[0].place.parent in runs or _has_training(phases):
+        return []
+    first, *others = evidence.logged(phases)
+    return sorted({key for values in others for key in evidence.conflicts(first, values)})
 
 
 def _with_other_runs(places: set[Place], phases: dict[Place, list[Folder]]) -> set[Place]:

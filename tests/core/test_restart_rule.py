@@ -47,6 +47,16 @@ CASES = {
     "a resume that validates first": (
         [EPOCHS, points("val", [0, 15, 19])], {"val": [0, 3, 7, 11, 15, 19]}, "start resume", None,
     ),
+    "a resume that validates first, and trains one epoch": (
+        [points("loss", range(8)) + points("a", [3, 7]) + points("b", [3, 7]),
+         points("loss", range(8, 12)) + points("a", [0, 11]) + points("b", [0, 11])],
+        {"loss": [*range(12)], "a": [0, 3, 7, 11], "b": [0, 3, 7, 11]}, "start resume", None,
+    ),
+    "a rerun whose first episodes are long": (
+        [points("return", [100, 250, *range(300, 900, 20)]) + points("final", [900]),
+         points("return", [160, 290, *range(350, 600, 20)])],
+        {"return": [160, 290, *range(350, 600, 20)]}, "start rerun", "33 values .*by a rerun",
+    ),
     "an evaluation on other data": (
         [points("eval/loss", [10, 20, 30]), points("eval/loss", [30], 6)],
         {"eval/loss": [10, 20, 30, 30]}, "start extra", None,
@@ -279,13 +289,26 @@ def record_of(row):
     return scalar(row.series[1], row.step, row.value, row.wall_time)
 
 
+def skips_to_another_curve(file):
+    """Whether a tag goes from step 0 straight to a step past another's beginning."""
+    steps = [sorted({row.step for row in file.rows if row.series == each}) for each in SERIES]
+    curves = [each for each in steps if len(each) > 1]
+    return any(one[0] == 0 and 1 < other[0] < one[1] for one in curves for other in curves)
+
+
 def test_any_folder_is_read_as_the_reference_rule_reads_it(logs, corpus, scanner):
-    """Ours differs only for Keras's ``batch_*``, where one more epoch is no rerun."""
+    """Ours is better in three of the CASES, which are left out here.
+
+    They are Keras's ``batch_*``, a long curve whose first interval is its longest, and a step 0
+    that only another curve shows to be stray.
+    """
     rule, chance = (
         runpy.run_path(str(corpus.parent / "tools" / "restart_rule.py")),
         random.Random(scanner),
     )
-    folders = {f"run{number}": random_files(chance, rule) for number in range(400)}
+    drawn = (random_files(chance, rule) for _ in range(1000))
+    drawn = (files for files in drawn if not any(map(skips_to_another_curve, files)))
+    folders = {f"run{number}": next(drawn) for number in range(400)}
     for run, files in folders.items():
         for number, file in enumerate(files):
             write(

@@ -3,6 +3,7 @@
 import json
 import pickle
 import random
+from itertools import accumulate
 
 import pytest
 from tensorboardX import SummaryWriter
@@ -16,15 +17,18 @@ pytestmark = pytest.mark.filterwarnings("ignore::tbframe.RestartWarning")
 
 @pytest.fixture
 def train(tmp_path):
-    """Write a folder's loss at some steps, after all the folders so far unless ``at`` says when."""
+    """Write a folder's loss at some steps, after all the folders so far unless ``at`` says when.
+
+    Steps may also be given for each tag, as a dict.
+    """
     clock = iter(range(0, 10**6, 1000))
 
     def write_run(name, steps, *, seed=None, at=None, **config):
         began = T0 + (next(clock) if at is None else at)
-        losses = [random.Random(f"{seed or name}{step}").random() for step in steps]
+        tags = steps if isinstance(steps, dict) else {"loss": steps}
         records = [
-            scalar("loss", s, v, began + n)
-            for n, (s, v) in enumerate(zip(steps, losses, strict=True))
+            scalar(tag, step, random.Random(f"{seed or name}{step}").random(), began + n)
+            for n, (tag, step) in enumerate((tag, step) for tag in tags for step in tags[tag])
         ]
         write(tmp_path / name, version(began), records)
         if config:
@@ -79,6 +83,44 @@ def test_a_run_that_begins_long_after_its_sibling_ended(train, tmp_path, steps):
     tbframe.read_tfevents(tmp_path).tb.across_runs()
 
 
+@pytest.mark.parametrize("sweep", range(6))
+def test_seeds_whose_episodes_shorten_as_they_learn(train, tmp_path, sweep):
+    chance, names = random.Random(sweep), [f"DQN_{number}" for number in range(8)]
+    for name in names:
+        lengths = [int(chance.uniform(0.4, 1.5) * (90 + 350 * 0.97**n)) for n in range(400)]
+        train(name, [*accumulate(lengths)][3::4])
+    assert joined(tmp_path) == apart(*names)
+    tbframe.read_tfevents(tmp_path).tb.across_runs()
+
+
+@pytest.mark.parametrize("warm_up", [1000, 10_000])
+def test_a_run_whose_training_tags_wait_for_a_warm_up(train, tmp_path, warm_up):
+    steps = range(800, 20_001, 800)
+    for name, first in (("SAC_1", 0), ("SAC_2", warm_up)):
+        later = [step for step in steps if step > first]
+        train(name, {"reward": steps, "actor_loss": later, "critic_loss": later})
+    assert joined(tmp_path) == apart("SAC_1", "SAC_2")
+
+
+@pytest.mark.parametrize("validated", [[599], [0, 599], [599, 699], [0, 599, 699], [500, 699]])
+def test_a_resume_that_has_hardly_validated(train, tmp_path, validated):
+    for name, first, steps in (("v0", 9, range(99, 500, 100)), ("v1", 509, validated)):
+        train(name, {"loss": range(first, steps[-1] + 1, 10), "val": steps, "acc": steps}, lr=1)
+    assert joined(tmp_path) == {"v0": ["v0", "v1"]}
+    with pytest.warns(tbframe.PoolingWarning, match="'v0', 'v1'"):
+        tbframe.read_tfevents(tmp_path, hparams=True).tb.best("val", "min", by="lr")
+
+
+@pytest.mark.parametrize("broken", [["v0"], ["v1"], ["v0", "v1"]], ids=" ".join)
+def test_values_that_cannot_be_read_do_not_agree(train, tmp_path, broken):
+    train("v0", range(70), lr=1)
+    train("v1", range(50, 90), lr=2)
+    for name in broken:
+        (tmp_path / name / "config.json").write_text('{"lr": [')
+    assert joined(tmp_path) == apart("v0", "v1")
+    assert "those of 'v0' could not be read" in reason(tmp_path, "v1")
+
+
 def test_siblings_that_overlap_in_time_or_differ_in_a_setting(train, tmp_path):
     train("x/a", range(100))
     train("x/b", range(50, 150), at=10)
@@ -105,11 +147,21 @@ def test_a_resume_with_two_possible_parents(train, tmp_path, evidence):
         assert joined(tmp_path) == {"v0": ["v0", "v2"], "v1": ["v1"]}
 
 
-def test_a_second_attempt_from_the_same_checkpoint(train, tmp_path):
+@pytest.mark.parametrize("ends", [[120, 200], [140, 120, 200], [140, 120, 130, 200]])
+def test_further_attempts_from_the_same_checkpoint(train, tmp_path, ends):
     train("version_0", range(110))
-    train("version_1", range(100, 120))
-    train("version_2", range(100, 200))
+    for number, end in enumerate(ends, 1):
+        train(f"version_{number}", range(100, end))
     assert list(joined(tmp_path)) == ["version_0"]
+    assert read_every_way(tmp_path, join=True)["step"].tolist() == [*range(200)]
+
+
+@pytest.mark.parametrize("second", [100, 120])
+def test_numbered_forks_that_differ_in_a_value_their_trunk_lacks(train, tmp_path, second):
+    train("pretrain", range(130))
+    train("tune1", range(100, 140), lr=1)
+    train("tune2", range(second, 200), lr=2)
+    assert joined(tmp_path) == apart("pretrain", "tune1", "tune2")
 
 
 def test_forks_are_left_apart_unless_they_are_named(train, tmp_path):
@@ -150,6 +202,7 @@ def test_nemos_earlier_attempts_are_parts_of_their_parent(train, tmp_path):
         ["train", "train2", "val"],
         ["train_resnet", "train_vit"],
         ["test_1", "test_2"],
+        ["eval_steps=10", "eval_steps=50"],
     ],
     ids=" ".join,
 )
@@ -158,6 +211,13 @@ def test_experiments_that_are_named_like_phases(train, tmp_path, names):
         train(name, range(3))
     assert joined(tmp_path) == apart(*names)
     assert joined(tmp_path / names[0]) == apart(names[0])
+
+
+@pytest.mark.parametrize("beams", [1, 2])
+def test_evaluations_with_no_training_are_a_sweep_if_their_values_differ(tmp_path, beams):
+    for name, value in (("eval_a", 1), ("eval_b", beams)):
+        write(tmp_path / "x" / name, plugin(T0, beams=value), curve(range(3)))
+    assert list(joined(tmp_path)) == (["x"] if beams == 1 else ["x/eval_a", "x/eval_b"])
 
 
 def test_phases_go_under_their_parent_and_prefix_their_tags(train, tmp_path):
