@@ -19,6 +19,7 @@ from tbframe._index.location import (
     size_limit,
 )
 from tbframe._index.manifest import MANIFEST_PREFIX, manifest_key, stored_blob_keys
+from tbframe._index.segment import is_blob_key
 from tbframe._index.store import Store
 from tbframe._runs.source import Paths, Source
 from tbframe._storage.files import describe
@@ -131,16 +132,22 @@ def _forget(source: Source, store: Store) -> None:
         return key in listed or key.startswith(folders)
 
     with store.session():
-        batches = Batches(store)
-        for key in store.all_keys():
+        keys, batches, in_use = store.all_keys(), Batches(store), set()
+        for key in keys:
+            stored = store.get(key) if key.startswith(MANIFEST_PREFIX) else None
+            blobs = stored_blob_keys(stored) if stored else []
             if key.startswith(BATCH_PREFIX):
                 batches.rewrite(key, set(filter(is_doomed, batches.read(key))))
             elif is_doomed(key):
-                stored = store.get(key) if key.startswith(MANIFEST_PREFIX) else None
-                for doomed in [key, *(stored_blob_keys(stored) if stored else [])]:
+                for doomed in [key, *blobs]:
                     store.delete(doomed)
             elif "hash:" in key and is_doomed((store.get(key) or b"").decode()):
                 store.delete(key)  # It leads from a file's hash to its key.
+            else:
+                in_use.update(blobs)
+        # Nothing says whose these were: they may hold what a log held before it was rewritten.
+        for key in set(filter(is_blob_key, keys)) - in_use:
+            store.delete(key)
 
 
 def _check_writable(index: str) -> None:

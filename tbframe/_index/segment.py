@@ -6,6 +6,7 @@ piece with its checksum, so reading one tag reads and verifies only its pieces.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -131,6 +132,10 @@ def piece_column(lines: Array, name: str, chosen: Array | slice = slice(None)) -
 def series_named(names: bytes) -> tuple[Series, ...]:
     """The runs of a sweep log the same tags, so they come to share one tuple."""
     return msgpack.decode(names, type=tuple[Series, ...])
+
+
+def is_blob_key(key: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{32}-[0-9]+", key) is not None
 
 
 def _key_of(header: bytes) -> str:

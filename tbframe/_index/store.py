@@ -36,8 +36,9 @@ T = TypeVar("T")
 _PENDING_ENTRIES = 500
 _PENDING_SECONDS = 0.5
 _FILE_BYTES = 128 << 10
-#: Listing a key costs about this many times less than asking for one.
-_LISTING_GAIN = 8
+# To list a key costs a tenth of asking for it.
+_LISTED_PER_KEY = 4
+_FEW_KEYS = 8
 
 
 class RowsLost(Exception):
@@ -110,11 +111,11 @@ class Store:
         """Yield each key's value. On a first read, when few are there, few are asked for."""
 
         def list_keys(database: Database) -> set[str] | None:
-            return set(database) if len(database) < _LISTING_GAIN // 2 * len(keys) else None
+            return set(database) if len(database) < _LISTED_PER_KEY * len(keys) else None
 
         if not self._readable:
             return iter([None] * len(keys))
-        held = self._attempt(list_keys) if len(keys) > _LISTING_GAIN else None
+        held = self._attempt(list_keys) if len(keys) > _FEW_KEYS else None
         if held is None:
             return map(self.get, keys)
         return (self.get(key) if key in held or key in self._pending else None for key in keys)

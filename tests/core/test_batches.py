@@ -161,6 +161,8 @@ def test_a_forgotten_log_leaves_nothing_behind(logs, paths, cache_dir):
         write(logs / "secret-folder" / name, curve(range(steps), tag="secret-tag"))
         (logs / "secret-folder" / name / "hparams.yaml").write_text("password: secret-value")
     tbframe.read_tfevents(logs, hparams=True)
+    write(logs / "secret-folder" / "large", curve(range(2000), tag="secret-tag"))
+    tbframe.Logs(logs)
     shutil.rmtree(logs / "secret-folder" / "small")
     tbframe.clear_cache(logs / "secret-folder")
     assert not any(b"secret" in path.read_bytes() for path in index_files(cache_dir))

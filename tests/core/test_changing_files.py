@@ -116,14 +116,21 @@ class Folder(RuleBasedStateMachine):
         (self.scratch / "new").write_bytes(version() + self.records(0, count))
         os.replace(self.scratch / "new", self.root / place)
 
+    def can_be_seen(self, source, onto):
+        """The docs say that a replacement which differs only in the middle cannot."""
+        old, new = self.contents(onto), self.contents(source)
+        start = new[: len(old)]
+        has_same_ends = (start[:4096], start[-4096:]) == (old[:4096], old[-4096:])
+        return new and (start == old or not has_same_ends)
+
     @rule(source=PLACES, onto=PLACES)
     def copy(self, source, onto):
-        if self.contents(source):
+        if self.can_be_seen(source, onto):
             os.replace(shutil.copy2(self.root / source, self.scratch / "new"), self.root / onto)
 
     @rule(source=PLACES, onto=PLACES)
     def move(self, source, onto):
-        if self.contents(source):
+        if self.can_be_seen(source, onto):
             os.replace(self.root / source, self.root / onto)
 
     @rule(place=PLACES)
