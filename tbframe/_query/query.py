@@ -81,7 +81,9 @@ class Query:
             tags = match_names(
                 sorted(known), self.tags, "tag", lambda tag: _other_kinds(tag, series)
             )
-        return [(self.kind, tag) for tag in sorted(tags, key=natural_key)]
+        ordered = sorted(tags)  # Nearly the natural order, which then takes few comparisons.
+        ordered.sort(key=natural_key)
+        return [(self.kind, tag) for tag in ordered]
 
 
 def _hparam_names(hparams: Any) -> Wanted:
