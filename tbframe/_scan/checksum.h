@@ -130,11 +130,11 @@ static uint32_t crc_by_table(uint32_t crc, const uint8_t *p, size_t n)
 CRC_TARGET static inline uint32_t crc_of_lanes(uint64_t crc, const uint8_t *p, size_t lane, Table past)
 {
     uint64_t second = 0, third = 0;
-    for (size_t i = 0; i < lane; i += 8) {
-        crc = CRC_WORD(crc, load64(p + i));
-        second = CRC_WORD(second, load64(p + lane + i));
-        third = CRC_WORD(third, load64(p + 2 * lane + i));
-    }
+#define STEP(at) \
+    (crc = CRC_WORD(crc, load64(p + at)), second = CRC_WORD(second, load64(p + lane + at)), \
+     third = CRC_WORD(third, load64(p + 2 * lane + at)))
+    for (const uint8_t *end = p + lane; p < end; p += 32) STEP(0), STEP(8), STEP(16), STEP(24);
+#undef STEP
     return advance_crc(past, advance_crc(past, crc) ^ second) ^ (uint32_t)third;
 }
 
@@ -142,6 +142,7 @@ CRC_TARGET static uint32_t crc_by_cpu(uint32_t start, const uint8_t *p, size_t n
 {
     uint64_t crc = start;
     if (n >= 3 * SHORT_LANE) {
+        for (; (uintptr_t)p % 8; n--) crc = CRC_BYTE((uint32_t)crc, *p++); /* Aligned loads are faster. */
         for (; n >= 3 * LANE; p += 3 * LANE, n -= 3 * LANE) crc = crc_of_lanes(crc, p, LANE, past_lane);
         for (; n >= 3 * SHORT_LANE; p += 3 * SHORT_LANE, n -= 3 * SHORT_LANE)
             crc = crc_of_lanes(crc, p, SHORT_LANE, past_short_lane);

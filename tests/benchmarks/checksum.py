@@ -17,7 +17,8 @@ def rates(size: int) -> list[float]:
     records, sizes = b"".join(map(framed, payloads)), np.empty(len(payloads), np.int64)
     assert _kernel.frame(records, True, sizes)[0] == len(payloads)
     sides = (lambda: _kernel.frame(records, True, sizes), lambda: list(map(crc32c, payloads)))
-    return [size * len(payloads) / min(timeit.repeat(f, number=1, repeat=200)) for f in sides]
+    rounds = [[timeit.timeit(side, number=2) / 2 for side in sides] for _ in range(500)]
+    return list(size * len(payloads) / np.median(rounds, axis=0))
 
 
 def run(work: Path) -> None:

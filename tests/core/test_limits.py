@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import sys
 
 import pytest
 
@@ -20,7 +21,7 @@ CAPPED = """
 @pytest.fixture
 def capped(logs, python):
     """Read with 200 MB to spare. Returns the rows of a kind, and the warnings."""
-    if not os.path.exists("/proc/self/statm"):
+    if sys.platform != "linux":
         pytest.skip("needs Linux to cap memory")
 
     def read(kind="scalars"):
