@@ -51,7 +51,8 @@ def offer_to_join(scene: Scene) -> str:
     if not isinstance(origin, LogsOrigin) or origin.join or view.kind != "scalars":
         return ""
     rows = scene.read("scalars", view.runs, view.tags_to_read)
-    found = scene.recall("parts", (view.runs, view.tags), lambda _: parts_of_trainings(rows))
+    # Not judged again for other tags: which runs belong together does not depend on them.
+    found = scene.recall("parts", (view.runs, rows.empty), lambda _: parts_of_trainings(rows))
     if not found:
         return ""
     others = f" So {'does' if len(found) == 2 else 'do'} {plural(len(found) - 1, 'more set')}."

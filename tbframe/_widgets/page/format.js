@@ -10,7 +10,7 @@ export function formatValue(value) {
 }
 
 export function formatCount(count) {
-  return count.toLocaleString("en-US");
+  return String(count).replace(/(?<!\..*)\B(?=(\d{3})+(\.|$))/g, ",");
 }
 
 /** Seconds since 1970, as "2026-01-31 23:59:59" in UTC. */

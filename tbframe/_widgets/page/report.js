@@ -5,7 +5,9 @@ import { PARTS, Store } from "./store.js";
 import { unpack } from "./wire.js";
 
 export async function render({ data, el }) {
-  const zipped = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
+  const text = atob(data);
+  const zipped = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) zipped[at] = text.charCodeAt(at);
   const stream = new Blob([zipped]).stream().pipeThrough(new DecompressionStream("gzip"));
   const parts = unpack(new DataView(await new Response(stream).arrayBuffer()));
   const store = new Store();

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tbframe._analysis.columns import Floats
+from tbframe._util.arrays import Array
 
 _ALIGNMENT = 8
 #: By the size of an item.
@@ -28,7 +28,7 @@ def pack(value: Any) -> bytes:
         if isinstance(array, bytes):
             array = np.frombuffer(array, np.uint8)
         else:
-            array = array.astype("<f4" if fits_float32(array) else "<f8", copy=False)
+            array = narrowest(array)
         data = _padded(array.tobytes(), b"\0")
         if data not in offsets:
             offsets[data], size = size, size + len(data)
@@ -39,9 +39,15 @@ def pack(value: Any) -> bytes:
     return b"".join([len(head).to_bytes(_ALIGNMENT, "little"), head, *offsets])
 
 
-def fits_float32(values: Floats) -> bool:
+def narrowest(values: Array) -> Array:
+    """As float32 if that is exact, as for most logged values and steps, and else as float64."""
+    # One value is enough to rule out a smoothed line.
+    if len(values) and abs(last := float(values[-1])) < 1e38 and float(np.float32(last)) != last:
+        return values.astype("<f8", copy=False)
     with np.errstate(over="ignore"):
-        return bool(((values.astype(np.float32) == values) | (values != values)).all())
+        single = values.astype("<f4")
+    is_exact = (single == values).all() or np.array_equal(single, values, equal_nan=True)
+    return single if is_exact else values.astype("<f8", copy=False)
 
 
 def _padded(data: bytes, filler: bytes) -> bytes:

@@ -7,7 +7,7 @@ from typing import Any
 
 from tbframe._analysis.statistics import ESTIMATORS
 from tbframe._charts.model import Chart, Line
-from tbframe._widgets.page.wire import fits_float32
+from tbframe._widgets.page.wire import narrowest
 from tbframe._widgets.panels.lines import even_sample, points_to_keep, sent, stretch_means
 from tbframe._widgets.view import Scene, View
 
@@ -20,8 +20,8 @@ _MOST_FAINT = 20
 
 MOST_CHARTS_IN_REPORT = 60
 _REPORT_BYTES = 4_400_000
-#: What a point takes in a report: of a thinned line, and of a whole one that shares its steps.
-_THINNED_POINT_BYTES, _WHOLE_POINT_BYTES = 32, 4
+#: What a point of a thinned line takes in a report, with what the page needs to smooth it.
+_THINNED_POINT_BYTES = 32
 
 #: By tag.
 _Lines = dict[str, list[Line]]
@@ -77,12 +77,11 @@ def _for_report(scene: Scene) -> dict[str, Any]:
 
 
 def _whole_bytes(lines: list[Line]) -> int:
-    """Equal arrays are stored once, and values that were logged as float32 stay so."""
-    distinct_xs = {line.x.tobytes() for line in lines}
-    sample = [line.y[:100] for line in lines[:: len(lines) // 20 + 1]]
-    is_single = all(fits_float32(values) for values in sample)
-    points = sum(len(line.y) * (1 if line.raw is None else 2) for line in lines)
-    return sum(map(len, distinct_xs)) + points * _WHOLE_POINT_BYTES * (1 if is_single else 2)
+    """What the lines take with all their points. Equal steps are stored once."""
+    xs = sum(map(len, {narrowest(line.x).tobytes() for line in lines}))
+    return xs + sum(
+        narrowest(y).nbytes for line in lines for y in (line.y, line.raw) if y is not None
+    )
 
 
 def _fair_share(lengths: list[int], points: int) -> int:
@@ -126,7 +125,7 @@ def _packed(scene: Scene, chart: Chart, drawn: _Lines, most: int) -> dict[str, A
         members.setdefault(scene.groups[run].label, []).append(run)
 
     def pack(line: Line, is_faint_drawn: bool) -> dict[str, Any]:
-        visible = line if is_faint_drawn else line._replace(raw=None)
+        visible = Line(line.x, line.y, line.raw if is_faint_drawn else None, bands=line.bands)
         kept = points_to_keep(visible, most, view.x_range, view.logx)
         packed = sent(line, kept) | {"smoothing": view.smoothing}
         if line.run is None:
