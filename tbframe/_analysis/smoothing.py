@@ -49,14 +49,7 @@ def smooth(
 
     smoothed = np.empty_like(values)
     for part in layout.slices():
-        series = values[part]
-        finite = np.isfinite(series)
-        if finite.all():
-            smoothed[part] = smoother(series)
-        else:
-            smoothed[part] = series
-            if finite.any():
-                smoothed[part][finite] = smoother(series[finite])
+        smoothed[part] = _where_finite(smoother, values[part])
 
     result = with_columns(frame, {"value": layout.restore(smoothed)})
     raw = frame["value"]
@@ -64,6 +57,21 @@ def smooth(
         raw = frame["raw"].mask(frame["raw"].isna().to_numpy(), raw.to_numpy())
     result["raw"] = raw  # As a Series, which pandas 3 copies only if one side is written to.
     return result
+
+
+def moving_average(weight: float, longest: int) -> _Smoother:
+    """The default method of ``smooth``, for series in step order of at most this many points."""
+    return partial(_where_finite, _ema(weight, longest))
+
+
+def _where_finite(smoother: _Smoother, series: Floats) -> Floats:
+    finite = np.isfinite(series)
+    if finite.all():
+        return smoother(series)
+    smoothed = series.copy()
+    if finite.any():
+        smoothed[finite] = smoother(series[finite])
+    return smoothed
 
 
 def window_sums(

@@ -1,16 +1,17 @@
 """What the explorer is set to show at one moment, and the rows and chart that follow from it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import pandas as pd
 
 from tbframe._analysis import select, smooth, with_tag, with_time
 from tbframe._analysis.columns import OWN_COLUMNS, free_name
+from tbframe._analysis.smoothing import moving_average
 from tbframe._charts.build import chart_of
 from tbframe._charts.colours import Group
-from tbframe._charts.model import Chart
+from tbframe._charts.model import Chart, Line, Panel
 from tbframe._kinds.table import Kind
 from tbframe._util.messages import Notify
 from tbframe._widgets.sources import Origin
@@ -137,10 +138,14 @@ class Scene:
         view = self.view
         rows = self.read("scalars", view.runs, view.tags_to_read)
         key = view.runs, view.tags, view.smoothing, view.x
-        if not view.is_averaged:
+        if view.is_averaged:
+            key_of_groups = view.shown, view.hue, view.band, view.estimator
+            return self.recall("chart", (key, key_of_groups), lambda _: self._averages(rows))
+        if view.x != "step":
             return self.recall("chart", key, lambda _: chart_of(view.derive(rows), x=view.x_column))
-        key_of_groups = view.shown, view.hue, view.band, view.estimator
-        return self.recall("chart", (key, key_of_groups), lambda _: self._averages(rows))
+        # These lines are in step order, so each can be smoothed as it is, with no pass over rows.
+        logged = self.recall("logged", (view.runs, view.tags), lambda _: chart_of(rows))
+        return self.recall("chart", key, lambda _: _smoothed(logged, view.smoothing))
 
     def _averages(self, rows: pd.DataFrame) -> Chart:
         view = self.view
@@ -150,3 +155,16 @@ class Scene:
         labels = list(dict.fromkeys(group.label for group in self.groups.values()))
         hue = pd.Categorical([self.groups[str(run)].label for run in runs], labels).take(codes)
         return chart_of(frame.assign(_hue=hue), x=view.x_column, hue=["_hue"], **view.estimate)
+
+
+def _smoothed(chart: Chart, weight: float) -> Chart:
+    if not weight:
+        return chart
+    longest = max((len(line.y) for _, lines in chart.panels for line in lines), default=1)
+    average = moving_average(weight, longest)
+
+    def smoothed(line: Line) -> Line:
+        return line._replace(y=average(line.y), raw=line.y if line.raw is None else line.raw)
+
+    panels = [Panel(title, list(map(smoothed, lines))) for title, lines in chart.panels]
+    return replace(chart, panels=panels)

@@ -25,10 +25,7 @@ def pack(value: Any) -> bytes:
         nonlocal size
         if isinstance(array, np.generic):
             return array.item()
-        if isinstance(array, bytes):
-            array = np.frombuffer(array, np.uint8)
-        else:
-            array = narrowest(array)
+        array = np.frombuffer(array, np.uint8) if isinstance(array, bytes) else narrowest(array)
         data = _padded(array.tobytes(), b"\0")
         if data not in offsets:
             offsets[data], size = size, size + len(data)
