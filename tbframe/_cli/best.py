@@ -29,6 +29,8 @@ def best(arguments: Namespace) -> None:
         if tag not in tags:
             raise ValueError(f"No run has the scalar tag {tag!r}. {suggest(tag, tags, 'tag')}")
         frame = plan.frame()
+    if frame.empty:
+        raise ValueError(f"No value of {tag!r} is selected. 'tbframe ls' lists its steps.")
     names = list(frame.columns.drop(["tag", "step", "wall_time", "value"]))
     for name in by or ():
         if name not in names:

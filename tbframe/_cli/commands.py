@@ -16,6 +16,7 @@ from tbframe._query.overview import run_table, tag_table
 from tbframe._query.plan import open_plan
 from tbframe._query.problems import problems_in
 from tbframe._query.query import Query
+from tbframe._runs.other_loggers import other_format
 from tbframe._runs.snapshot import EVENT_FILES, Options, Snapshot
 from tbframe._runs.source import Source
 from tbframe._util.messages import plural, printable
@@ -45,6 +46,9 @@ def follower_of(arguments: Namespace, query: Query) -> Follower:
     else:
         if not source.exists():
             source.find(required=EVENT_FILES)
+        # No error, as a job may start another logger before TensorBoard's.
+        for files in list(source.find(lambda name: bool(other_format(name))).values())[:1]:
+            complain("warning", f"{files[0].location!r} is {other_format(files[0].name)}.")
         print(f"Waiting for logs in {printable(source)}", file=sys.stderr)
     return Follower(snapshot, query, arguments.interval, arguments.timeout)
 

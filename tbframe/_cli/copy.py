@@ -39,9 +39,11 @@ def _renaming(pairs: list[str], snapshot: Snapshot) -> dict[str, str]:
     if any(pair.count("=") > 1 for pair in pairs):
         with open_plan(snapshot, first=True) as plan:
             tags = {tag for _, tag in series_in(plan.runs)}
-    renaming = {}
+    renaming: dict[str, str] = {}
     for pair in pairs:
         signs = [at for at, character in enumerate(pair) if character == "="]
         at = next((at for at in reversed(signs) if pair[:at] in tags), signs[0])
-        renaming[pair[:at]] = pair[at + 1 :]
+        old, new = pair[:at], pair[at + 1 :]
+        if renaming.setdefault(old, new) != new:
+            raise ValueError(f"--rename gives {old!r} two names. Leave one of them out.")
     return renaming

@@ -50,7 +50,7 @@ def export(arguments: Namespace) -> None:
         _export_files(arguments, query)
         return
     if arguments.gif:
-        raise ValueError("--gif needs --kind images, and a folder after -o.")
+        raise ValueError("--gif writes a file for each series. Give --kind images and -o FOLDER/.")
     if is_final and query.steps is None:
         query = replace(query, steps=parse_steps("last"))
     writer_class, rows = FORMATS[".csv"] if output == "-" else _format_of(output), 0
@@ -70,7 +70,7 @@ def export(arguments: Namespace) -> None:
 def _is_for_folder(output: str, query: Query) -> bool:
     has_files = KINDS[query.kind].is_media or query.kind == "text"
     is_folder = os.path.isdir(os.path.expanduser(output)) or not os.path.splitext(output)[1]
-    return has_files and output != "-" and is_folder
+    return has_files and output not in ("-", "") and is_folder
 
 
 def _export_files(arguments: Namespace, query: Query) -> None:
@@ -115,7 +115,7 @@ def _widened(schema: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:
 def _format_of(output: str) -> type[Writer]:
     if (writer := FORMATS.get(os.path.splitext(local_file(output))[1].lower())) is None:
         raise ValueError(
-            f"{output!r} names no known format. End it in {', '.join(FORMATS)}. A folder takes "
-            "--kind images, audio or text."
+            f"{output!r} names no known format. End it in {', '.join(FORMATS)}. For a folder, "
+            "give --kind images, audio or text, and end the name in a slash."
         )
     return writer

@@ -20,7 +20,7 @@ from tbframe._query.plan import open_plan
 from tbframe._query.query import Query
 from tbframe._util.messages import printable, require, warnings_to
 
-PICTURES = (".png", ".svg", ".pdf", ".jpg")
+PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _CLEAR = "\x1b[H\x1b[J"
 _RESIZE_SECONDS = 0.2
 
@@ -79,6 +79,9 @@ def _show(frame: pd.DataFrame, arguments: Namespace, said: list[Warning]) -> Non
     if frame.empty:
         print("Waiting for scalars", file=sys.stderr)
         return
+    for name in arguments.by or ():
+        if name not in frame.columns:
+            raise ValueError(f"No run has the hyperparameter {name!r}, which --by names.")
     if arguments.smooth:
         frame = _analysis.smooth(frame, arguments.smooth)
     if arguments.output:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from tbframe._scan.recovery import Damage
 from tbframe._storage.files import StoredFile, describe
 from tbframe._util.messages import some, warn
 from tbframe._util.threads import in_threads
-from tbframe.errors import HparamsWarning
+from tbframe.errors import HparamsWarning, SelectionWarning
 
 
 def copy_configs(runs: list[Run], roots: set[Place], folders: Folders) -> list[Problem]:
@@ -83,7 +84,7 @@ def copy_embeddings(
     run: str, entries: list[Entry], new_tags: dict[str, str], folder: Path
 ) -> list[Problem]:
     """Copy the files of a run's embeddings, and write a config that names them all."""
-    infos, problems, copied = [], [], dict[Path, str]()
+    infos, problems, copied = dict[str, Any](), [], dict[Path, str]()
 
     def bring(entry: Entry, owner: Any, field: str) -> bool:
         """Copy the file that a field names, and point the field at the copy."""
@@ -110,17 +111,26 @@ def copy_embeddings(
         if info.tensor_path:  # The name of one in a checkpoint is its key there.
             if not bring(entry, info, "tensor_path"):
                 continue
-            if (tag := new_tags[entry.tag]) != info.tensor_name:
-                info.tensor_name = f"{tag}:{entry.step:05}"
+            # A config holds a name once. Zeros tell apart those that share a tag and step.
+            tag = new_tags[entry.tag]
+            names = (f"{tag}:{entry.step:0{digits}}" for digits in count(5))
+            if tag != info.tensor_name or tag in infos:
+                info.tensor_name = next(name for name in names if name not in infos)
+        elif new_tags[entry.tag] != entry.tag:
+            message = (
+                f"Embedding {entry.tag!r} of run {run!r} is not renamed, as its name is its key in "
+                "a TensorFlow checkpoint."
+            )
+            warn(SelectionWarning(message))
         for field in ("metadata_path", "bookmarks_path"):
             if getattr(info, field) and not bring(entry, info, field):
                 info.ClearField(field)
         if info.sprite.image_path and not bring(entry, info.sprite, "image_path"):
             info.ClearField("sprite")
-        infos.append(info)
+        infos[info.tensor_name] = info
     if infos:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / CONFIG_NAME).write_bytes(config_text(infos))
+        (folder / CONFIG_NAME).write_bytes(config_text(infos.values()))
     return problems
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from tbframe._copy.companions import complete_hparams, copy_configs, copy_embeddings
 from tbframe._copy.destination import Folders, checked, drafted, inside_source
 from tbframe._copy.records import Chooser
-from tbframe._copy.selection import Request, Selection
+from tbframe._copy.selection import Request, Selection, warn_of_clashes
 from tbframe._copy.transfer import transfer
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
@@ -33,7 +33,9 @@ from tbframe._runs.run import Place, Run
 from tbframe._runs.snapshot import Snapshot
 from tbframe._runs.source import Source, as_text
 from tbframe._storage.local import LOCAL
+from tbframe._util.messages import warn
 from tbframe._util.threads import default_workers
+from tbframe.errors import SelectionWarning
 
 _MOST_REMOTE_WORKERS = 8
 
@@ -46,6 +48,15 @@ class Copied(NamedTuple):
     copied_bytes: int
     #: What could not be read, and so is not in the copy.
     lost: list[Problem]
+
+
+class _Written(NamedTuple):
+    """The event files of one run."""
+
+    size: int
+    #: The records that proved unsound.
+    lost: list[Problem]
+    is_empty: bool
 
 
 def copy_logs(
@@ -75,6 +86,7 @@ def _copy(
     tags = {entry.tag for entries in embeddings.values() for entry in entries}
     selection = Selection.of(request, runs, tags)
     pieces = plan.select(runs, selection.series)
+    warn_of_clashes(selection, runs, pieces)
     hparams = surviving(pieces_of(runs, selection.hparams, store, keep_all=selection.keeps_all))
     roots = {Place(*root) for root in snapshot.source.roots()}
     root_name = as_text(next(iter(roots)).name) if len(roots) == 1 else None
@@ -90,25 +102,29 @@ def _copy(
         ]
         waiting = min(max(root.storage.concurrency for root in roots), _MOST_REMOTE_WORKERS)
         results = _run_all(jobs, snapshot.options.workers or waiting or default_workers(), stop)
-        problems += [problem for _, lost in results for problem in lost]
+        problems += [problem for written in results for problem in written.lost]
+        is_empty = all(written.is_empty for written in results)
         problems += copy_configs(runs, roots, folders)
         for name, entries in embeddings.items():
             chosen = picked(
                 [e for e in entries if e.tag in selection.embedding_tags], request.query
             )
             problems += copy_embeddings(name, chosen, selection.new_tags, folders.of(name))
+            is_empty = is_empty and not chosen
+        if is_empty:
+            message = "No value is selected, so the copy's runs are empty. Check the filters."
+            warn(SelectionWarning(message))
         complete_hparams(plan.hparam_values(), folders)
         plan.report()  # Before the copy appears, as it may raise.
     source_bytes = sum(file.stamp.size for run in runs for file in run.files)
-    copied_bytes = sum(size for size, _ in results)
+    copied_bytes = sum(written.size for written in results)
     return Copied(path, len(runs), source_bytes, copied_bytes, problems_in(runs) + problems)
 
 
 def _copy_run(
     run: Run, pieces: Pieces, hparams: Pieces, selection: Selection, store: Store, folder: Path,
     stop: threading.Event,
-) -> tuple[int, list[Problem]]:  # fmt: skip
-    """Write a run's event files, and return their size and the records that proved unsound."""
+) -> _Written:  # fmt: skip
     chooser, places = Chooser(run, pieces, hparams, selection, store), range(len(run.logs))
     # To keep every attempt, a copy needs the files and START markers that tell them apart.
     groups = [[at] for at in places] if selection.keeps_all else [list(places)]
@@ -120,12 +136,13 @@ def _copy_run(
         with open(folder / f"{name}{suffix}", "xb") as target:
             lost += transfer(list(map(chooser.records, group)), chooser.needs_sorting, target, stop)
             size += target.tell()
-    return size, [Problem(run.name, log.file.location, damage) for log, damage in lost]
+    problems = [Problem(run.name, log.file.location, damage) for log, damage in lost]
+    return _Written(size, problems, chooser.is_empty())
 
 
 def _run_all(
-    jobs: Sequence[Callable[[], tuple[int, list[Problem]]]], workers: int, stop: threading.Event
-) -> list[tuple[int, list[Problem]]]:
+    jobs: Sequence[Callable[[], _Written]], workers: int, stop: threading.Event
+) -> list[_Written]:
     """After a failure or Ctrl-C, the jobs under way end with their next batch."""
     pool = ThreadPoolExecutor(workers, thread_name_prefix="tbframe")
     try:

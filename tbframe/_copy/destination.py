@@ -16,7 +16,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 def checked(dest: str | os.PathLike[str], source: Source) -> Path:
     path = local_folder("The destination", dest)
-    if os.path.lexists(path):
+    if os.path.lexists(path) or os.path.lexists(os.path.realpath(path)):
         raise FileExistsError(
             f"{str(path)!r} exists already, and a copy overwrites nothing. Name a new folder."
         )

@@ -108,6 +108,16 @@ class Chooser:
         records.columns["size"] = bounds[1:][keep] - records.columns["offset"]
         return records
 
+    def is_empty(self) -> bool:
+        """Whether no summary or graph of the run is selected. Hyperparameters do not count."""
+        if len(self._pieces) and not self._selection.query.steps:
+            return False
+        for log in self._run.logs:
+            graphs = (mark for mark in log.marks() if (id(log), mark.offset) in self._graphs)
+            if any(self._selected_rows(log)) or any(self._keeps(log, mark) for mark in graphs):
+                return False
+        return True
+
     def _sift(self, records: Records, bounds: Array) -> Array:
         """Go through a file's rows: fill in ``records``, and return which of them to keep."""
         log, columns, editor = records.log, records.columns, records.editor
@@ -158,6 +168,9 @@ class Chooser:
     def _kept_rows(self, log: Manifest) -> Iterator[_Rows]:
         if hparams := self._hparams_by_log.get(id(log)):
             yield from _in_batches(hparams)
+        yield from self._selected_rows(log)
+
+    def _selected_rows(self, log: Manifest) -> Iterator[_Rows]:
         pieces, steps = self._pieces_by_log.get(id(log)), self._selection.query.steps
         if pieces is None:
             return

@@ -1,17 +1,22 @@
 """What a copy is to hold, and under which tags."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, Self
+
+import numpy as np
 
 from tbframe._events.classify import EMPTY, HPARAMS
 from tbframe._events.collector import Series
+from tbframe._index.pieces import Pieces
 from tbframe._kinds.graphs import GRAPH_TAG
 from tbframe._kinds.table import KINDS, Kind
 from tbframe._query.listed.graphs import graph_tensors
 from tbframe._query.query import Query
 from tbframe._runs.run import Run, series_in
-from tbframe._util.messages import check_choice, warn
+from tbframe._util.messages import check_choice, some, warn
 from tbframe._util.names import match_names, match_quietly, natural_key, suggest
 from tbframe.errors import SelectionWarning
 
@@ -84,6 +89,36 @@ class Selection:
     @property
     def keeps_all(self) -> bool:
         return self.query.restarts == "keep"
+
+
+def warn_of_clashes(selection: Selection, runs: list[Run], pieces: Pieces) -> None:
+    """Tags merge cleanly only if they are of one kind, and one ends before the other begins."""
+    sharers = Counter(selection.new_tags.values())
+    is_merged = np.array([sharers[selection.new_tags[tag]] > 1 for _, tag in selection.series])
+    if not is_merged.any():
+        return
+    merged = pieces.take(is_merged[pieces["tag"]])
+    spans: dict[tuple[int, str], dict[Series, tuple[int, int]]] = {}
+    columns = (merged[name].tolist() for name in ("run", "tag", "min_step", "max_step"))
+    for run, number, low, high in zip(*columns, strict=True):
+        series = selection.series[number]
+        known = spans.setdefault((run, selection.new_tags[series[1]]), {})
+        before = known.get(series, (low, high))
+        known[series] = min(low, before[0]), max(high, before[1])
+    clashes: dict[tuple[str, str, str], list[str]] = {}
+    for (run, new), known in spans.items():
+        for (one, first), (other, second) in combinations(sorted(known.items()), 2):
+            overlaps = first[0] <= second[1] and second[0] <= first[1]
+            if one[1] != other[1] and (overlaps or one[0] != other[0]):
+                clashes.setdefault((one[1], other[1], new), []).append(runs[run].name)
+    if clashes:
+        (old, another, new), names = next(iter(clashes.items()))
+        message = (
+            f"{old!r} and {another!r} are both {new!r} in the copy, though they overlap in steps "
+            f"or differ in kind in {some(names)}. Every value is copied, but TensorBoard shows one "
+            "kind for a tag and may show one value for a step. To keep them apart, rename both."
+        )
+        warn(SelectionWarning(message))
 
 
 def _names_graph(request: Request) -> bool:

@@ -2,8 +2,10 @@
 
 import io
 import os
+import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import count
+from contextlib import contextmanager, suppress
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -34,12 +36,13 @@ def save(frame: pd.DataFrame, folder: str | os.PathLike[str], *, gif: bool = Fal
     _check_free(root, set(stems))
 
     paths = [""] * len(values)
-    files = _animations(values, stems, frame["step"].tolist()) if gif else _stills(values)
-    for rows, extension, data in files:
-        path = Path(f"{stems[rows[0]]}{extension}")
-        _write_new(path, data)
-        for row in rows:
-            paths[row] = str(path)
+    files = _animations(frame, stems) if gif else _stills(values)
+    with _all_or_none() as made:
+        for rows, extension, data in files:
+            path = Path(f"{stems[rows[0]]}{extension}")
+            _write_new(path, data, made)
+            for row in rows:
+                paths[row] = str(path)
     rest = frame.rename(columns={"path": "hparam_path"})
     return rest.assign(value=pd.array(paths, dtype=str)).rename(columns={"value": "path"})
 
@@ -54,30 +57,43 @@ def _stills(values: list[Any]) -> Iterator[tuple[list[int], str, bytes]]:
             yield [row], ".txt", value.encode(errors="backslashreplace")
 
 
-def _animations(
-    images: list[Image], stems: list[Path], steps: list[int]
-) -> Iterator[tuple[list[int], str, bytes]]:
-    pillow = require("PIL.Image", "notebook")
+def _animations(frame: pd.DataFrame, stems: list[Path]) -> Iterator[tuple[list[int], str, bytes]]:
+    images, steps = frame["value"].tolist(), frame["step"].tolist()
     series: dict[Path, list[int]] = {}
     for row in sorted(range(len(images)), key=steps.__getitem__):
         series.setdefault(stems[row], []).append(row)
     for rows in series.values():
-        encoded = sorted(read_all([images[row] for row in rows]))
-        pictures = [pillow.open(io.BytesIO(data)) for _, data in encoded]
-        size = max(each.width for each in pictures), max(each.height for each in pictures)
-        frames = _on_white(pictures, size)
-        next(frames).save(
-            file := io.BytesIO(), "GIF", save_all=True, append_images=frames, loop=0,
-            duration=_GIF_FRAME_MILLISECONDS,
-        )  # fmt: skip
-        yield rows, ".gif", file.getvalue()
+        encoded = [data for _, data in sorted(read_all([images[row] for row in rows]))]
+        try:
+            data = _gif_of(encoded)
+        except (OSError, SyntaxError):  # Pillow's, which name no file.
+            run, tag = (str(frame[name].iloc[rows[0]]) for name in ("run", "tag"))
+            raise ValueError(
+                f"An image of {tag!r} in run {run!r} cannot be decoded, so nothing was written. "
+                "Leave that tag out, or save its images as they are, without a GIF."
+            ) from None
+        yield rows, ".gif", data
+
+
+def _gif_of(encoded: list[bytes]) -> bytes:
+    pictures = [require("PIL.Image", "notebook").open(io.BytesIO(data)) for data in encoded]
+    size = max(each.width for each in pictures), max(each.height for each in pictures)
+    frames = _on_white(pictures, size)
+    next(frames).save(
+        file := io.BytesIO(), "GIF", save_all=True, append_images=frames, loop=0,
+        duration=_GIF_FRAME_MILLISECONDS,
+    )  # fmt: skip
+    return file.getvalue()
 
 
 def _on_white(pictures: list[Any], size: tuple[int, int]) -> Iterator[Any]:
     """Give every frame one size, and no transparency for the frame before to show through."""
     for picture in pictures:
         with picture:
-            for frame in frames_of(picture, "RGBA"):
+            # Pillow would clip 16-bit grey, and so turn nearly all of it white.
+            is_deep = picture.mode.startswith("I")
+            scaled = picture.convert("I").point(lambda grey: grey / 257) if is_deep else picture
+            for frame in frames_of(scaled, "RGBA"):
                 canvas = require("PIL.Image", "notebook").new("RGB", size, "white")
                 canvas.paste(frame, mask=frame)
                 yield canvas
@@ -122,13 +138,20 @@ class _Names:
     def claim(self, parent: Path, name: str, owner: object) -> Path:
         """The same owner gets the same path. Another's is ``name~2``, then ``name~3``."""
         if (parent, owner) not in self._given:
-            free = name = _shortened(escaped(name, UNSAFE_ANYWHERE))
+            # With "tfevents" in its name, a file would be taken for a log.
+            name = escaped(name, UNSAFE_ANYWHERE).replace("tfevents", "%74fevents")
+            free = name = _shortened(name)
             numbers = self._numbers.setdefault((parent, name), count(2))
-            while (parent, free.casefold()) in self._taken:
+            while (parent, _folded(free)) in self._taken:
                 free = f"{name}~{next(numbers)}"
-            self._taken.add((parent, free.casefold()))
+            self._taken.add((parent, _folded(free)))
             self._given[parent, owner] = parent / free
         return self._given[parent, owner]
+
+
+def _folded(name: str) -> str:
+    """macOS also takes an accented letter for the same letter followed by its accent."""
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def _shortened(name: str) -> str:
@@ -151,12 +174,22 @@ def _check_free(root: Path, stems: set[Path]) -> None:
                 )
 
 
-def _write_new(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    file = path.open("xb")
+@contextmanager
+def _all_or_none() -> Iterator[list[Path]]:
+    """Yield a list for the files and folders made. Left behind, they would bar another try."""
+    made: list[Path] = []
     try:
-        with file:
-            file.write(data)
+        yield made
     except BaseException:
-        path.unlink()
+        for path in reversed(made):
+            with suppress(OSError):
+                (path.rmdir if path.is_dir() else path.unlink)()
         raise
+
+
+def _write_new(path: Path, data: bytes, made: list[Path]) -> None:
+    made += reversed(list(takewhile(lambda folder: not folder.exists(), path.parents)))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        made.append(path)
+        file.write(data)

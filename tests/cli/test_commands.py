@@ -183,3 +183,28 @@ def test_another_loggers_folder_is_named_for_what_it_is(cli, name, format_name):
     assert format_name in done.err
     with pytest.raises(FileNotFoundError, match=format_name):
         tbframe.read_tfevents("logs/*")
+
+
+def test_waiting_beside_another_loggers_files_names_them(cli):
+    LOGS.mkdir()
+    (LOGS / "vdlrecords.1700000000.log").write_bytes(b"data")
+    done = cli("tail", "logs", "--timeout", "0.01")
+    assert done.status == 0
+    assert "is a VisualDL log" in done.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["best", "logs", "loss", "min", "--steps", "9:"], "No value of 'loss' is selected"),
+        (["plot", "logs", "--by", "lr"], "No run has the hyperparameter 'lr'"),
+        (["copy", "logs", "new", "--rename", "loss=a", "--rename", "loss=b"], "two names"),
+        (["export", "logs", "--kind", "text", "-o", ""], "no known format"),
+        (["export", "logs", "--kind", "text", "-o", "lr0.1"], "end the name in a slash"),
+    ],
+)
+def test_what_cannot_be_meant_is_an_error(cli, arguments, cause):
+    write(LOGS / "a", curve(range(5)))
+    done = cli(*arguments)
+    assert (done.status, done.out) == (2, "")
+    assert cause in done.err

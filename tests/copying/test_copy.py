@@ -312,3 +312,25 @@ def test_bad_arguments_are_named(logs, dest):
     with pytest.raises(ValueError, match="No run"), pytest.warns(tbframe.SelectionWarning):
         tbframe.Logs(logs).copy(dest, runs="none")
     assert not dest.exists()
+
+
+@pytest.mark.parametrize("filters", [{"steps": slice(9, None)}, {"steps": [1]}, {"kinds": "audio"}])
+def test_a_copy_of_nothing_gets_a_warning(logs, dest, filters):
+    write(logs / "run", version(), curve([0, 2]))
+    with pytest.warns(tbframe.SelectionWarning, match="No value is selected"):
+        tbframe.Logs(logs).copy(dest, **filters)
+
+
+@pytest.mark.parametrize("other", [curve([1, 2], "b"), image("b", 7, b"x")], ids=["step", "kind"])
+def test_tags_that_do_not_merge_cleanly_get_a_warning(logs, dest, other):
+    write(logs / "apart", curve([0, 1], "a"), curve([2, 3], "b"))
+    write(logs / "run", curve([0, 1], "a"), other)
+    with pytest.warns(tbframe.SelectionWarning, match="are both 'b' in the copy.* in 'run'\\."):
+        tbframe.Logs(logs).copy(dest, rename={"a": "b"})
+
+
+def test_a_detour_does_not_hide_that_a_destination_exists(logs, dest):
+    write(logs / "run", curve([0, 1]))
+    dest.mkdir()
+    with pytest.raises(FileExistsError):
+        tbframe.Logs(logs).copy(dest.parent / "missing" / ".." / dest.name)

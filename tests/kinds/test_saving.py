@@ -104,3 +104,26 @@ def test_torchs_video():
     ]
     assert video.frames().shape == (5, 8, 8, 3)
     assert video.frames().mean(axis=(1, 2, 3)).tolist() == [0, 51, 102, 153, 204]
+
+
+@pytest.mark.parametrize("bad", [b"no image", encoded("PNG", "red", size=(99, 99))[:-60]])
+def test_a_failure_leaves_nothing_in_the_way_of_another_try(tmp_path, bad):
+    write(tmp_path / "logs", image("a", 0, encoded("PNG", "red")), image("b", 0, bad))
+    frame = tbframe.read_tfevents(tmp_path / "logs", kind="images")
+    with pytest.raises(ValueError, match="'b' in run 'logs' cannot be decoded"):
+        frame.tb.save(tmp_path / "out", gif=True)
+    assert os.listdir(tmp_path) == ["logs"]
+
+
+def test_16_bit_grey_keeps_its_shade_in_a_gif(tmp_path):
+    PIL.Image.new("I;16", (3, 2), 100 * 257).save(file := io.BytesIO(), "PNG")
+    write(tmp_path / "logs", image("depth", 0, file.getvalue()))
+    frame = tbframe.read_tfevents(tmp_path / "logs", kind="images")
+    with PIL.Image.open(frame.tb.save(tmp_path / "out", gif=True)["path"][0]) as gif:
+        assert gif.convert("RGB").getpixel((0, 0)) == (100, 100, 100)
+
+
+def test_no_name_is_a_logs_or_differs_from_another_only_in_its_accents_form(tmp_path):
+    tags = ["\xe9", "e\u0301", "tfevents"]
+    pd.DataFrame({"run": "a", "tag": tags, "step": 0, "value": ""}).tb.save(tmp_path)
+    assert set(os.listdir(tmp_path / "a")) == {"\xe9", "e\u0301~2", "%74fevents"}
