@@ -35,6 +35,7 @@ T = TypeVar("T")
 # Writes wait for others, but not for so long that a killed process loses much.
 _PENDING_ENTRIES = 500
 _PENDING_SECONDS = 0.5
+_PENDING_BLOB_BYTES = 4 << 20
 _FILE_BYTES = 128 << 10
 # To list a key costs a tenth of asking for it.
 _LISTED_PER_KEY = 4
@@ -73,6 +74,8 @@ class Store:
         #: None marks a deletion.
         self._pending: dict[str, bytes | None] = {}
         self._pending_since = 0.0
+        self._pending_blobs: dict[str, Parts] = {}
+        self._pending_blob_bytes = 0
 
     @contextmanager
     def session(self) -> Iterator[Store]:
@@ -126,7 +129,9 @@ class Store:
         if len(value) < _FILE_BYTES:
             self._enqueue(key, _checksum(key, value) + value)
         else:
-            self._write_file(key, [_checksum(key, value), value], replace=True)
+            with self.lock:
+                self._pending.pop(key, None)
+            self._write_files({key: [_checksum(key, value), value]}, replace=True)
 
     def delete(self, key: str) -> None:
         if self._writable:
@@ -138,11 +143,21 @@ class Store:
 
     def put_blob(self, key: str, parts: Parts, *, pin: bool = False) -> None:
         """Store a blob under its hash. With ``pin``, keep a copy out of other processes' reach."""
-        is_saved = self._admit(sum(map(len, parts))) and self._write_file(key, parts, replace=False)
-        if pin or not is_saved:
-            self.scratch.put(key, b"".join(parts))
+        size = sum(map(len, parts))
+        with self.lock:
+            is_admitted = self._admit(size)
+            if pin or not is_admitted:
+                self.scratch.put(key, b"".join(parts))
+            if is_admitted:
+                self._pending.pop(key, None)
+                self._pending_blobs[key] = parts
+                self._pending_blob_bytes += size
+                if self._pending_blob_bytes > _PENDING_BLOB_BYTES:
+                    self._flush_blobs()
 
     def read_blob(self, key: str, start: int, length: int) -> bytes | None:
+        if key in self._pending_blobs:
+            self._flush_blobs()
         if (held := self.scratch.read(key, start, length)) is not None:
             return held
         return read_file(self._path(key), start, length) if self.folder else None
@@ -150,28 +165,38 @@ class Store:
     def _path(self, key: str) -> str:
         return f"{self.folder}{os.sep}{file_name(key)}"
 
-    def _write_file(self, key: str, parts: Parts, *, replace: bool) -> bool:
-        """The entry comes first: then whenever a kill strikes, the file is counted and evicted."""
-        file = ValueFile(sum(map(len, parts)))
+    def _write_files(self, files: dict[str, Parts], *, replace: bool) -> bool:
+        """Entries come first: then whenever a kill strikes, every file is counted and evicted."""
+        sizes = {key: sum(map(len, parts)) for key, parts in files.items()}
 
         def enter(database: Database) -> bool:
-            self._pending.pop(key, None)
             # Setting a key removes its file, which for a blob others may be reading.
-            if replace or not isinstance(database.get(key), ValueFile):
-                self._make_room(database, file.size)
-                database.set(key, file)
-            return self._writable
+            new = [key for key in files if replace or not isinstance(database.get(key), ValueFile)]
+            self._make_room(database, sum(sizes[key] for key in new))
+            with database.transact():
+                for key in files:
+                    if key in new or key not in database:
+                        database.set(key, ValueFile(sizes[key]))
+            return True
 
-        if not self._attempt(enter, reading=False):
+        if not self._writable or not self._attempt(enter, reading=False):
             return False
-        try:
-            write_file(self._path(key), parts)
-        except OSError as error:
-            with suppress(OSError):
-                os.remove(self._path(key))
-            self._give_up(error, reading=False)
-            return False
+        for key, parts in files.items():
+            try:
+                write_file(self._path(key), parts)
+            except OSError as error:
+                with suppress(OSError):
+                    os.remove(self._path(key))
+                self._give_up(error, reading=False)
+                return False
         return True
+
+    def _flush_blobs(self) -> None:
+        with self.lock:
+            if self._pending_blobs and not self._write_files(self._pending_blobs, replace=False):
+                for key, parts in self._pending_blobs.items():
+                    self.scratch.put(key, b"".join(parts))
+            self._pending_blobs, self._pending_blob_bytes = {}, 0
 
     def _admit(self, size: int) -> bool:
         """Refuse what would only push out the entries that this session has just written."""
@@ -212,6 +237,7 @@ class Store:
             self._make_room(database, 0)
 
         with self.lock:
+            self._flush_blobs()  # Before the manifests that refer to them.
             if self._pending and self._writable:
                 self._attempt(write, reading=False)
             self._pending = {}
