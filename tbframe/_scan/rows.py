@@ -48,7 +48,8 @@ PIECE_COLUMNS = (
 MARK = struct.Struct("<5qd")
 
 _FIRST_CAPACITY = 4096
-_GROWN_CAPACITY = 340_000  # A segment and a chunk. Pages that are never touched cost nothing.
+# Well over a segment. Untouched pages cost nothing, and malloc gives back whatever exceeds 32 MiB.
+_GROWN_CAPACITY = 530_000
 
 
 class Packed(NamedTuple):

@@ -147,9 +147,12 @@ def measure(case: Case, work: Path, release: str | None) -> tuple[Times, Peers |
                 ours.take_turn(only_cold=case.is_evicted and bool(again))
             if not case.is_lazy:
                 if theirs:
-                    theirs.take_turn(only_cold=bool(turn) and case.kind != "scalars")
-                prepare(root, case.is_evicted)
-                rust.append(rust_loader(root, "--checksum", case.kind))
+                    theirs.take_turn(
+                        only_cold=bool(turn) and case.workload not in ("tags", "batched")
+                    )
+                if turn != 1 or rust[0] < 10:  # A long turn varies little.
+                    prepare(root, case.is_evicted)
+                    rust.append(rust_loader(root, "--checksum", case.kind))
         if case.is_lazy:
             return ours.times(), None
         prepare(root, case.is_evicted)
