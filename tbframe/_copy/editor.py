@@ -18,6 +18,16 @@ _SHALLOW: Schema = {
         3 obsolete_histogram bytes?, 4 image bytes?, 5 histo bytes?, 6 audio bytes?,
         8 tensor bytes?""",
 }
+_EXPERIMENT_TAG = "_hparams_/experiment"
+#: The way from that tag's metadata to the names of its metrics.
+_METRICS: Schema = {
+    "Metadata": "1 plugin_data PluginData",
+    "PluginData": "2 content Content",
+    "Content": "2 experiment Experiment",
+    "Experiment": "5 metric_infos Metric[]",
+    "Metric": "1 name Name",
+    "Name": "1 group string, 2 tag string",
+}
 
 
 def plain(series: Series) -> Series:
@@ -35,6 +45,10 @@ class Editor:
     metadata: dict[Series, bytes] = field(default_factory=dict)
     _by_tag: dict[str, list[Series]] = field(default_factory=dict)
 
+    def renames(self, series: Series) -> bool:
+        """Whether a series' records hold a tag that changes, be it their own or a metric's."""
+        return series in self.new_tags or (series[1] == _EXPERIMENT_TAG and bool(self.new_tags))
+
     def edit(self, record: memoryview, kept: list[Series] | None) -> bytes:
         """Return a record with only the values of ``kept``, or with all."""
         event = parse(_shallow_event(), record[HEADER:-4])
@@ -51,6 +65,8 @@ class Editor:
                 value.tag = self.new_tags[series]
             if series in self.metadata and not value.metadata:
                 value.metadata = self.metadata[series]
+            if series[1] == _EXPERIMENT_TAG:
+                value.metadata = self._with_new_metrics(value.metadata)
         return framed(event.SerializeToString())
 
     def adopt_metadata(self, series: Series, first_event: Any) -> bool:
@@ -60,6 +76,18 @@ class Editor:
                 self.metadata[series] = value.metadata.SerializeToString()
                 return True
         return False
+
+    def _with_new_metrics(self, metadata: bytes) -> bytes:
+        """TensorBoard's table of hyperparameters finds its metrics by their tags."""
+        try:
+            parsed = parse(_metrics(), metadata)
+        except Undecodable:
+            return metadata
+        for metric in parsed.plugin_data.content.experiment.metric_infos:
+            # One with a group is in another folder.
+            if not metric.name.group and (new := self.new_tags.get(("scalars", metric.name.tag))):
+                metric.name.tag = new
+        return bytes(parsed.SerializeToString())
 
     def _series_of(self, value: Any) -> Series:
         if not self._by_tag:
@@ -82,6 +110,11 @@ class Editor:
 @cache
 def _shallow_event() -> Any:
     return build(_SHALLOW)["Event"]
+
+
+@cache
+def _metrics() -> Any:
+    return build(_METRICS)["Metadata"]
 
 
 @cache

@@ -136,7 +136,7 @@ class Chooser:
             np.minimum.at(firsts, series, places)
 
         keep = losses == 0
-        is_renamed = np.array([each in editor.new_tags for each in numbers], bool)
+        is_renamed = np.array([editor.renames(each) for each in numbers], bool)
         tags = [editor.new_tags.get(each, each[1]) for each in numbers]
         is_contested = np.array([tag in self._contested for tag in tags], bool)
         # For each series, the step and place of the record that will be its first in the copy.

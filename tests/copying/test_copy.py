@@ -3,6 +3,7 @@
 import gzip
 import os
 import tracemalloc
+from pathlib import Path
 
 import pytest
 from tensorboard.backend.event_processing.event_file_loader import RawEventFileLoader
@@ -334,3 +335,13 @@ def test_a_detour_does_not_hide_that_a_destination_exists(logs, dest):
     dest.mkdir()
     with pytest.raises(FileExistsError):
         tbframe.Logs(logs).copy(dest.parent / "missing" / ".." / dest.name)
+
+
+def test_the_metrics_of_add_hparams_follow_their_tags(dest):
+    logs = tbframe.Logs(Path(__file__).parents[1] / "data/frameworks/torch", join=True)
+    logs.copy(dest, runs="exp_a", rename={"hparam/loss": "final"})
+    values = [value for each in events_in(dest / "exp_a") for value in each.summary.value]
+    [content] = [v.metadata.plugin_data.content for v in values if v.tag == "_hparams_/experiment"]
+    experiment = HParamsPluginData.FromString(content).experiment
+    assert [each.name.tag for each in experiment.metric_infos] == ["hparams/accuracy", "final"]
+    assert experiment.hparam_infos
