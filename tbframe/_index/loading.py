@@ -26,7 +26,7 @@ _STORED = slice(PIECE_COLUMNS.index("position"), PIECE_COLUMNS.index("rows") + 1
 # Pieces this close are read together, and about this much is read for one call of the kernel.
 _GAP_BYTES = 8 << 10
 _CALL_BYTES = 1 << 19
-_THREADED_ROWS = 1 << 17
+_THREADED_ROWS = 1 << 18
 
 
 def load_pieces(

@@ -141,6 +141,7 @@ def measure(case: Case, work: Path, release: str | None) -> tuple[Times, Peers |
     with tempfile.TemporaryDirectory(dir=work) as folder:
         ours = Side(case, root, Path(folder, "ours"))
         theirs = Side(case, root, Path(folder, "theirs"), release) if release else None
+        prepare(root, case.is_evicted)  # A first pass from the disk may not leave them all in.
         for turn in range(TURNS):  # Taking turns evens out a machine whose speed drifts.
             prepare(root, case.is_evicted)
             for again in range(READS_A_TURN):
