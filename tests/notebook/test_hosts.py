@@ -277,7 +277,9 @@ def test_marimo(screen, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     homes = dict.fromkeys(["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME"], str(tmp_path))
-    environment = jupyter_environment(tmp_path) | homes | {"MARIMO_SKIP_UPDATE_CHECK": "1"}
+    # The variable has a new name from some version on.
+    quiet = dict.fromkeys(["MARIMO_SKIP_UPDATE_CHECK", "MARIMO_SERVER_SKIP_UPDATE_CHECK"], "1")
+    environment = jupyter_environment(tmp_path) | homes | quiet
     command = [sys.executable, "-m", "marimo", "run", "app.py", "--headless"]
     command += ["--host=127.0.0.1", f"--port={port}"]
 

@@ -39,7 +39,7 @@ export function mount(parent, store) {
 
   const ending = new AbortController();
   const page = { store, root, tooltip: new Tooltip(root), theme: 0, signal: ending.signal };
-  const side = [runList(page), tagList(page)];
+  const side = [runList(page), shownIf(() => store.catalog.tags.length, tagList(page))];
   const main = [header(store), notices(store), openPanel(page)];
   root.append(
     element("div.side", {}, ...side.map((component) => component.node)),
