@@ -3,11 +3,12 @@
 import errno
 import os
 import stat
+import sys
 import time
 from collections.abc import Iterator
 from typing import IO
 
-from tbframe._storage import globs, windows
+from tbframe._storage import globs
 from tbframe._storage.descriptors import note_activity, when_descriptor_is_free
 from tbframe._storage.files import (
     COARSE_TICK_NS,
@@ -23,6 +24,9 @@ from tbframe._storage.files import (
 )
 from tbframe._storage.spelling import IS_WINDOWS, as_on_disk, native, without_long_prefix
 
+if sys.platform == "win32":
+    from tbframe._storage.windows import change_time_ns
+
 # Kernels stamp files from a clock that ticks every 1 to 10 ms, or 16 on Windows.
 _TICK_NS = 20_000_000 if IS_WINDOWS else 10_000_000
 #: Windows has codes of its own for a name that no file can have.
@@ -31,8 +35,8 @@ _BAD_NAME = (123, 161)
 
 def _stamp(status: os.stat_result, file: str | int) -> Stamp:
     modified = storable_time(status.st_mtime_ns)
-    if IS_WINDOWS:  # There stat and fstat may differ in the high bits of an inode.
-        changed = storable_time(windows.change_time_ns(file)) or modified
+    if sys.platform == "win32":  # There stat and fstat may differ in the high bits of an inode.
+        changed = storable_time(change_time_ns(file)) or modified
         return Stamp(status.st_size, modified, changed, status.st_ino % 2**63)
     return Stamp(status.st_size, modified, status.st_ctime_ns, status.st_ino)
 

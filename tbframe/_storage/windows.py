@@ -4,25 +4,24 @@ Its ctime there is the time of creation, and that of ``os.fstat`` differs by Pyt
 """
 
 import ctypes
+import msvcrt
 import sys
 from ctypes import wintypes
+
+assert sys.platform == "win32"  # Type checkers on other systems stop here.
 
 _READ_ATTRIBUTES, _SHARE_ALL, _OPEN_EXISTING, _BASIC_INFO = 0x80, 7, 3, 0
 #: Windows counts ticks of 100 ns from the year 1601.
 _TICKS_BEFORE_1970 = 116_444_736_000_000_000
 
-if sys.platform == "win32":
-    from msvcrt import get_osfhandle
-
-    _kernel32 = ctypes.WinDLL("kernel32")
-    _kernel32.CreateFileW.restype = wintypes.HANDLE
+_kernel32 = ctypes.WinDLL("kernel32")
+_kernel32.CreateFileW.restype = wintypes.HANDLE
 
 
 def change_time_ns(file: str | int) -> int:
     """Of a path or a descriptor. 0 if the disk keeps none, or the file cannot be opened."""
-    assert sys.platform == "win32"
     if isinstance(file, int):
-        return _of_handle(wintypes.HANDLE(get_osfhandle(file)))
+        return _of_handle(wintypes.HANDLE(msvcrt.get_osfhandle(file)))
     # Asking only for attributes starts no virus scan, and no download of a file in the cloud.
     opened = _kernel32.CreateFileW(
         file, _READ_ATTRIBUTES, _SHARE_ALL, None, _OPEN_EXISTING, 0, None
@@ -37,7 +36,6 @@ def change_time_ns(file: str | int) -> int:
 
 
 def _of_handle(handle: wintypes.HANDLE) -> int:
-    assert sys.platform == "win32"
     info = (ctypes.c_int64 * 5)()  # Created, read, written, changed, and the attributes.
     _kernel32.GetFileInformationByHandleEx(handle, _BASIC_INFO, info, ctypes.sizeof(info))
     return max(0, int(info[3]) - _TICKS_BEFORE_1970) * 100
