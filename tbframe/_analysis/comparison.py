@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from tbframe._analysis.columns import Floats, Integers, column_list, ordered_codes, without_clashes
 from tbframe._analysis.pooling import warn_of_pooling
@@ -18,6 +19,8 @@ from tbframe._util.messages import some
 _TEST_COLUMNS = ["difference", "ci_low", "ci_high", "p_value", "p_higher"]
 _COUNTS = ["nonfinite", "missed"]
 
+#: With fewer runs than this, the noise would be measured by a single pair.
+_FEWEST_TO_JUDGE = 4
 #: With fewer runs than this, an id cannot be told from a hyperparameter that was tried once each.
 _FEWEST_TO_BIN = 6
 #: With more values than this for each run, too few repeat to measure the noise.
@@ -50,17 +53,19 @@ def _find_group(labels: pd.DataFrame, baseline: Any) -> int:
     def same(ours: Any, theirs: Any) -> bool:
         if pd.isna(ours) is True or pd.isna(theirs) is True:
             return pd.isna(ours) is pd.isna(theirs)
-        return bool(ours == theirs)
+        # NumPy would compare a number with each item of a list.
+        return is_list_like(ours) == is_list_like(theirs) and bool(np.all(ours == theirs))
 
     keys, groups = list(labels.columns), labels.astype(object).to_numpy().tolist()
-    if isinstance(baseline, Mapping):
-        wanted = [baseline[key] for key in keys] if set(baseline) == set(keys) else []
-    else:
-        several = isinstance(baseline, tuple | list) and len(baseline) == len(keys)
-        wanted = list(baseline) if several else [baseline]
-    for at, group in enumerate(groups):
-        if len(wanted) == len(keys) and all(map(same, group, wanted)):
-            return at
+    readings = [[baseline]]  # A list or a dict may itself be a hyperparameter's value.
+    if isinstance(baseline, Mapping) and set(baseline) == set(keys):
+        readings.append([baseline[key] for key in keys])
+    elif isinstance(baseline, tuple | list):
+        readings.append(list(baseline))
+    for wanted in readings:
+        for at, group in enumerate(groups):
+            if len(wanted) == len(keys) and all(map(same, group, wanted)):
+                return at
     known = [group[0] if len(keys) == 1 else tuple(group) for group in groups]
     raise ValueError(
         f"baseline={baseline!r} is not a group of {some(keys)}. Use one of {some(known, 12)}."
@@ -108,7 +113,7 @@ def importance(frame: pd.DataFrame, measure: Measure) -> pd.DataFrame:
 def _shares(hparams: pd.DataFrame, scores: Floats) -> list[float]:
     """Each column's epsilon squared: a one-way analysis of variance, less what chance explains."""
     shares = dict.fromkeys(hparams.columns, math.nan)
-    if len(scores) < 3 or not np.ptp(scores):
+    if len(scores) < _FEWEST_TO_JUDGE or not np.ptp(scores):
         return list(shares.values())
     total, unexplained = scores.var(ddof=1), scores
     many_valued = []

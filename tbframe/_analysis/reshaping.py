@@ -14,6 +14,7 @@ from tbframe._analysis.columns import (
     equality_codes,
     floats,
     need_columns,
+    ordered_codes,
     positions,
     take_rows,
     without_clashes,
@@ -25,6 +26,7 @@ from tbframe._analysis.series import (
     lay_out,
     lay_out_points,
     run_constants,
+    series_columns,
 )
 from tbframe._util.arrays import group_starts
 from tbframe._util.messages import check_choice, some, warn
@@ -143,6 +145,13 @@ def derive(frame: pd.DataFrame, functions: Mapping[str, Callable[[Any], Any]]) -
                 mended = run.assign()
                 mended[failed.columns] = run[failed.columns].mask(failed, 1.0)
                 kept[part] |= ~np.isnan(_call(name, function, mended))
+        if not kept.any():
+            message = (
+                f"derive() gave {name!r} no point: its function returned NaN at every step. A tag "
+                "is NaN at the steps where only others were logged, so use run[tag].ffill() to "
+                "combine tags, and run[tag].dropna() before diff() or rolling()."
+            )
+            warn(SelectionWarning(message))
         table[name], logged_nan[name] = values, kept & np.isnan(values)
         # The other columns, such as the time and the hyperparameters, are those of the same step.
         rows = frame.take(np.fmax.reduce(sources[kept], axis=1).astype(np.intp))
@@ -158,7 +167,13 @@ def derive(frame: pd.DataFrame, functions: Mapping[str, Callable[[Any], Any]]) -
 
 def _call(name: str, function: Callable[[Any], Any], run: pd.DataFrame) -> Floats:
     """What a function of ``derive`` gives at each step of a run."""
-    result = function(run.copy())
+    try:
+        result = function(run.copy())
+    except KeyError as error:
+        if error.args and isinstance(error.args[0], str) and error.args[0] not in run.columns:
+            hint = suggest(error.args[0], list(map(str, run.columns)), "column")
+            error.add_note(f"The function for {name!r} asked for {error.args[0]!r}. {hint}")
+        raise
     try:
         if isinstance(result, pd.Series):
             if not result.index.equals(run.index):
@@ -176,7 +191,7 @@ def _call(name: str, function: Callable[[Any], Any], run: pd.DataFrame) -> Float
 
 def rename(frame: pd.DataFrame, *, runs: Renaming = None, tags: Renaming = None) -> pd.DataFrame:
     """Return the frame with other names. Series that get the same name become one."""
-    result = frame.assign()
+    result, merges = frame.assign(), False
     for what, renaming in (("run", runs), ("tag", tags)):
         if renaming is None:
             continue
@@ -184,11 +199,32 @@ def rename(frame: pd.DataFrame, *, runs: Renaming = None, tags: Renaming = None)
         codes, old = equality_codes(frame[what])
         new = _new_names(what, old, renaming)
         names = pd.Index(sorted(set(new), key=natural_key), dtype=str)
+        merges |= len(names) < len(old)
         codes = np.append(names.get_indexer(pd.Index(new)), -1)[codes]
         column = pd.Categorical.from_codes(codes, names)
         was_categorical = isinstance(frame[what].dtype, pd.CategoricalDtype)
         result[what] = column if was_categorical else np.asarray(column)
+    if merges and {"run", "tag", "step"} <= set(frame.columns):
+        _warn_of_overlap(frame, result)
     return result
+
+
+def _warn_of_overlap(before: pd.DataFrame, after: pd.DataFrame) -> None:
+    """Warn if series that became one share a step, where one value will now hide the other."""
+    steps = positions(after, "step")
+    layout = lay_out(after, series_columns(after), steps)
+    repeats = ~changes(layout.arrange(steps))
+    repeats[layout.starts] = False
+    origins = (layout.arrange(ordered_codes(before[what])) for what in ("run", "tag"))
+    if len(clashes := np.flatnonzero(repeats & changes(*origins))):
+        first, second = (before.iloc[row] for row in layout.rows(clashes[0] - np.array([1, 0])))
+        message = (
+            f"rename() made one series of {first['tag']!r} in {first['run']!r} and "
+            f"{second['tag']!r} in {second['run']!r}, which both have step {first['step']}. Scores "
+            "and statistics will take them for one run's points. To group seeds, keep their names "
+            "apart and add a column for by= or hue=."
+        )
+        warn(SelectionWarning(message))
 
 
 def _new_names(what: str, old: list[Any], renaming: Renaming) -> list[str]:

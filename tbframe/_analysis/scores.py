@@ -36,9 +36,12 @@ from tbframe._analysis.series import (
 from tbframe._analysis.smoothing import window_sums
 from tbframe._analysis.statistics import Estimate, describe
 from tbframe._analysis.timing import with_x
-from tbframe._util.messages import check_choice, check_count
+from tbframe._util.messages import check_choice, check_count, warn
+from tbframe.errors import SelectionWarning
 
 THRESHOLD_HOWS = ("above", "below")
+#: An area over less than this part of the median run says little about the runs.
+_LEAST_SHARED = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,6 +189,15 @@ def _shared_range(
             f"{high:g} and {late!r} begins at {low:g}. Leave one out, or read with join=True if "
             "they are parts of one training."
         )
+    usual = float(np.median([last - first for first, last in ends.values()]))
+    if high - low < _LEAST_SHARED * usual:
+        shortest = min((early, late), key=lambda run: ends[run][1] - ends[run][0])
+        message = (
+            f"how='auc' scores every run by {name!r} {low:g} to {high:g} alone, which is all that "
+            f"they share, though the median run spans {usual:g}. Leave out {shortest!r} and any "
+            "like it, or choose the range with df.tb.select(steps=...)."
+        )
+        warn(SelectionWarning(message))
     return low, high
 
 

@@ -1,9 +1,12 @@
 """The results table behind ``df.tb.table``, for a notebook and for LaTeX."""
 
 import copy
+import html
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
@@ -31,7 +34,10 @@ _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
+    | {"`": r"\textasciigrave{}"}
 )
+#: Our formatters ask this, so that ``to_latex`` need not replace those that a user has set since.
+_FOR_LATEX = ContextVar("for_latex", default=False)
 
 
 class _Note(str):
@@ -43,7 +49,6 @@ class ResultsTable(Styler):
 
     def to_latex(self, buf: Any = None, **options: Any) -> Any:
         table: Any = copy.deepcopy(self)
-        table.format(_latex).format_index(_latex, axis="columns")
         if isinstance(table.caption, _Note):
             table.caption = None
         if not options.get("hrules"):  # Those are booktabs' rules; these need no package.
@@ -51,14 +56,23 @@ class ResultsTable(Styler):
                 {"selector": f"{at}rule", "props": ":hline;"} for at in ("top", "mid", "bottom")
             ]
             table.set_table_styles(rules, overwrite=False)
-        return Styler.to_latex(table, buf, **{"convert_css": True, **options})
+        token = _FOR_LATEX.set(True)
+        try:
+            return Styler.to_latex(table, buf, **{"convert_css": True, **options})
+        finally:
+            _FOR_LATEX.reset(token)
 
     def __repr__(self) -> str:
         return self.data.to_string(index=False)  # type: ignore[attr-defined, no-any-return]
 
 
+def _escaped(text: object) -> str:
+    return _latex(text) if _FOR_LATEX.get() else html.escape(str(text))
+
+
 def _latex(text: object) -> str:
     escaped = re.sub(r"(?<![\w-])-(?=\d)", "$-$", str(text).translate(_LATEX))
+    escaped = re.sub("-(?=-)", "-{}", escaped)  # Two hyphens would become a dash.
     # At the start of a row, these would be read as options of the line break before it.
     return f"{{}}{escaped}" if escaped.lstrip().startswith(("[", "*")) else escaped
 
@@ -73,7 +87,13 @@ def table(
     precision = None if precision is None else check_count("precision", precision, least=0)
     estimate = replace(estimate, band=estimate.band_or_default)
     wanted = list(_columns(columns, shared))
-    scores = [score_runs(frame, measure, keys, "table") for _, measure, _ in wanted]
+    measures = [measure for _, measure, _ in wanted]
+    if shared["threshold"] is not None and all(each.threshold is None for each in measures):
+        raise ValueError(
+            f"threshold={shared['threshold']!r} applies to no column. "
+            "Score a tag by 'above' or 'below'."
+        )
+    scores = [score_runs(frame, measure, keys, "table") for measure in measures]
     if is_grouped:
         warn_of_pooling(frame[frame["tag"].isin(list(columns))], keys)
 
@@ -86,8 +106,11 @@ def table(
 
     cells = {printable(key): _names(groups.values[key]) for key in keys}
     bold = []
-    for (label, _, best), column in zip(wanted, statistics, strict=True):
-        name = free_name(label, "tag", cells)
+    headings = Counter(map(_heading, measures))
+    for (label, measure, best), column in zip(wanted, statistics, strict=True):
+        if label is None:
+            label = _heading(measure, in_full=headings[_heading(measure)] > 1)
+        name = free_name(printable(label), "tag", cells)
         texts = _texts(column, counts.to_dict() if is_grouped else None, estimate, precision)
         cells[name] = [texts.get(row, "") for row in range(len(counts))]
         if best is not None and len(counts) > 1:
@@ -96,7 +119,7 @@ def table(
         cells[free_name("n", "runs", cells)] = [f"{count:.0f}" for count in counts]
 
     styler = ResultsTable(pd.DataFrame(cells, dtype=object)).hide(axis="index")
-    styler.format(escape="html").format_index(escape="html", axis="columns")
+    styler.format(_escaped).format_index(_escaped, axis="columns")
     # The classes keep MathJax away from dollar signs.
     styler.set_table_attributes('class="tex2jax_ignore mathjax_ignore"')
     for subset in bold:
@@ -106,15 +129,15 @@ def table(
 
 def _columns(
     columns: Mapping[str, Any], shared: dict[str, Any]
-) -> Iterator[tuple[str, Measure, str | None]]:
-    """Each column's heading, its measure, and whether its "min" or its "max" is best."""
+) -> Iterator[tuple[str | None, Measure, str | None]]:
+    """Each column's own label, its measure, and whether its "min" or its "max" is best."""
     if not isinstance(columns, Mapping) or not columns or [] in columns.values():
         raise TypeError(
             f"columns={columns!r} is not valid. Use a dict from tags to how each is scored, "
             "such as {'val/loss': 'min'}."
         )
     for tag, hows in columns.items():
-        for how in hows if isinstance(hows, list) else [hows]:
+        for how in hows if isinstance(hows, list | tuple) and hows else [hows]:
             options: dict[str, Any] = dict(how) if isinstance(how, Mapping) else {"how": how}
             if unknown := [name for name in options if name not in _OPTIONS]:
                 raise ValueError(
@@ -127,10 +150,17 @@ def _columns(
             measure = Measure(tag, **options)
             best = own.get("best", _better_end(measure))
             check_choice("best", best, ("min", "max", None))
-            what = measure.how
-            if what in THRESHOLD_HOWS:
-                what = f"{measure.x} {what} {label_of(measure.threshold)}"
-            yield printable(own.get("label", f"{tag} ({what})")), measure, best
+            yield own.get("label"), measure, best
+
+
+def _heading(measure: Measure, *, in_full: bool = False) -> str:
+    """``in_full`` adds the option that tells apart columns of one tag and one ``how``."""
+    what = measure.how
+    if what in THRESHOLD_HOWS:
+        what = f"{measure.x} {what} {label_of(measure.threshold)}"
+    if in_full:
+        what += f" over {measure.x}" if what == "auc" else f", window {measure.window}"
+    return f"{measure.tag} ({what})"
 
 
 def _better_end(measure: Measure) -> str | None:
@@ -172,7 +202,7 @@ def _texts(
         too_small = 0 < abs(value) < 10.0**-decimals or decimals > 7
         if precision is None and (too_small or abs(value) >= 1e9):
             return f"{value:.3g}"
-        return f"{value:.{decimals}f}"
+        return f"{value:z.{decimals}f}"
 
     is_students = estimate.band == "ci" and estimate.estimator in (None, "mean")
     is_symmetric, texts = is_students or estimate.band in ("std", "sem"), {}

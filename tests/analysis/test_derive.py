@@ -99,3 +99,25 @@ def test_lightnings_rate_lands_on_its_own_epoch():
     frame = frame.tb.with_tag("epoch", interpolate=True)
     assert frame.tb.select(tags="lr-Adam")["epoch"].tolist() == list(range(10))
     assert_allclose(np.diff(frame.tb.select(tags="train_loss_step")["epoch"]), 0.25)
+
+
+def test_function_that_gives_no_point_warns():
+    frame = stack(series([4, 3, 1], [0, 2, 4]), series([1, 1], [1, 3], tag="lr"))
+    with pytest.warns(SelectionWarning, match="'drop' no point.*dropna"):
+        frame.tb.derive(drop=lambda run: run["loss"].diff())
+    result = frame.tb.derive(drop=lambda run: run["loss"].dropna().diff())
+    assert points(result, "drop") == [["a", 2, -1], ["a", 4, -2]]
+
+
+def test_mistyped_tag_in_a_function_gets_a_suggestion():
+    with pytest.raises(KeyError) as caught:
+        series([1]).tb.derive(twice=lambda run: 2 * run["los"])
+    assert "Did you mean 'loss'" in caught.value.__notes__[0]
+
+
+def test_merging_series_that_share_a_step_warns():
+    seeds = stack(series([1, 2], run="PPO_1"), series([3, 4], [1, 2], run="PPO_2"))
+    with pytest.warns(SelectionWarning, match="'PPO_1' and 'loss' in 'PPO_2'.*step 1"):
+        seeds.tb.rename(runs=lambda name: name[:3])
+    parts = stack(series([1, 2], [0, 0], run="PPO_1"), series([3], [1], run="PPO_2"))
+    assert parts.tb.rename(runs=lambda name: name[:3])["run"].tolist() == ["PPO"] * 3

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
+from tbframe.errors import SelectionWarning
 from tests.analysis.frames import (
     FRAMEWORKS,
     NAN,
@@ -56,6 +57,7 @@ def test_scores_equal_pandas(frame, window):
         assert_allclose(table["value"], [reference(y, window) for y in runs.values()], atol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:how='auc' scores every run")  # The runs' lengths vary widely.
 @seeded
 @given(sweeps())
 def test_area_equals_scipy_over_the_range_that_the_runs_share(frame):
@@ -190,3 +192,22 @@ def test_lightnings_placeholder_is_no_result():
     assert frame.tb.best("hp_metric", "min")["value"].tolist() == [-1, 0.4]
     assert frame.tb.best("hp_metric", "min", by="lr")["mean"].tolist() == [-1, 0.4]
     assert frame.tb.score("hp_metric", "min")["value"].tolist() == [0.4, -1]
+
+
+def test_run_that_crashed_early_does_not_shrink_the_area_silently():
+    frame = stack(series([3, 2, 1]), series([3, 1, 0], run="b"), series([3], run="crashed"))
+    with pytest.warns(SelectionWarning, match="'step' 0 to 0 alone.*'crashed'"):
+        assert frame.tb.score("loss", "auc")["value"].tolist() == [3, 3, 3]
+
+
+@pytest.mark.parametrize("baseline", [[64], [8, 8], {"depth": 2}, 64])
+def test_baseline_may_be_a_list_or_a_dict(baseline):
+    frame = stack(*(series([at], run=f"r{at}") for at in range(4)))
+    frame["layers"] = [[8, 8], [64], {"depth": 2}, 64]
+    result = frame.tb.compare("loss", "layers", baseline=baseline)
+    assert result.loc[result["difference"] == 0, "layers"].tolist() == [baseline]
+
+
+def test_three_runs_are_too_few_for_a_share():
+    runs = one_point_each(pd.DataFrame({"units": [8, 64, 64], "value": [1.0, 2, 2.1]}))
+    assert_array_equal(runs.tb.importance("loss")[["share", "n"]], [[NAN, 3]])

@@ -87,3 +87,24 @@ def test_empty_frame_gives_an_empty_table():
 def test_one_quick_run_is_not_bold_beside_a_group_that_always_arrives():
     frame = runs(lucky=[[9], [0]], steady=[[0, 9], [0, 9]])
     assert bold(frame.tb.table({"loss": "above"}, by="model", threshold=9, precision=0)) == ["1"]
+
+
+def test_columns_that_differ_in_an_option_name_it():
+    frame = runs(a=[[1, 3]]).assign(epoch=[0, 1])
+    hows = ("last", {"window": 2}, "auc", {"how": "auc", "x": "epoch"}, "min")
+    assert list(frame.tb.table({"loss": hows}).data.columns[1:]) == [
+        "loss (last, window 1)", "loss (last, window 2)", "loss (auc over step)",
+        "loss (auc over epoch)", "loss (min)",
+    ]  # fmt: skip
+
+
+def test_latex_keeps_hyphens_and_the_users_headings():
+    table = runs(**{"--fast !`": [[-0.001]]}).tb.table({"loss": "min"}, by="model", precision=1)
+    lines = table.relabel_index(["Model", "$L_2$", "n"], axis="columns").to_latex().splitlines()
+    assert lines[2] == r"Model & $L_2$ & n \\"
+    assert lines[4] == r"-{}-fast !\textasciigrave{} & 0.0 & 1 \\"
+
+
+def test_threshold_that_no_column_uses_is_refused():
+    with pytest.raises(ValueError, match="threshold=3 applies to no column"):
+        runs(a=[[1]]).tb.table({"loss": "last"}, threshold=3)
