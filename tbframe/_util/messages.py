@@ -6,7 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextvars import Context, ContextVar
+from contextvars import ContextVar, copy_context
 from numbers import Integral
 from types import FrameType, ModuleType
 
@@ -30,7 +30,9 @@ def warnings_to(notify: Notify | None) -> Iterator[None]:
 def warn(warning: Warning) -> None:
     """Issue a warning that points at the user's line, however deep the call."""
     if sink := _SINK.get():
-        Context().run(sink, warning)  # Where it may call this function in turn.
+        outside = copy_context()
+        outside.run(_SINK.set, None)  # So that it may call this function in turn.
+        outside.run(sink, warning)
         return
     level = 1
     frame: FrameType | None = sys._getframe()
