@@ -79,6 +79,9 @@ class Database(diskcache.Cache):  # type: ignore[misc]
             self.close()
             raise
 
+    def drop_tag_index(self) -> None:
+        """There is none. diskcache tries at each opening, and would fail at once on a lock."""
+
     def _sql_retry(self, statement: str, parameters: Any = ()) -> Any:
         """Run one of the statements with which diskcache opens a cache.
 
