@@ -234,24 +234,33 @@ def _divide(jobs: list[Job], work: list[int], workers: int) -> tuple[deque[Task]
     """Return the tasks of the caller's thread, and those of the pool."""
     tiny: list[Job] = []
     small: list[Task] = []
-    large, cores, total = [], min(workers, default_workers()), sum(work)
+    large: list[tuple[int, Job]] = []
     for job, size in zip(jobs, work, strict=True):
         is_local = job.file.storage is LOCAL
         if is_local and job.file.stamp.size < _SMALL_BYTES and is_read_whole(job):
             tiny.append(job)
         elif size < _SMALL_BYTES and not job.file.storage.concurrency:
             small.append(job)
-        elif is_local and size > 2 * PART_BYTES:
-            large.append((size, job._replace(workers=-(-cores * size // total))))
         else:
             large.append((size, job))
     batches = list(_batches(tiny)) if len(tiny) >= _LEAST_BATCHED_FILES else []
     small += [] if batches else tiny
-    if workers == 1 or len(large) + len(batches) == 1:
-        return deque([*small, *batches, *(job for _, job in large)]), deque()
-    # Largest first, so that no thread is left alone with a long file at the end.
-    large.sort(key=lambda each: -each[0])
-    return deque(small), deque([*(job for _, job in large), *batches])
+    others = [*batches, *_in_order(large, min(workers, default_workers()))]
+    if workers == 1 or len(others) == 1:
+        return deque([*small, *others]), deque()
+    return deque(small), deque(others)
+
+
+def _in_order(jobs: list[tuple[int, Job]], cores: int) -> Iterator[Job]:
+    """Order jobs, given with their work, so that no thread is left alone with a long file.
+
+    A long local file comes last, and has its share of the cores. A remote one cannot be divided.
+    """
+    left = sum(size for size, _ in jobs)
+    for size, job in sorted(jobs, key=lambda j: j[0] if j[1].file.storage is LOCAL else -j[0]):
+        is_divided = job.file.storage is LOCAL and size > 2 * PART_BYTES
+        yield job._replace(workers=-(-cores * size // left)) if is_divided else job
+        left -= size
 
 
 def _batches(jobs: list[Job]) -> Iterator[list[Job]]:
