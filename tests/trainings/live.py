@@ -10,8 +10,6 @@ import sys
 
 import numpy as np
 
-os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
-
 X = np.random.default_rng(0).normal(size=(160, 4)).astype("float32")
 Y = (X @ [1, -2, 0.5, 0]).astype("float32")[:, None]
 
@@ -143,5 +141,6 @@ def keras():
 
 
 if __name__ == "__main__":
+    os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
     os.chdir(sys.argv[2])
     print(json.dumps({"lightning": lightning, "trainer": trainer, "keras": keras}[sys.argv[1]]()))
