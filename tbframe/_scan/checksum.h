@@ -12,8 +12,10 @@
 
 #if defined(__GNUC__) || defined(__clang__)
 #define NEEDS_CPU(features) __attribute__((target(features)))
+#define NOT_INLINED __attribute__((noinline)) /* So that a hot loop has the registers to itself. */
 #else /* MSVC compiles any intrinsic anywhere. */
 #define NEEDS_CPU(features)
+#define NOT_INLINED __declspec(noinline)
 #endif
 
 #if defined(_M_ARM64) || defined(_M_ARM64EC) || defined(__aarch64__)
@@ -138,19 +140,27 @@ CRC_TARGET static inline uint32_t crc_of_lanes(uint64_t crc, const uint8_t *p, s
     return advance_crc(past, advance_crc(past, crc) ^ second) ^ (uint32_t)third;
 }
 
-CRC_TARGET static uint32_t crc_by_cpu(uint32_t start, const uint8_t *p, size_t n)
+CRC_TARGET static inline uint32_t crc_of_one_lane(uint64_t crc, const uint8_t *p, size_t n)
 {
-    uint64_t crc = start;
-    if (n >= 3 * SHORT_LANE) {
-        for (; (uintptr_t)p % 8; n--) crc = CRC_BYTE((uint32_t)crc, *p++); /* Aligned loads are faster. */
-        for (; n >= 3 * LANE; p += 3 * LANE, n -= 3 * LANE) crc = crc_of_lanes(crc, p, LANE, past_lane);
-        for (; n >= 3 * SHORT_LANE; p += 3 * SHORT_LANE, n -= 3 * SHORT_LANE)
-            crc = crc_of_lanes(crc, p, SHORT_LANE, past_short_lane);
-    }
-    for (; n >= 8; p += 8, n -= 8) crc = CRC_WORD(crc, load64(p));
-    if (n >= 4) crc = CRC_HALF((uint32_t)crc, load32(p)), p += 4, n -= 4;
-    while (n--) crc = CRC_BYTE((uint32_t)crc, *p++);
+    for (; n >= 16; p += 16, n -= 16) crc = CRC_WORD(CRC_WORD(crc, load64(p)), load64(p + 8));
+    if (n & 8) crc = CRC_WORD(crc, load64(p)), p += 8;
+    if (n & 4) crc = CRC_HALF((uint32_t)crc, load32(p)), p += 4;
+    for (n &= 3; n; n--) crc = CRC_BYTE((uint32_t)crc, *p++);
     return (uint32_t)crc;
+}
+
+CRC_TARGET NOT_INLINED static uint32_t crc_of_three_lanes(uint64_t crc, const uint8_t *p, size_t n)
+{
+    for (; (uintptr_t)p % 8; n--) crc = CRC_BYTE((uint32_t)crc, *p++); /* Aligned loads are faster. */
+    for (; n >= 3 * LANE; p += 3 * LANE, n -= 3 * LANE) crc = crc_of_lanes(crc, p, LANE, past_lane);
+    for (; n >= 3 * SHORT_LANE; p += 3 * SHORT_LANE, n -= 3 * SHORT_LANE)
+        crc = crc_of_lanes(crc, p, SHORT_LANE, past_short_lane);
+    return crc_of_one_lane(crc, p, n);
+}
+
+CRC_TARGET static uint32_t crc_by_cpu(uint32_t crc, const uint8_t *p, size_t n)
+{
+    return n < 3 * SHORT_LANE ? crc_of_one_lane(crc, p, n) : crc_of_three_lanes(crc, p, n);
 }
 #endif
 

@@ -14,6 +14,13 @@
 #define NEAREST llrint
 #endif
 
+/* Where the loader can choose, a function also comes in a form for CPUs with AVX2. */
+#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12
+#define VECTORIZED __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
+#else
+#define VECTORIZED
+#endif
+
 enum { BLOCK_ROWS = 256, MOST_BLOCK_BYTES = OTHER_COLUMNS * (8 * BLOCK_ROWS + 32) };
 /* A block's first byte. */
 enum { HAS_OTHER_COLUMNS = 1, HAS_FLOAT32 = 2 };
@@ -83,7 +90,7 @@ static inline void write_fields(uint8_t *to, const uint64_t *fields, size_t coun
 }
 
 /* The first number, the least difference, and by how much each difference exceeds that one. */
-static uint8_t *pack_column(uint8_t *to, const uint64_t *numbers, size_t count)
+VECTORIZED static uint8_t *pack_column(uint8_t *to, const uint64_t *numbers, size_t count)
 {
     to = write_number(to, numbers[0]);
     if (!--count) return to;
@@ -139,30 +146,31 @@ static inline int unpack_column(Span *from, uint64_t *numbers, size_t count)
     return 1;
 }
 
-/* Pack the rows at some places, which are at most BLOCK_ROWS, and leave their steps in `steps`. */
-static uint8_t *pack_block(uint8_t *to, const Row *rows, const uint32_t *places, size_t count,
-                           int has_other_columns, uint64_t *steps)
+/* Pack at most BLOCK_ROWS rows, and leave their steps in `steps`. The last is at `place`, and each
+ * has the place of the one before it in `links`. */
+VECTORIZED static uint8_t *pack_block(uint8_t *to, const Row *rows, const uint32_t *links, uint32_t place,
+                                      size_t count, int has_other_columns, uint64_t *steps)
 {
     uint64_t columns[OTHER_COLUMNS][BLOCK_ROWS], narrow[BLOCK_ROWS], lost = 0;
-    for (size_t i = 0; i < count; i++) {
-        const Row *row = &rows[places[i]];
-        float rounded = (float)row->value;
-        narrow[i] = load32((const uint8_t *)&rounded);
-        lost |= bits_of(rounded) ^ bits_of(row->value);
+    for (size_t i = count; i--; place = links[place]) {
+        const Row *row = &rows[place];
         steps[i] = (uint64_t)row->step;
         columns[WALL_TIME][i] = bits_of(row->wall_time);
+        columns[VALUE][i] = bits_of(row->value);
         columns[OFFSET][i] = (uint64_t)row->offset;
         columns[FORM][i] = (uint64_t)row->form;
-    }
-    for (size_t i = 0; lost && i < count; i++) columns[VALUE][i] = bits_of(rows[places[i]].value);
-    for (size_t i = 0; has_other_columns && i < count; i++) {
-        const Row *row = &rows[places[i]];
+        if (!has_other_columns) continue;
         columns[SIZE][i] = row->size;
         columns[CRC][i] = row->crc;
         columns[SLOT][i] = (uint64_t)row->slot;
         columns[SAMPLES][i] = (uint64_t)row->samples;
         columns[WIDTH][i] = (uint64_t)row->width;
         columns[HEIGHT][i] = (uint64_t)row->height;
+    }
+    for (size_t i = 0; i < count; i++) {
+        float rounded = (float)load_double((const uint8_t *)&columns[VALUE][i]);
+        narrow[i] = load32((const uint8_t *)&rounded);
+        lost |= bits_of(rounded) ^ columns[VALUE][i];
     }
     *to++ = (has_other_columns ? HAS_OTHER_COLUMNS : 0) | (lost ? 0 : HAS_FLOAT32);
     to = pack_column(to, steps, count);
@@ -184,8 +192,8 @@ typedef struct { uint64_t *columns[MICROSECONDS + 1]; size_t rows; } Targets;
 typedef struct { uint64_t source, position, size, crc, rows, start, count, target; } Move;
 
 /* Take a block off `from`, and put `count` of its rows, from `start` on, at row `target`. */
-static int unpack_block(Span *from, size_t rows, size_t start, size_t count, const Targets *to,
-                        size_t target)
+VECTORIZED static int unpack_block(Span *from, size_t rows, size_t start, size_t count,
+                                   const Targets *to, size_t target)
 {
     if (!from->size) return 0;
     int flags = *from->at;

@@ -23,9 +23,8 @@ typedef struct { int64_t low, second, high; uint64_t distinct; int go_down; } St
 typedef struct {
     int32_t series, has_other_columns;
     uint32_t section, count;
-    uint32_t first, last; /* places of its rows, each of which leads to the next in `links` */
-    uint32_t unpacked; /* the place of its first row that is in no block yet */
-    uint32_t first_block, last_block; /* likewise linked, as places in `blocks` */
+    uint32_t first, last; /* places of its rows, each of which leads to the one before in `links` */
+    uint32_t first_block, last_block; /* places in `blocks` */
     Steps steps;
 } Piece;
 
@@ -41,7 +40,7 @@ typedef struct {
     const Label *labels;
     size_t label_count;
     Buffer strings[STRINGS]; /* of all the ranges, end to end */
-    Buffer pieces, links, places, blocks, early;
+    Buffer pieces, links, blocks, early;
     Seen *by_label, *by_series;
     Epoch epoch, first_epoch;
 } Packer;
@@ -49,16 +48,18 @@ typedef struct {
 static void free_packer(Packer *packer)
 {
     for (int i = 0; i < STRINGS; i++) free(packer->strings[i].at);
-    free(packer->pieces.at), free(packer->links.at), free(packer->places.at);
+    free(packer->pieces.at), free(packer->links.at);
     free(packer->blocks.at), free(packer->early.at), free(packer->by_label), free(packer->by_series);
 }
 
-/* Pack more rows of a piece, at most a block of them, and note their steps. */
-static int add_block(Buffer *to, Piece *piece, const Row *rows, const uint32_t *places, size_t count)
+/* Pack a piece's last rows, at most a block of them, and note their steps. */
+static int add_block(Buffer *to, Piece *piece, const Row *rows, const uint32_t *links, size_t count)
 {
     uint64_t block[BLOCK_ROWS];
+    if (!count) return 1;
     if (!reserve(to, MOST_BLOCK_BYTES)) return 0;
-    to->size = pack_block(to->at + to->size, rows, places, count, piece->has_other_columns, block) - to->at;
+    uint8_t *end = pack_block(to->at + to->size, rows, links, piece->last, count, piece->has_other_columns, block);
+    to->size = end - to->at;
     Steps steps = piece->steps;
     if (!steps.distinct) steps = (Steps){(int64_t)block[0], (int64_t)block[0], (int64_t)block[0], 1, 0};
     for (size_t i = 0; i < count; i++) {
@@ -74,21 +75,12 @@ static int add_block(Buffer *to, Piece *piece, const Row *rows, const uint32_t *
     return 1;
 }
 
-static uint32_t *follow_links(const Packer *packer, uint32_t first, size_t count)
-{
-    uint32_t *places = (uint32_t *)packer->places.at, *links = (uint32_t *)packer->links.at;
-    places[0] = first;
-    for (size_t i = 1; i < count; i++) places[i] = first = links[first];
-    return places;
-}
-
 static int pack_early(Packer *packer, Piece *piece, const Row *rows)
 {
     uint32_t place = (uint32_t)(packer->blocks.size / sizeof(Block));
     size_t start = packer->early.size;
-    const uint32_t *places = follow_links(packer, piece->unpacked, BLOCK_ROWS);
-    if (!add_block(&packer->early, piece, rows, places, BLOCK_ROWS)) return 0;
-    if (piece->count == BLOCK_ROWS + 1) piece->first_block = place;
+    if (!add_block(&packer->early, piece, rows, (uint32_t *)packer->links.at, BLOCK_ROWS)) return 0;
+    if (piece->count == BLOCK_ROWS) piece->first_block = place;
     else ((Block *)packer->blocks.at)[piece->last_block].next = place;
     piece->last_block = place;
     return append(&packer->blocks, &(Block){start, packer->early.size, 0}, sizeof(Block));
@@ -126,6 +118,7 @@ static int fill_pieces(Packer *packer, const Row *rows, uint32_t count, Packed *
     double last_time = -INFINITY;
     for (uint32_t at = 0; at < count; at++) {
         const Row *row = &rows[at];
+        PREFETCH(row);
         if ((uint32_t)row->label >= packer->label_count) return 0;
         Seen seen = packer->by_label[row->label];
         Piece *piece = seen.epoch == packer->epoch ? (Piece *)packer->pieces.at + seen.piece
@@ -133,11 +126,9 @@ static int fill_pieces(Packer *packer, const Row *rows, uint32_t count, Packed *
         if (!piece) return 0;
         if (row->wall_time > last_time && row->wall_time < INFINITY && row->label != NO_VALUE)
             last_time = row->wall_time;
-        links[piece->last] = at;
+        links[at] = piece->last;
         piece->last = at;
-        if (piece->count++ % BLOCK_ROWS) continue;
-        if (piece->count > 1 && !pack_early(packer, piece, rows)) return 0;
-        piece->unpacked = at;
+        if (++piece->count % BLOCK_ROWS == 0 && !pack_early(packer, piece, rows)) return 0;
     }
     packed->last_time = isfinite(last_time) ? last_time : NAN;
     return 1;
@@ -165,44 +156,45 @@ static int compare_keys(const void *one, const void *other)
     return a->step != b->step ? (a->step < b->step ? -1 : 1) : (a->place < b->place ? -1 : 1);
 }
 
-/* Sort places by step, and find the lowest step that a lower one followed. */
-static int sort_piece(const Row *rows, uint32_t *places, size_t count, int64_t *backward)
+/* Pack a piece anew in the order of its steps, and find the lowest step that a lower one followed. */
+static int pack_sorted(Buffer *to, Piece *piece, const Row *rows, uint32_t *links, int64_t *backward)
 {
+    uint32_t count = piece->count, is_packed = 1;
     Key *keys = malloc(count * sizeof(Key));
     if (!keys) return 0;
     int64_t lowest_later = *backward = INT64_MAX;
-    for (size_t i = count; i--;) {
-        int64_t step = (keys[i] = (Key){rows[places[i]].step, places[i]}).step;
+    for (uint32_t i = count, place = piece->last; i--; place = links[place]) {
+        int64_t step = (keys[i] = (Key){rows[place].step, place}).step;
         if (step <= lowest_later) lowest_later = step;
         else if (step < *backward) *backward = step;
     }
     qsort(keys, count, sizeof(Key), compare_keys);
-    for (size_t i = 0; i < count; i++) places[i] = keys[i].place;
+    piece->steps = (Steps){0};
+    for (uint32_t i = 0; is_packed && i < count; i++) {
+        links[keys[i].place] = piece->last;
+        piece->last = keys[i].place;
+        if ((i + 1) % BLOCK_ROWS == 0 || i + 1 == count) is_packed = add_block(to, piece, rows, links, i % BLOCK_ROWS + 1);
+    }
     free(keys);
-    return 1;
+    return is_packed;
 }
 
 /* Add a piece to the body, which for these rows began at `base`, and its line to the table. */
 static int finish_piece(Packer *packer, const Row *rows, Piece *piece, int64_t series, size_t base)
 {
     Buffer *body = &packer->strings[BODY];
-    size_t start = body->size, left = (piece->count - 1) % BLOCK_ROWS + 1;
-    for (uint32_t i = 0, at = piece->first_block; i < (piece->count - 1) / BLOCK_ROWS; i++) {
+    uint32_t *links = (uint32_t *)packer->links.at;
+    size_t start = body->size;
+    for (uint32_t i = 0, at = piece->first_block; i < piece->count / BLOCK_ROWS; i++) {
         Block block = ((Block *)packer->blocks.at)[at];
         if (!append(body, packer->early.at + block.start, block.end - block.start)) return 0;
         at = block.next;
     }
-    if (!add_block(body, piece, rows, follow_links(packer, piece->unpacked, left), left)) return 0;
+    if (!add_block(body, piece, rows, links, piece->count % BLOCK_ROWS)) return 0;
     int64_t backward = piece->steps.low;
     if (piece->steps.go_down) {
-        uint32_t *places = follow_links(packer, piece->first, piece->count);
-        if (!sort_piece(rows, places, piece->count, &backward)) return 0;
         body->size = start;
-        piece->steps = (Steps){0};
-        for (size_t at = 0; at < piece->count; at += BLOCK_ROWS) {
-            left = piece->count - at;
-            if (!add_block(body, piece, rows, places + at, left < BLOCK_ROWS ? left : BLOCK_ROWS)) return 0;
-        }
+        if (!pack_sorted(body, piece, rows, links, &backward)) return 0;
     }
     uint64_t low = (uint64_t)piece->steps.low;
     uint64_t line[] = { /* rows.PIECE_COLUMNS */
@@ -228,8 +220,7 @@ static int pack_rows(Packer *packer, const Row *rows, size_t count, Packed *pack
     if (!packer->by_label || !packer->by_series || count > UINT32_MAX / sizeof(Row)) return 0;
     /* Ample room at once: a buffer that doubles its way there is faulted in afresh each time. */
     if (!reserve(&packer->strings[BODY], count * sizeof(Row)) || !reserve(&packer->early, 16 * count) ||
-        !reserve(&packer->links, 4 * count) || !reserve(&packer->places, 4 * count) ||
-        !fill_pieces(packer, rows, (uint32_t)count, packed))
+        !reserve(&packer->links, 4 * count) || !fill_pieces(packer, rows, (uint32_t)count, packed))
         return 0;
     packed->rows = count - packed->valueless;
     packed->start_markers = packer->epoch - packer->first_epoch;

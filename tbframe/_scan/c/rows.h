@@ -16,6 +16,13 @@ typedef struct {
     int32_t slot, samples, width, height;
 } Row;
 
+/* Ask for the row that a loop will reach soon. A CPU looks no further ahead than the page's end. */
+#ifdef __GNUC__
+#define PREFETCH(row) __builtin_prefetch((const void *)((uintptr_t)(row) + 48 * sizeof(Row)))
+#else
+#define PREFETCH(row)
+#endif
+
 /* The stored columns. MICROSECONDS is WALL_TIME, read as a whole number. */
 enum { STEP, WALL_TIME, VALUE, OFFSET, FORM, SIZE, CRC, SLOT, SAMPLES, WIDTH, HEIGHT, MICROSECONDS };
 enum { SCALAR_COLUMNS = SIZE, OTHER_COLUMNS = MICROSECONDS };

@@ -140,56 +140,47 @@ static inline int read_event(const TagTable *tags, Span record, int64_t offset, 
 /* Training loops log the same tags in the same order, so most events equal an earlier one but for
  * their time, step and value, and the label before tells which. To compare is four times faster than
  * to parse. A precedent holds the words of such an event from its step on, and which bits count. */
-enum { TIME_BYTES = 9, MOST_WORDS = 14, PRECEDENTS = 256 };
-typedef struct {
+enum { TIME_BYTES = 9, WORDS_AT_ONCE = 4, MOST_WORDS = 16, PRECEDENTS = 256 };
+typedef struct Precedent {
+    struct Precedent *next;
     uint32_t length; /* of the payload; 0 until there is a precedent */
-    uint8_t words, step_bytes, value_at, next;
+    uint8_t words, step_bytes, value_at;
     int32_t label, form;
-    uint64_t bits[MOST_WORDS][2];
+    uint64_t bits[MOST_WORDS], mask[MOST_WORDS];
 } Precedent;
-
-/* The last word ends with the payload, and so may overlap the one before. */
-static inline size_t word_place(size_t word, size_t words, size_t length)
-{
-    return word + 1 < words ? TIME_BYTES + 8 * word : length - 8;
-}
 
 /* Take note of a payload that is a time, a step, and then a summary with one float at `value`. */
 static int set_precedent(Precedent *precedent, Span payload, const uint8_t *value, const Row *row)
 {
-    uint8_t mask[TIME_BYTES + 8 * MOST_WORDS];
-    if (payload.size < TIME_BYTES + 8 || payload.size > sizeof mask || payload.at[0] != (1 << 3 | 1) ||
-        payload.at[TIME_BYTES] != 2 << 3)
+    if (payload.size <= TIME_BYTES || payload.size > TIME_BYTES + 8 * MOST_WORDS ||
+        payload.at[0] != (1 << 3 | 1) || payload.at[TIME_BYTES] != 2 << 3)
         return 0;
-    size_t step_bytes = 1, words = (payload.size - TIME_BYTES + 7) / 8;
-    while (payload.at[TIME_BYTES + step_bytes] >= 0x80) step_bytes++;
+    Span rest = after(payload, TIME_BYTES);
+    size_t step_bytes = 1;
+    while (rest.at[step_bytes] >= 0x80) step_bytes++;
     if (step_bytes > 8) return 0;
-    memset(mask, 0xFF, sizeof mask);
-    memset(mask + TIME_BYTES + 1, 0x80, step_bytes);
-    memset(mask + (value - payload.at), 0, 4);
-    for (size_t word = 0; word < words; word++) {
-        size_t at = word_place(word, words, payload.size);
-        precedent->bits[word][0] = load64(payload.at + at);
-        precedent->bits[word][1] = load64(mask + at);
-    }
-    precedent->length = (uint32_t)payload.size;
-    precedent->words = (uint8_t)words;
-    precedent->step_bytes = (uint8_t)step_bytes;
-    precedent->value_at = (uint8_t)(value - payload.at);
-    precedent->label = row->label;
-    precedent->form = row->form;
+    *precedent = (Precedent){precedent->next, (uint32_t)payload.size, (uint8_t)((rest.size + 7) / 8),
+                             (uint8_t)step_bytes, (uint8_t)(value - payload.at), row->label, row->form};
+    memcpy(precedent->bits, rest.at, rest.size);
+    uint8_t *mask = memset(precedent->mask, 0xFF, rest.size);
+    memset(mask + 1, 0x80, step_bytes);
+    memset(mask + (value - rest.at), 0, 4);
     return 1;
 }
 
-static inline int repeats(const Precedent *precedent, Span payload)
+/* It may look past the payload's end, by less than REPEAT_BYTES from the record's start. */
+enum { REPEAT_BYTES = FRAMING + TIME_BYTES + 8 * MOST_WORDS };
+static inline int repeats(const Precedent *precedent, const uint8_t *record)
 {
-    if (payload.size != precedent->length || !payload.size || payload.at[0] != (1 << 3 | 1)) return 0;
-    size_t last = precedent->words - 1u;
-    const uint64_t (*bits)[2] = precedent->bits;
-    uint64_t difference = (load64(payload.at + payload.size - 8) ^ bits[last][0]) & bits[last][1];
-    for (size_t word = 0; word < last; word++)
-        difference |= (load64(payload.at + TIME_BYTES + 8 * word) ^ bits[word][0]) & bits[word][1];
-    return !difference;
+    const uint8_t *rest = record + HEADER + TIME_BYTES;
+    if (load64(record) != precedent->length || !precedent->length || record[HEADER] != (1 << 3 | 1)) return 0;
+    for (size_t first = 0; first < precedent->words; first += WORDS_AT_ONCE) {
+        uint64_t difference = 0;
+        for (size_t word = first; word < first + WORDS_AT_ONCE; word++)
+            difference |= (load64(rest + 8 * word) ^ precedent->bits[word]) & precedent->mask[word];
+        if (difference) return 0;
+    }
+    return 1;
 }
 
 /* A varint of a known size, of at most 8 bytes, which must all be there to read. */
@@ -201,41 +192,52 @@ static inline uint64_t short_varint(const uint8_t *p, unsigned size)
     return (bits & 0x000000000FFFFFFFu) | (bits & 0x0FFFFFFF00000000u) >> 4;
 }
 
+/* Add rows for as long as events repeat their precedents. Returns the bytes taken. */
+NOT_INLINED static size_t read_repeats(Precedent **latest, Span data, int64_t offset, Rows *rows)
+{
+    Precedent *precedent = *latest;
+    Row *row = rows->at + rows->count, *end = rows->at + rows->capacity;
+    size_t at = 0;
+    for (; data.size - at >= REPEAT_BYTES && row < end && repeats(precedent->next, data.at + at); row++) {
+        const uint8_t *payload = data.at + at + HEADER;
+        precedent = precedent->next;
+        PREFETCH(row);
+        int64_t step = (int64_t)short_varint(payload + TIME_BYTES + 1, precedent->step_bytes);
+        double wall_time = load_double(payload + 1), value = load_float(payload + precedent->value_at);
+        int32_t label = precedent->label, form = precedent->form;
+        size_t size = FRAMING + precedent->length;
+        row->step = step, row->wall_time = wall_time, row->value = value;
+        row->offset = offset + at, row->label = label, row->form = form;
+        at += size;
+    }
+    rows->count = row - rows->at;
+    *latest = precedent;
+    return at;
+}
+
 /* Add the rows of framed records, up to the first that is declined or does not fit.
  * Returns the bytes taken. `offset` is where `data` lies in its file. */
 static size_t read_events(const TagTable *tags, Span data, int64_t offset, Rows *out)
 {
     Precedent precedents[PRECEDENTS], *latest = precedents;
-    for (int i = 0; i < PRECEDENTS; i++) precedents[i].length = precedents[i].next = 0;
+    for (int i = 0; i < PRECEDENTS; i++) precedents[i].length = 0, precedents[i].next = precedents;
     Rows rows = *out;
     size_t at = 0, count = rows.count, hits = 0, misses = 0;
-    while (data.size - at >= FRAMING && count < rows.capacity) {
-        uint64_t length = load64(data.at + at);
-        if (length > data.size - at - FRAMING) break;
-        Span payload = {data.at + at + HEADER, length};
-        Precedent *expected = &precedents[latest->next];
-        Row *row = &rows.at[count];
-        if (repeats(expected, payload)) {
-            row->step = (int64_t)short_varint(payload.at + TIME_BYTES + 1, expected->step_bytes);
-            row->wall_time = load_double(payload.at + 1);
-            row->value = load_float(payload.at + expected->value_at);
-            row->offset = offset + at;
-            row->label = expected->label;
-            row->form = expected->form;
-            count++;
-            hits++;
-            latest = expected;
-        } else {
-            rows.count = count;
-            rows.last_float = NULL;
-            if (!read_event(tags, (Span){data.at + at, length + FRAMING}, offset + at, &rows)) break;
-            /* Among very many tags, a precedent is overwritten before it is of use: stop trying. */
-            if (rows.last_float && rows.count == count + 1 && misses++ < 4 * PRECEDENTS + hits &&
-                set_precedent(&precedents[row->label % PRECEDENTS], payload, rows.last_float, row))
-                latest = &precedents[latest->next = (uint8_t)(row->label % PRECEDENTS)];
-            count = rows.count;
-        }
-        at += length + FRAMING;
+    while (1) {
+        at += read_repeats(&latest, after(data, at), offset + at, &rows);
+        hits += rows.count - count;
+        count = rows.count;
+        if (data.size - at < FRAMING || load64(data.at + at) > data.size - at - FRAMING) break;
+        Span record = {data.at + at, FRAMING + load64(data.at + at)};
+        const Row *row = &rows.at[count];
+        rows.last_float = NULL;
+        if (count == rows.capacity || !read_event(tags, record, offset + at, &rows)) break;
+        /* Among very many tags, a precedent is overwritten before it is of use: stop trying. */
+        if (rows.last_float && rows.count == count + 1 && misses++ < 4 * PRECEDENTS + hits &&
+            set_precedent(&precedents[row->label % PRECEDENTS], payload_of(record), rows.last_float, row))
+            latest->next = &precedents[row->label % PRECEDENTS], latest = latest->next;
+        count = rows.count;
+        at += record.size;
     }
     out->count = count;
     out->unknown = rows.unknown;
