@@ -212,11 +212,13 @@ class Indexer:
                 if time.process_time() - before < _WAIT_SECONDS * 0.75:
                     running |= start_threads(most - len(running))
             run_tasks(updaters[0], leftovers)
+            self.store.flush()
         finally:
             cancelled.set()
             pool.shutdown(cancel_futures=True)
             progress.close()
             bytes_read = sum(updater.bytes_read for updater in updaters)
+            updaters.clear()  # They are in a cycle with on_chunk, and hold large buffers.
             self.tally["bytes"] += bytes_read
             self.tally.update([outcome for _, outcome in results.values()])
         mention_slow_path(bytes_read)

@@ -27,6 +27,7 @@ _STORED = slice(PIECE_COLUMNS.index("position"), PIECE_COLUMNS.index("rows") + 1
 _GAP_BYTES = 8 << 10
 _CALL_BYTES = 1 << 19
 _THREADED_ROWS = 1 << 18
+_LOT_PIECES = 1 << 13
 
 
 def load_pieces(
@@ -46,15 +47,41 @@ def load_pieces(
     if not len(counts) or not names:
         return columns
     targets = tuple(map(columns.get, (*OTHER_COLUMNS, MICROSECONDS)))
-    order = pieces["line"].argsort()  # As they are stored.
-    moves = np.empty((len(order), 8), np.int64)
-    moves[:, 0], moves[:, 1:5] = pieces["segment"][order], lines[pieces["line"][order], _STORED]
-    for at, column in enumerate([pieces["start"], counts, counts.cumsum() - counts], 5):
-        moves[:, at] = column[order]
-    owners, positions, sizes = moves.T[:3]
+    is_blob, places = np.array([not segment.body for segment in segments]), counts.cumsum() - counts
 
+    def unpack(share: Array) -> None:
+        for at in range(0, len(share), _LOT_PIECES):
+            lot = share[at : at + _LOT_PIECES]
+            moves = np.empty((len(lot), 8), np.int64)
+            moves[:, 1:5] = lines.take(pieces["line"][lot], axis=0)[:, _STORED]
+            for to, column in (
+                (0, pieces["segment"]),
+                (5, pieces["start"]),
+                (6, counts),
+                (7, places),
+            ):
+                moves[:, to] = column[lot]
+            _unpack(moves, segments, is_blob[moves[:, 0]], targets, store)
+
+    # Each thread takes neighbouring pieces, so that two seldom fault in the same page of a column.
+    order, total = pieces["line"].argsort(kind="stable"), int(places[-1] + counts[-1])
+    shares = np.arange(1, workers if total >= _THREADED_ROWS else 1) * total // workers
+    in_threads(
+        unpack, np.split(order, counts[order].cumsum().searchsorted(shares, "right")), workers
+    )
+    return columns
+
+
+def _unpack(
+    moves: Array,
+    segments: Sequence[Segment],
+    is_blob: Array,
+    targets: tuple[Array | None, ...],
+    store: Store,
+) -> None:
+    """Carry out the kernel's moves, which are in stored order and have segments for sources."""
+    owners, positions, sizes = moves.T[:3]
     # A range is what one read gives: the whole of an inline body, or neighbouring pieces of a blob.
-    is_blob = np.array([not segment.body for segment in segments])[owners]
     opens = np.ones(len(moves), bool)
     is_far = is_blob[1:] & (positions[1:] > positions[:-1] + sizes[:-1] + _GAP_BYTES)
     opens[1:] = (owners[1:] != owners[:-1]) | is_far
@@ -67,21 +94,13 @@ def load_pieces(
     owners[:] = range_of - calls.repeat(np.diff(calls, append=len(firsts)))[range_of]
     positions -= lows[range_of]
     bounds, unpack_pieces = [*firsts.tolist(), len(moves)], kernel_or_twin().unpack_pieces
-
-    def unpack(share: list[tuple[int, int]]) -> None:
-        for first, stop in share:
-            sources = [
-                segments[owner].body or segments[owner].read_body(store, low, length)
-                for owner, low, length in ranges[first:stop]
-            ]
-            if not unpack_pieces(tuple(sources), moves[bounds[first] : bounds[stop]], targets):
-                raise RowsLost
-
-    # Each thread takes neighbouring calls, so that two seldom fault in the same page of a column.
-    spans = list(pairwise([*calls.tolist(), len(ranges)]))
-    size = -(-len(spans) // (workers if counts.sum() >= _THREADED_ROWS else 1))
-    in_threads(unpack, [spans[at : at + size] for at in range(0, len(spans), size)], workers)
-    return columns
+    for first, stop in pairwise([*calls.tolist(), len(ranges)]):
+        sources = [
+            segments[owner].body or segments[owner].read_body(store, low, length)
+            for owner, low, length in ranges[first:stop]
+        ]
+        if not unpack_pieces(tuple(sources), moves[bounds[first] : bounds[stop]], targets):
+            raise RowsLost
 
 
 def read_rows(

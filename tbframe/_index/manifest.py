@@ -6,7 +6,7 @@ import codecs
 import math
 import struct
 from collections.abc import Callable
-from itertools import accumulate, chain, takewhile
+from itertools import accumulate, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -131,8 +131,7 @@ class Manifest(Struct, eq=False, gc=False):
         """Each kind and tag that it holds. Files that log alike tend to share one tuple."""
         if len(self.segments) == 1:
             return series_named(self.segments[0].names)
-        lists = [each.series for each in {each.names: each for each in self.segments}.values()]
-        return lists[0] if len(lists) == 1 else tuple(dict.fromkeys(chain(*lists)))
+        return series_named(*dict.fromkeys([each.names for each in self.segments]))
 
     def step_ranges(self) -> list[StepRange]:
         """One for each piece. Those of one series are in written order."""

@@ -43,7 +43,7 @@ class Pieces:
 
     @classmethod
     def of(cls, files: Sequence[Manifest], series: Sequence[Series], store: Store) -> Self:
-        """List the pieces of some series, by file. Those of one series are in written order."""
+        """List the pieces of some series, by file and series, and then in written order."""
         segments = [segment for file in files for segment in file.segments]
         lengths = np.array([len(file.segments) for file in files], np.int64)
         file_of = np.arange(len(files)).repeat(lengths)
@@ -59,10 +59,11 @@ class Pieces:
         written = look_up(lookups, list_of[owner], lines[:, 0])
 
         wanted = (written >= 0).nonzero()[0]
+        wanted = wanted[
+            (file_of[owner[wanted]] * len(series) + written[wanted]).argsort(kind="stable")
+        ]
         owner, columns = owner[wanted], {"line": wanted, "written": written[wanted]}
-        if 2 * len(wanted) < len(lines):
-            lines, columns["line"] = lines.take(wanted, axis=0), np.arange(len(wanted))
-        column = partial(piece_column, lines, chosen=columns["line"])
+        column = partial(piece_column, lines, chosen=wanted)
         columns |= {"min_step": column("min_step"), "max_step": column("max_step")}
         columns |= {"count": column("rows"), "start": np.zeros(len(owner), np.int32)}
         columns |= {"section": column("section") + section_of[owner], "file": file_of[owner]}

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from msgspec import Struct, msgpack
@@ -58,7 +59,8 @@ class Segment(Struct, array_like=True, gc=False):
         header = store.read_blob(key, 0, _header_size(key))
         if header is None or _key_of(header) != key:
             raise RowsLost
-        return replace(_decode(header), key=key)
+        segment = _decode(header)
+        return replace(segment, key=key, names=_shared(segment.names))
 
     def saved(self, store: Store, *, pin: bool = False) -> Segment:
         """Put a large segment in the store, and return it without its body."""
@@ -107,7 +109,7 @@ def build_segments(
     for used in {fields[0] for fields in packed}:
         listed = np.frombuffer(used, np.int32)
         names, plugins = labels.series(listed), labels.plugins(listed.tolist())
-        described[used] = msgpack.encode(names), msgpack.encode(plugins)
+        described[used] = _shared(msgpack.encode(names)), msgpack.encode(plugins)
     return [
         Segment(*(extent + described[fields[0]] + fields[1:]))
         for extent, fields in zip(ranges, packed, strict=True)
@@ -128,10 +130,18 @@ def piece_column(lines: Array, name: str, chosen: Array | slice = slice(None)) -
     return column + piece_column(lines, "min_step", chosen) if name in _DIFFERENCES else column
 
 
+@lru_cache(maxsize=4)
+def _shared(names: bytes) -> bytes:
+    """One copy for all the segments that list the same series, which may be many."""
+    return names
+
+
 @lru_cache(maxsize=64)
-def series_named(names: bytes) -> tuple[Series, ...]:
-    """The runs of a sweep log the same tags, so they come to share one tuple."""
-    return msgpack.decode(names, type=tuple[Series, ...])
+def series_named(*names: bytes) -> tuple[Series, ...]:
+    """The series in some lists. The runs of a sweep log alike, so they come to share one tuple."""
+    if len(names) == 1:
+        return msgpack.decode(names[0], type=tuple[Series, ...])
+    return tuple(dict.fromkeys(chain.from_iterable(map(series_named, names))))
 
 
 def is_blob_key(key: str) -> bool:

@@ -74,6 +74,8 @@ class Store:
         #: None marks a deletion.
         self._pending: dict[str, bytes | None] = {}
         self._pending_since = 0.0
+        #: Blobs that are in no file yet, and those of them that no thread has begun to write.
+        self._unwritten: dict[str, Parts] = {}
         self._pending_blobs: dict[str, Parts] = {}
         self._pending_blob_bytes = 0
 
@@ -138,7 +140,7 @@ class Store:
             self._enqueue(key, None)
 
     def all_keys(self) -> list[str]:
-        self._flush()
+        self.flush()
         return self._attempt(lambda database: [k for k in database if isinstance(k, str)]) or []
 
     def put_blob(self, key: str, parts: Parts, *, pin: bool = False) -> None:
@@ -150,14 +152,14 @@ class Store:
                 self.scratch.put(key, b"".join(parts))
             if is_admitted:
                 self._pending.pop(key, None)
-                self._pending_blobs[key] = parts
+                self._unwritten[key] = self._pending_blobs[key] = parts
                 self._pending_blob_bytes += size
-                if self._pending_blob_bytes > _PENDING_BLOB_BYTES:
-                    self._flush_blobs()
+        if self._pending_blob_bytes > _PENDING_BLOB_BYTES:
+            self._flush_blobs()
 
     def read_blob(self, key: str, start: int, length: int) -> bytes | None:
-        if key in self._pending_blobs:
-            self._flush_blobs()
+        if parts := self._unwritten.get(key):
+            return b"".join(parts)[start : start + length]
         if (held := self.scratch.read(key, start, length)) is not None:
             return held
         return read_file(self._path(key), start, length) if self.folder else None
@@ -193,10 +195,12 @@ class Store:
 
     def _flush_blobs(self) -> None:
         with self.lock:
-            if self._pending_blobs and not self._write_files(self._pending_blobs, replace=False):
-                for key, parts in self._pending_blobs.items():
-                    self.scratch.put(key, b"".join(parts))
-            self._pending_blobs, self._pending_blob_bytes = {}, 0
+            blobs, self._pending_blobs, self._pending_blob_bytes = self._pending_blobs, {}, 0
+        is_written = not blobs or self._write_files(blobs, replace=False)
+        for key, parts in blobs.items():
+            if not is_written:
+                self.scratch.put(key, b"".join(parts))
+            self._unwritten.pop(key, None)
 
     def _admit(self, size: int) -> bool:
         """Refuse what would only push out the entries that this session has just written."""
@@ -224,9 +228,11 @@ class Store:
             self._pending[key] = value
             is_due = now - self._pending_since > _PENDING_SECONDS
             if is_due or len(self._pending) >= _PENDING_ENTRIES:
-                self._flush()
+                self.flush()
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
+        """Write what has been waiting."""
+
         def write(database: Database) -> None:
             with database.transact():
                 for key, value in self._pending.items():
@@ -244,7 +250,7 @@ class Store:
 
     def _finish(self) -> str | None:
         try:
-            self._flush()
+            self.flush()
             if self._evicted and self._writable:
                 self._attempt(sweep, reading=False)
             if self._bytes_written and self._writable and self.folder:

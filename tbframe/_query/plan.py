@@ -242,6 +242,7 @@ class Plan:
         series, points = read_rows(left, kind, query.steps, query.max_points, workers)
         counts, steps, times = series["count"], points["step"], points[MICROSECONDS]
         decoded, repeats, loaded = kind.decode(points, left.files)
+        del left  # With many tags, the pieces take a third as much memory as the frame.
         if repeats is not None:
             counts = np.diff(np.append(0, repeats.cumsum())[np.append(0, counts.cumsum())])
             steps, times = steps.repeat(repeats), times.repeat(repeats)

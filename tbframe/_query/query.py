@@ -9,6 +9,7 @@ from tbframe._hparams.table import Wanted
 from tbframe._kinds.table import KINDS, Kind
 from tbframe._query.steps import StepFilter, Steps, parse_steps
 from tbframe._runs.run import Run, series_in
+from tbframe._util.garbage import collection_paused
 from tbframe._util.messages import check_choice, check_count, some
 from tbframe._util.names import (
     Selection,
@@ -72,15 +73,13 @@ class Query:
         wanted = {part for name in chosen for part in parts.get(name, [name])}
         return [name for name in names if name in wanted]
 
+    @collection_paused()
     def select_tags(self, runs: list[Run], *, quiet: bool = False) -> list[Series]:
         series = series_in(runs)
         known = [tag for kind, tag in series if kind == self.kind]
-        if quiet or not runs or self.tags is None:
-            tags = match_quietly(known, self.tags, "tag")[0]
-        else:
-            tags = match_names(
-                sorted(known), self.tags, "tag", lambda tag: _other_kinds(tag, series)
-            )
+        tags, unmatched = match_quietly(known, self.tags, "tag")
+        if unmatched and runs and not quiet:
+            match_names(sorted(known), unmatched, "tag", lambda tag: _other_kinds(tag, series))
         ordered = sorted(tags)  # Nearly the natural order, which then takes few comparisons.
         ordered.sort(key=natural_key)
         return [(self.kind, tag) for tag in ordered]

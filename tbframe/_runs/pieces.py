@@ -33,13 +33,16 @@ def pieces_of(
         tag=table[map_of_file[pieces["file"]], pieces["written"]],
         rank=pieces["file"] * len(written) + pieces["written"],
     )
-    keys = [pieces["rank"], pieces["run"] * len(tags) + pieces["tag"]]
+    if pieces["tag"].min(initial=0) < 0:
+        pieces = pieces.take(pieces["tag"] >= 0)
+    series = pieces["run"] * len(tags) + pieces["tag"]
+    if (series[1:] < series[:-1]).any():
+        pieces = pieces.take(series.argsort(kind="stable"))
     if keep_all:
         pieces = pieces.assign(attempt=_attempts(pieces, runs))
-        keys.insert(1, pieces["attempt"])
-    order = np.lexsort(keys)
-    pieces = pieces.take(order[pieces["tag"][order] >= 0])
-    is_placeholder = np.array([kind == PLACEHOLDER for kind, _ in written], bool)
+        pieces = pieces.take(np.lexsort([pieces["attempt"], pieces["tag"], pieces["run"]]))
+    is_placeholder, renamed = np.zeros(len(written), bool), written[: len(written) - len(tags)]
+    is_placeholder[: len(renamed)] = [kind == PLACEHOLDER for kind, _ in renamed]
     pieces = pieces.assign(is_placeholder=is_placeholder[pieces["written"]])
     if not keep_all and is_placeholder.any():
         pieces = _last_placeholders(pieces)
@@ -48,9 +51,11 @@ def pieces_of(
 
 def cutoffs(pieces: Pieces, runs: Sequence[Run], store: Store) -> Columns:
     """The restart rule's columns, as the files of ``runs`` have it."""
-    survives, last_kept = np.ones(len(pieces), bool), np.full(len(pieces), HIGHEST)
-    by, uncut = np.full(len(pieces), -1), Cut(HIGHEST + 1, -1)
-    for run, span in _restarted(pieces, runs):
+    restarted, uncut = list(_restarted(pieces, runs)), Cut(HIGHEST + 1, -1)
+    # Columns that nothing changes need no memory.
+    columns = (np.broadcast_to(each, len(pieces)) for each in (True, np.int64(HIGHEST), -1))
+    survives, last_kept, by = map(np.array, columns) if restarted else columns
+    for run, span in restarted:
         if cuts := verdict_of(run, store).cuts:
             keys = (pieces[name][span].tolist() for name in ("file", "written", "section"))
             found = [

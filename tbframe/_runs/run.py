@@ -91,8 +91,9 @@ class TagMap(NamedTuple):
 
     def changes(self, written: Iterable[Series]) -> dict[Series, Series]:
         """Those of some series that are shown as another, with that other. Most are not."""
-        is_joined = any(self)
-        return {each: self(each) for each in written if is_joined or each[0] in _RENAMED}
+        if not any(self):
+            written = [each for each in written if each[0] in _RENAMED]
+        return {each: self(each) for each in written}
 
 
 class Member(NamedTuple):
@@ -166,14 +167,14 @@ def restart_order(log: Manifest) -> tuple[float, object]:
 
 def written_series(runs: Iterable[Run]) -> dict[TagMap, set[Series]]:
     """The series that these runs' files hold, by the map that applies to them."""
-    lists = {
-        (owner.tag_map, id(series := log.series())): series
-        for run in runs
-        for log, owner in zip(run.logs, run.owners, strict=True)
-    }
     found: dict[TagMap, set[Series]] = {}
-    for (tag_map, _), series in lists.items():
-        found.setdefault(tag_map, set()).update(series)
+    latest_map = latest = None
+    for run in runs:
+        for at, log in enumerate(run.logs):
+            series, tag_map = log.series(), run.owners[at].tag_map
+            if series is not latest or tag_map is not latest_map:  # Most log alike.
+                found.setdefault(tag_map, set()).update(series)
+                latest, latest_map = series, tag_map
     return found
 
 

@@ -13,13 +13,15 @@ Selector = str | re.Pattern[str]
 Selection = Selector | Iterable[Selector] | None
 
 # A fraction such as a learning rate, unless it is part of a dotted name; else a whole number.
-_NUMBER = re.compile(r"((?<![0-9.])0\.[0-9]{1,100}(?![0-9]|\.[0-9])|[0-9]{1,100})")
+# It begins with a digit, so that the search skips all else quickly.
+_NUMBER = re.compile(r"([0-9](?:(?<=0)(?<![0-9.]0)\.[0-9]{1,100}(?![0-9]|\.[0-9])|[0-9]{0,99}))")
 
 
 def natural_key(name: str) -> tuple[list[Any], str]:
     """Sort ``run2`` before ``run10``, and ``lr=0.003`` before ``lr=0.01``."""
     parts: list[Any] = _NUMBER.split(name)
-    parts[1::2] = [float(number) if "." in number else int(number) for number in parts[1::2]]
+    for at in range(1, len(parts), 2):
+        parts[at] = float(parts[at]) if "." in parts[at] else int(parts[at])
     return parts, name
 
 
