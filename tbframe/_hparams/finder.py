@@ -3,9 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from tbframe._events.classify import HPARAMS_TAG
 from tbframe._hparams.configs import CONFIG_NAMES, HYDRA_CONFIG

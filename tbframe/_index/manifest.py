@@ -41,7 +41,7 @@ class StepRange(NamedTuple):
     high: int
 
 
-class Ends(NamedTuple):
+class Ends(Struct, array_like=True, frozen=True, gc=False):
     """Hashes of a file's first and last 4 KiB."""
 
     head: int = 0
@@ -67,7 +67,8 @@ def ends_of(contents: memoryview) -> Ends:
 
 def file_hash(ends: Ends, stamp: Stamp) -> str:
     """Identify a file's contents wherever it is moved or copied with its mtime."""
-    return xxh3_128_hexdigest(struct.pack("<QQ", *ends) + b"%d %d" % (stamp.size, stamp.mtime_ns))
+    hashes = struct.pack("<QQ", ends.head, ends.tail)
+    return xxh3_128_hexdigest(hashes + b"%d %d" % (stamp.size, stamp.mtime_ns))
 
 
 class Manifest(Struct, eq=False, gc=False):

@@ -41,7 +41,8 @@ def problems_in(runs: Iterable[Run]) -> list[Problem]:
     return [
         Problem(run.name, manifest.file.location, damage)
         for run in runs
-        for manifest in run.files
+        for member in run.members
+        for manifest in member.folder.files
         for damage in manifest.damage
     ]
 

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
+
+from msgspec import Struct
 
 from tbframe._events.classify import HPARAMS, HPARAMS_TAG, PLACEHOLDER
 from tbframe._events.collector import Series
@@ -41,8 +43,7 @@ class Place(NamedTuple):
             yield (place := place.parent)
 
 
-@dataclass(slots=True, eq=False)
-class Folder:
+class Folder(Struct, eq=False, gc=False):
     """A folder that holds event files."""
 
     #: What it is called as a run of its own.
@@ -101,8 +102,7 @@ class Member(NamedTuple):
     tag_map: TagMap = TagMap()
 
 
-@dataclass(slots=True, eq=False)
-class Run:
+class Run(Struct, eq=False, gc=False):
     """Never changed: a run whose files change is a new object."""
 
     name: str
@@ -111,7 +111,7 @@ class Run:
     logs: list[Manifest]
     owners: list[Member]
     #: What the restart rule made of it, once it has been asked.
-    verdict: Any = field(default=None, repr=False)
+    verdict: Any = None
 
     @classmethod
     def of(cls, folder: Folder) -> Self:

@@ -165,8 +165,10 @@ class Snapshot:
         self.runs, self._built_from = runs, self._listed
 
     def _build_folder(self, name: str, listed: list[Manifest]) -> Folder | None:
-        alone = len(self._listed) == len(listed) == 1
-        files = logs = [manifest for manifest in listed if not is_no_log(manifest, alone)]
+        files = logs = listed
+        if len(listed) != 1 or not listed[0].rows:
+            alone = len(self._listed) == len(listed) == 1
+            files = logs = [manifest for manifest in listed if not is_no_log(manifest, alone)]
         if len(files) > 1:
             logs = sorted(without_copies(files, self.store), key=restart_order)
             kept = set(map(id, logs))

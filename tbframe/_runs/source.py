@@ -230,8 +230,8 @@ def _entries(path: Paths) -> list[tuple[str | None, str]]:
 
 
 def _free_name(taken: Container[str], *names: str) -> str:
-    for name in map(as_text, names):
-        if name not in taken:
+    for name in names:
+        if (name := as_text(name)) not in taken:
             break
     return name
 

@@ -1,8 +1,9 @@
 """``restarts="split"``: make each training in a run a run of its own."""
 
 import math
-from dataclasses import replace
 from itertools import pairwise
+
+from msgspec.structs import replace
 
 from tbframe._index.store import Store
 from tbframe._runs.restarts import verdict_of

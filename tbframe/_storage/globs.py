@@ -34,6 +34,8 @@ def advance(parts: tuple[str, ...], progress: Progress, name: str) -> Progress:
     """Go one level down. The result is empty once nothing below can match."""
     if is_matched(parts, progress):
         return progress
+    if parts == ("*",):  # The usual pattern, which may meet thousands of names.
+        return frozenset([1])
     reached = {
         at if parts[at] == "**" else at + 1
         for at in progress
