@@ -103,7 +103,7 @@ def positions(frame: pd.DataFrame, name: str) -> NDArray[Any]:
     if is_datetime64_any_dtype(column):
         times = column.to_numpy(dtype="datetime64[us]")
         return np.where(np.isnat(times), np.nan, times.view(np.int64))
-    if column.dtype.kind in "iu" and not column.hasnans:
+    if column.dtype == np.int64 or (column.dtype.kind in "iu" and not column.hasnans):
         return column.to_numpy(dtype=np.int64)
     return floats(frame, name)
 

@@ -39,13 +39,15 @@ def parts_of_trainings(frame: pd.DataFrame, keys: Sequence[str] = ()) -> list[li
     if not len(frame) or not {"run", "tag", "step"} <= set(frame.columns):
         return []
     series = _series(frame, [key for key in keys if key in frame.columns and key != "tag"])
-    names = set(series["run"])
+    names = set(series["run"].tolist())
     if len(names) < 2:
         return []
     below: dict[str, list[str]] = defaultdict(list)
     for name in names:
         below[name.rpartition("/")[0]].append(name)
     suspects = [*_phases(names, below), *_added(series, names, below), *_resumes(series)]
+    if not suspects:
+        return []
     own = series[series["run"].isin({name for runs in suspects for name in runs})]
     cells: dict[str, set[tuple[object, object]]] = defaultdict(set)
     for run, group, tag in zip(own["run"], own["group"], own["tag"], strict=True):
@@ -70,7 +72,9 @@ def _series(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     table["group"], table["points"] = lay_out(heads, keys).numbers(), layout.lengths
     steps = layout.arrange(positions(frame, "step"))
     table["low"] = steps[layout.starts].astype(float)
-    table["high"] = np.fmax.reduceat(steps, layout.starts).astype(float)
+    has_nan = steps.dtype.kind == "f"
+    high = np.fmax.reduceat(steps, layout.starts) if has_nan else steps[layout.lasts]
+    table["high"] = high.astype(float)
     table["second"] = steps[np.minimum(layout.starts + 1, layout.lasts)].astype(float)
     table["began"] = table["ended"] = np.nan
     if "wall_time" in frame.columns and frame["wall_time"].dtype.kind in "Mfiu":
@@ -99,8 +103,7 @@ def _added(
     series: pd.DataFrame, names: set[str], below: dict[str, list[str]]
 ) -> Iterator[list[str]]:
     """The folders of ``add_scalars`` and of ``add_hparams``."""
-    by_run = series.groupby("run", sort=False)
-    lone = series[by_run["tag"].transform("size") == 1]
+    lone = series.drop_duplicates("run", keep=False)
     keyed: dict[tuple[str, str], list[tuple[str, float, float]]] = defaultdict(list)
     for run, tag, began, ended in lone[["run", "tag", "began", "ended"]].itertuples(index=False):
         for at in [0, *(match.end() for match in re.finditer("/", run))]:
@@ -111,8 +114,7 @@ def _added(
         if parent in names or max(starts) <= min(ends):
             yield [*siblings, *({parent} & names)]
 
-    is_once = (by_run["points"].max() == 1) & (by_run["high"].max() == 0)
-    once = set(is_once.index[is_once])
+    once = names.difference(series["run"][(series["points"] > 1) | (series["high"] != 0)].tolist())
     for parent, runs in below.items():
         added = [run for run in runs if run in once]
         if parent in names and len(added) == 1:
@@ -123,6 +125,10 @@ def _added(
 
 def _resumes(series: pd.DataFrame) -> Iterator[list[str]]:
     """Each run that begins late, with the last sibling to end before it and near that step."""
+    low, second, high, points = (series[n].to_numpy() for n in ("low", "second", "high", "points"))
+    is_stray = (low == 0) & (second * (points - 2) > 2 * (high - second))
+    if ((points > 2) & (low <= second - low) & ~is_stray).all():
+        return  # All plainly begin at the beginning, as is usual.
     series = series.assign(parent=[run.rpartition("/")[0] for run in series["run"].tolist()])
     keys = ["parent", "group", "tag"]
     spans = series.groupby("run").agg({"began": "min", "ended": "max"})

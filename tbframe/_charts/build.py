@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from tbframe._analysis import across_runs, downsample, select
-from tbframe._analysis.columns import SCALAR_COLUMNS, floats, need_columns, positions, seconds
+from tbframe._analysis.columns import (
+    SCALAR_COLUMNS,
+    Floats,
+    floats,
+    need_columns,
+    positions,
+    seconds,
+)
 from tbframe._analysis.pooling import warn_of_pooling
 from tbframe._analysis.series import Layout, attempts_of, lay_out, lay_out_points, series_columns
 from tbframe._analysis.statistics import ESTIMATES, Estimate, is_statistics, statistics_keys
@@ -118,15 +125,15 @@ def _labelled(
     lines: list[Line], heads: pd.DataFrame, colours: Groups, styles: Groups
 ) -> Iterator[Line]:
     """Give each line its names, and keep the points that have a place on the x axis."""
-    names = heads.filter(["run", "tag"]).to_dict("records")
+    runs = heads["run"].tolist() if "run" in heads.columns else None
     attempts = attempts_of(heads).tolist() if "attempt" in heads.columns else [None] * len(heads)
-    for at, (line, name) in enumerate(zip(lines, names, strict=True)):
+    for at, (line, tag) in enumerate(zip(lines, heads["tag"].tolist(), strict=True)):
         if not (placed := np.isfinite(line.x)).all():
             line = line.take(np.flatnonzero(placed))
-        if line.n is None and "run" in name:
-            line = line._replace(run=str(name["run"]), attempt=attempts[at])
+        if line.n is None and runs:
+            line = line._replace(run=str(runs[at]), attempt=attempts[at])
         colour, style = int(colours.numbers[at]), int(styles.numbers[at])
-        yield line._replace(tag=str(name["tag"]), colour=colour, style=style)
+        yield line._replace(tag=str(tag), colour=colour, style=style)
 
 
 def _series_lines(frame: pd.DataFrame, by: list[str], x: str) -> tuple[pd.DataFrame, list[Line]]:
@@ -134,7 +141,22 @@ def _series_lines(frame: pd.DataFrame, by: list[str], x: str) -> tuple[pd.DataFr
     order = x if x in ("wall_time", "elapsed", "active") else "step"
     keys = list(dict.fromkeys([*series_columns(frame), *by]))
     layout = lay_out_points(frame, keys, positions(frame, order))
-    return layout.heads(frame), [Line(*a) for a in _split(frame, layout, [x, "value", "raw"])]
+    ys = _split(frame, layout, ["value", "raw"])
+    return layout.heads(frame), [
+        Line(a, *b) for a, b in zip(_xs(frame, layout, x), ys, strict=True)
+    ]
+
+
+def _xs(frame: pd.DataFrame, layout: Layout, x: str) -> Iterator[Floats]:
+    """Each line's x. Most lines have the steps of the one before, and then share its array."""
+    column = layout.arrange(
+        frame[x].to_numpy() if frame[x].dtype == np.int64 else seconds(frame, x)
+    )
+    latest = converted = column[:0]
+    for part in layout.slices():
+        if not np.array_equal(column[part], latest):
+            latest, converted = column[part], np.asarray(column[part], float)
+        yield converted
 
 
 def _average_lines(

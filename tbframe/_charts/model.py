@@ -41,17 +41,24 @@ class Line(NamedTuple):
 
     def within(self, low: float, high: float) -> "Line":
         """The points in a range of x, and one beyond each edge so that the line reaches it."""
+        return self.take(self.places_within(low, high))
+
+    def places_within(self, low: float, high: float) -> slice:
         before = np.append(self.x >= low, True).argmax()
         after = np.append(self.x[::-1] <= high, True).argmax()
-        return self.take(slice(max(before - 1, 0), len(self.x) - after + 1))
+        return slice(max(before - 1, 0), len(self.x) - after + 1)
 
     def thinned(self, most: int, logx: bool = False) -> "Line":
         """At most this many points, with the spikes of the line, of ``raw`` and of the band."""
+        return self if len(self.x) <= most else self.take(self.thinned_places(most, logx))
+
+    def thinned_places(self, most: int, logx: bool) -> Integers:
+        """The positions of the points of ``thinned``."""
         if len(self.x) <= most:
-            return self
+            return np.arange(len(self.x))
         drawn = [a for a in (self.y, self.raw, *next(iter(self.bands), ())) if a is not None]
         kept = np.sort(np.concatenate([_thin(a, max(most // len(drawn), 2), logx) for a in drawn]))
-        return self.take(kept[group_starts(kept)])  # np.unique takes several times as long.
+        return np.asarray(kept[group_starts(kept)])  # np.unique takes several times as long.
 
     def crosses(self, most: int, logy: bool = False) -> tuple[Floats, Floats]:
         """Where a run goes NaN or infinite, at the height the line last had: NaN if it has none."""

@@ -30,13 +30,11 @@ def points_to_keep(line: Line, most: int, window: Range | None, logx: bool) -> I
     """
     if len(line.x) <= most:
         return None
-    positions: Any = np.arange(len(line.x))
-    line = line._replace(n=positions)  # Thinning carries them along.
-    shares = [(line, most)]
-    if window is not None:
-        shares = [(line, most // 4), (line.within(*window), most - most // 4)]
-    kept: Any = [part.thinned(max(share, 2), logx).n for part, share in shares]
-    return np.union1d(*kept) if window else np.asarray(kept[0])
+    if window is None:
+        return line.thinned_places(max(most, 2), logx)
+    span = line.places_within(*window)
+    detail = span.start + line.take(span).thinned_places(max(most - most // 4, 2), logx)
+    return np.union1d(line.thinned_places(max(most // 4, 2), logx), detail)
 
 
 def even_sample(line: Line, window: Range | None) -> tuple[Floats, Floats]:
