@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from tbframe._runs.snapshot import Snapshot
 from tbframe._runs.source import as_text, is_event_name
 from tbframe._runs.subfolders import is_phase, is_same_sweep
 from tbframe._storage.files import Pattern, Stamp, StoredFile
+from tbframe._util.garbage import collection_paused
 from tbframe._util.threads import in_threads
 
 #: How far above a log Hydra's folder may be, as with ``<job>/tensorboard/<name>/version_0``.
@@ -53,6 +55,7 @@ class Finder:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._roots = {Place(*root) for root in snapshot.source.roots()}
+        self._up_to_root: dict[Place, list[Place]] = {}
         self._folders: dict[Place, Folder] = {}
         self._children: dict[Place, list[Folder]] = defaultdict(list)
         self._summaries: dict[int, list[Stated]] = {}
@@ -70,6 +73,7 @@ class Finder:
             self._stamps.values()
         )
 
+    @collection_paused()
     def find(self, runs: Sequence[Run], read: dict[str, set[int]]) -> Found:
         """``read`` has, for runs of several files, the ids of those that gave rows."""
         if self._latest and self._latest[0] == (runs, read):
@@ -86,6 +90,7 @@ class Finder:
         self._latest = (runs, read), Found(found, list(dict.fromkeys(faults)), mixed)
         return self._latest[1]
 
+    @collection_paused()
     def settings(self, runs: Sequence[Run]) -> tuple[list[Values], list[bool]]:
         self._load([member.folder for run in runs for member in run.members])
         faults = [_damage_notes(run.members[0].folder) for run in runs]
@@ -191,9 +196,13 @@ class Finder:
 
     def _ancestry(self, place: Place) -> list[Place]:
         """A folder and those above it, as far as the one that the user named."""
-        line = list(place.ancestry())
-        top = max((at for at, each in enumerate(line) if each in self._roots), default=0)
-        return line[: top + 1 + (not top and self._is_named_phase(place))]
+        parent = place.parent
+        if parent not in self._up_to_root:
+            line = list(parent.ancestry())
+            top = max((at for at, each in enumerate(line) if each in self._roots), default=-1)
+            self._up_to_root[parent] = line[: top + 1]
+        above = self._up_to_root[parent] if place.path else []
+        return [place, *(above or [parent] * self._is_named_phase(place))]
 
     def _is_named_phase(self, place: Place) -> bool:
         """Keras states its values in the parent, so that counts even if the user left it out."""
@@ -253,8 +262,14 @@ def _stat(configs: list[tuple[Place, str]]) -> list[StoredFile | None]:
 
 def _hydra_places(line: list[Place]) -> list[Place]:
     """Where Hydra's folder may be. Above what the user named, no server is asked."""
-    levels = len(line) if line[0].storage.concurrency else max(len(line), 1 + _HYDRA_LEVELS)
-    return list(islice(line[0].ancestry(), levels))
+    if line[0].storage.concurrency or len(line) > _HYDRA_LEVELS:
+        return line
+    return [*line[:-1], *_nearest(line[-1], 2 + _HYDRA_LEVELS - len(line))]
+
+
+@lru_cache(maxsize=16)
+def _nearest(place: Place, count: int) -> list[Place]:
+    return list(islice(place.ancestry(), count))
 
 
 def _merged(logged: dict[str, Values], configs: list[Values]) -> Values:

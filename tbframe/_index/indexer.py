@@ -247,7 +247,7 @@ def _divide(jobs: list[Job], work: list[int], workers: int) -> tuple[deque[Task]
             large.append((size, job))
     batches = list(_batches(tiny)) if len(tiny) >= _LEAST_BATCHED_FILES else []
     small += [] if batches else tiny
-    others = [*batches, *_in_order(large, min(workers, default_workers()))]
+    others: list[Task] = [*batches, *_in_order(large, min(workers, default_workers()))]
     if workers == 1 or len(others) == 1:
         return deque([*small, *others]), deque()
     return deque(small), deque(others)

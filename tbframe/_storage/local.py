@@ -131,18 +131,17 @@ class LocalStorage(Storage):
         return os.path.isdir(native(pattern.root + "/"))
 
     def stat(self, path: str) -> StoredFile | None:
+        is_link = False
         try:
-            status = os.stat(spelled := native(path))
+            status = os.lstat(spelled := native(path))
+            if is_link := stat.S_ISLNK(status.st_mode):
+                status = os.stat(spelled)
         except OSError as error:
             if not _is_missing(error):
                 return StoredFile(self, path, error=describe(error))
-            dangling = os.path.islink(native(path))
-            return StoredFile(self, path, error="it is a dangling link") if dangling else None
-        return (
-            StoredFile(self, path, _stamp(status, spelled))
-            if stat.S_ISREG(status.st_mode)
-            else None
-        )
+            return StoredFile(self, path, error="it is a dangling link") if is_link else None
+        is_file = stat.S_ISREG(status.st_mode)
+        return StoredFile(self, path, _stamp(status, spelled)) if is_file else None
 
     def open(self, file: StoredFile) -> Reader:
         return LocalReader(when_descriptor_is_free(open, native(file.path), "rb", 0))
@@ -152,8 +151,10 @@ class LocalStorage(Storage):
 
 
 def _is_missing(error: OSError) -> bool:
-    is_bad_name = getattr(error, "winerror", None) in _BAD_NAME
-    return is_bad_name or isinstance(error, FileNotFoundError | NotADirectoryError)
+    return (
+        isinstance(error, (FileNotFoundError, NotADirectoryError))
+        or getattr(error, "winerror", None) in _BAD_NAME
+    )
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

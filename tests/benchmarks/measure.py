@@ -11,8 +11,10 @@ from typing import NamedTuple
 REPEATS = 3
 
 _READ = """
-import json, sys, time
+import json, sys, time, warnings
 import pandas as pd, tbframe
+
+warnings.simplefilter("ignore", tbframe.RestartWarning)
 
 def peak():
     with open("/proc/self/status") as status:
