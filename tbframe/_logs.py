@@ -16,7 +16,6 @@ from tbframe._copy.selection import Kinds, Rename, Request
 from tbframe._follow.follower import Follower
 from tbframe._index.indexer import Stats
 from tbframe._index.location import Cache
-from tbframe._index.progress import ProgressOption
 from tbframe._kinds.table import Kind
 from tbframe._query.listed.embeddings import embeddings_of
 from tbframe._query.overview import run_table, tag_table
@@ -31,6 +30,7 @@ from tbframe._runs.source import Paths, Source
 from tbframe._scan.checksums import Checksum
 from tbframe._util.messages import plural, printable
 from tbframe._util.names import Selection
+from tbframe._util.progress import ProgressOption
 
 
 def read_tfevents(

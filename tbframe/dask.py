@@ -18,7 +18,6 @@ import pandas as pd
 from tbframe._hparams.finder import Found
 from tbframe._hparams.table import hparam_columns, table_of, with_run_columns
 from tbframe._index.location import Cache
-from tbframe._index.progress import ProgressOption
 from tbframe._kinds.table import Kind
 from tbframe._query.plan import Plan, open_plan
 from tbframe._query.query import Hparams, Query, RestartPolicy
@@ -31,6 +30,7 @@ from tbframe._runs.source import Paths, Source
 from tbframe._scan.checksums import Checksum
 from tbframe._util.messages import check_count, require, warn
 from tbframe._util.names import Selection, Selector, match_names, match_quietly, natural_key
+from tbframe._util.progress import ProgressOption
 from tbframe._util.threads import default_workers
 from tbframe.errors import SelectionWarning
 

@@ -12,7 +12,6 @@ from msgspec import Raw
 
 from tbframe._index.batches import Batches
 from tbframe._index.manifest import Manifest, manifest_key
-from tbframe._index.progress import Progress, ProgressOption
 from tbframe._index.scanning import PART_BYTES
 from tbframe._index.store import Store
 from tbframe._index.update import Job, Outcome, Updater, is_read_whole, unreadable
@@ -21,6 +20,7 @@ from tbframe._scan.engine import mention_slow_path
 from tbframe._storage.files import StoredFile
 from tbframe._storage.local import LOCAL
 from tbframe._util.garbage import collection_paused
+from tbframe._util.progress import Progress, ProgressOption
 from tbframe._util.threads import default_workers
 
 # A small local file is mostly Python's work, which threads would only fight over. When there are

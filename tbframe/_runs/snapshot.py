@@ -13,7 +13,6 @@ from typing import Any, Literal, Protocol, TypeVar, get_args
 from tbframe._index.indexer import Indexer
 from tbframe._index.location import Cache
 from tbframe._index.manifest import Manifest
-from tbframe._index.progress import ProgressOption
 from tbframe._index.store import RowsLost, Store
 from tbframe._runs.copies import is_no_log, without_copies
 from tbframe._runs.joining import Join, Layout, check_join
@@ -24,6 +23,7 @@ from tbframe._storage.files import Storage, StoredFile
 from tbframe._util.garbage import collection_paused
 from tbframe._util.messages import check_choice, check_count
 from tbframe._util.names import natural_key
+from tbframe._util.progress import ProgressOption
 
 T = TypeVar("T")
 

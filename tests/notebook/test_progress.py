@@ -22,7 +22,7 @@ def test_a_bar_comes_only_once_the_work_is_long_and_leaves_nothing(tmp_path, mon
         monkeypatch.setenv(name, value)
     write(tmp_path / "logs", curve(range(10)))
     read = f"import tbframe; df = tbframe.read_tfevents({str(tmp_path / 'logs')!r}, cache=False)"
-    patience = "import tbframe._index.progress as bar; bar._PATIENCE_SECONDS = {}; "
+    patience = "import tbframe._util.progress as bar; bar._PATIENCE_SECONDS = {}; "
     cells = [nbformat.v4.new_code_cell(patience.format(each) + read) for each in (3600, 0)]
     client = Watcher(nbformat.v4.new_notebook(cells=cells))
     quick, long = client.execute().cells
