@@ -12,7 +12,7 @@ from tbframe._analysis.columns import positions, seconds
 from tbframe._analysis.series import lay_out
 from tbframe._runs.continuation import MOST_INTERVALS, is_another_seed
 from tbframe._runs.subfolders import is_phase, is_same_sweep, scalars_key
-from tbframe._util.messages import some, warn
+from tbframe._util.messages import plural, some, warn
 from tbframe._util.names import natural_key
 from tbframe.errors import PoolingWarning
 
@@ -21,14 +21,25 @@ _TIME_AS_NAME = re.compile(r"[0-9]{10}\.[0-9]+")
 
 
 def warn_of_pooling(frame: pd.DataFrame, keys: Sequence[str]) -> None:
-    """Warn once if grouping by these columns would pool parts of one training."""
-    if "run" not in keys and (found := parts_of_trainings(frame, keys)):
-        others = f" So do {len(found) - 1:,} more sets of runs." * (len(found) > 1)
-        message = (
+    """Warn once if grouping by these columns would count parts of trainings as seeds."""
+    if "run" in keys or not _has_series(frame):
+        return
+    series, messages = _series(frame, keys), []
+    if found := _parts(series):
+        more = len(found) - 1
+        others = f" So {'does' if more == 1 else 'do'} {plural(more, 'more set')} of runs."
+        messages.append(
             f"{some(found[0])} look like parts of one training, but are counted as separate runs."
-            f"{others} Read the logs with join=True to make a run of each training."
+            f"{others * bool(more)} Read the logs with join=True to make a run of each training."
         )
-        warn(PoolingWarning(message))
+    if lone := sorted(_evaluations(series).difference(*found), key=natural_key):
+        messages.append(
+            f"Counted as seeds, but with only step 0 where the trainings begin later: {some(lone)}."
+            " A separate validation or test of a checkpoint logs like that. Leave such runs out of "
+            "the selection."
+        )
+    if messages:
+        warn(PoolingWarning(" ".join(messages)))
 
 
 def parts_of_trainings(frame: pd.DataFrame, keys: Sequence[str] = ()) -> list[list[str]]:
@@ -36,9 +47,29 @@ def parts_of_trainings(frame: pd.DataFrame, keys: Sequence[str] = ()) -> list[li
 
     Only those count that share a tag and their values of ``keys``, since only they are pooled.
     """
-    if not len(frame) or not {"run", "tag", "step"} <= set(frame.columns):
-        return []
-    series = _series(frame, [key for key in keys if key in frame.columns and key != "tag"])
+    return _parts(_series(frame, keys)) if _has_series(frame) else []
+
+
+def _has_series(frame: pd.DataFrame) -> bool:
+    return len(frame) > 0 and {"run", "tag", "step"} <= set(frame.columns)
+
+
+def _evaluations(series: pd.DataFrame) -> set[str]:
+    """Runs that have only step 0, of a tag whose curves in their group all begin later.
+
+    A seed that has just started would log at the same steps as the others.
+    """
+    is_at_zero = (series["low"] == 0) & (series["high"] == 0)
+    if not is_at_zero.any():
+        return set()
+    is_lone = is_at_zero.groupby(series["run"]).transform("all")
+    # Lightning adds ``epoch`` to whatever it logs, so sharing that is not sharing a result.
+    is_curve = (series["high"] > series["low"]) & (series["tag"] != "epoch")
+    begins = series["low"].where(is_curve).groupby([series["group"], series["tag"]])
+    return set(series["run"][is_lone & (begins.transform("min") > 0)].tolist())
+
+
+def _parts(series: pd.DataFrame) -> list[list[str]]:
     names = set(series["run"].tolist())
     if len(names) < 2:
         return []
@@ -64,8 +95,9 @@ def parts_of_trainings(frame: pd.DataFrame, keys: Sequence[str] = ()) -> list[li
     return sorted(map(list, pooled), key=lambda runs: natural_key(runs[0]))
 
 
-def _series(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+def _series(frame: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     """A row for each run and tag: its group, and its ranges of steps and times."""
+    keys = [key for key in keys if key in frame.columns and key != "tag"]
     layout = lay_out(frame, ["run", "tag"], positions(frame, "step"))
     heads = frame[list(dict.fromkeys(["run", "tag", *keys]))].take(layout.rows(layout.starts))
     table = pd.DataFrame({name: list(map(str, heads[name].tolist())) for name in ("run", "tag")})
