@@ -25,7 +25,7 @@ def explore(
     smoothing: float = 0.0,
     x: str = "step",
     logy: bool = False,
-    hue: str | None = None,
+    hue: str | Sequence[str] | None = None,
     band: bool | str = True,
     live: bool | None = None,
     interval: float = 2.0,
@@ -54,8 +54,8 @@ def explore(
     x : str
         "step", "elapsed", "active", "wall_time", or a tag such as "epoch".
     logy, logx : bool
-    hue : str, optional
-        A hyperparameter to colour the runs by.
+    hue : str or list of str, optional
+        The hyperparameters to colour the runs by. Each combination of values gets a colour.
     band : bool or str
         With ``hue``, draw each colour's centre and a band instead of its runs. True is a 95%
         interval; the others are those of ``df.tb.plot``.

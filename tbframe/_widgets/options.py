@@ -27,7 +27,7 @@ class Options(traitlets.HasTraits):
     logx = traitlets.Bool(False)
     logy = traitlets.Bool(False)
     ylim: Any = traitlets.Enum(["robust"], None, allow_none=True)
-    hue = traitlets.Unicode(None, allow_none=True)
+    hue: Any = traitlets.Any(None)
     band: Any = traitlets.Enum([True, False, *BANDS], True)
     estimator: Any = traitlets.Enum(list(ESTIMATORS), "mean")
     overlay: Any = traitlets.Any(())
@@ -55,10 +55,20 @@ class Options(traitlets.HasTraits):
     @traitlets.validate("hue")
     def _check_hue(self, proposal: Any) -> Any:
         hue, survey = proposal["value"], self._origin.survey
-        if hue is None or hue in survey.hparams.columns or survey.runs.empty:
-            return hue
-        known = some(survey.public, 12) or "none"
-        raise traitlets.TraitError(f"hue={hue!r} is not a hyperparameter. The runs have {known}.")
+        if hue is None:
+            return None
+        names = list(hue) if _is_list(hue) else [hue]
+        if not all(isinstance(name, str) for name in names):
+            raise traitlets.TraitError(
+                f"hue={hue!r} is not valid. Use the name of a hyperparameter, or a list of them."
+            )
+        for name in names:
+            if name not in survey.hparams.columns and not survey.runs.empty:
+                known = some(survey.public, 12) or "none"
+                raise traitlets.TraitError(
+                    f"hue={name!r} is not a hyperparameter. The runs have {known}."
+                )
+        return hue if isinstance(hue, str) else tuple(dict.fromkeys(names)) or None
 
     @traitlets.validate("overlay")
     def _check_overlay(self, proposal: Any) -> tuple[tuple[str, ...], ...]:

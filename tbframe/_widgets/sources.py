@@ -99,12 +99,12 @@ class Origin(ABC):
     @abstractmethod
     def read(
         self, kind: Kind, runs: Sequence[str], tags: Sequence[str] | None, notify: Notify,
-        hparam: str | None = None, max_points: int | None = None,
+        hparams: Sequence[str] = (), max_points: int | None = None,
     ) -> pd.DataFrame:  # fmt: skip
         """The rows of these exact names."""
 
     @abstractmethod
-    def call(self, kind: Kind, hparam: str | None) -> tuple[str, list[str]]:
+    def call(self, kind: Kind, hparams: Sequence[str]) -> tuple[str, list[str]]:
         """In Python, the function that ``read`` stands for and its arguments, less the names."""
 
 
@@ -186,21 +186,21 @@ class LogsOrigin(Origin):
 
     def read(
         self, kind: Kind, runs: Sequence[str], tags: Sequence[str] | None, notify: Notify,
-        hparam: str | None = None, max_points: int | None = None,
+        hparams: Sequence[str] = (), max_points: int | None = None,
     ) -> pd.DataFrame:  # fmt: skip
         def unless_about_names(warning: Warning) -> None:
             # The names were on offer, so one that matches nothing is a run that has just gone.
             if not isinstance(warning, SelectionWarning):
                 notify(warning)
 
-        hparams: Hparams = False if hparam is None else [hparam]
-        query = Query.parse(kind, runs, tags, None, hparams, self.restarts, max_points)
+        columns: Hparams = list(hparams) or False
+        query = Query.parse(kind, runs, tags, None, columns, self.restarts, max_points)
         with open_plan(self.snapshot, query, notify=unless_about_names) as plan:
             return plan.frame()
 
-    def call(self, kind: Kind, hparam: str | None) -> tuple[str, list[str]]:
+    def call(self, kind: Kind, hparams: Sequence[str]) -> tuple[str, list[str]]:
         options = [] if kind == "scalars" else [f"kind={kind!r}"]
-        options += [] if hparam is None else [f"hparams={[hparam]!r}"]
+        options += [f"hparams={list(hparams)!r}"] if hparams else []
         options += [] if self.restarts == "drop" else [f"restarts={self.restarts!r}"]
         if isinstance(self._logs, Logs) and snapshot_of(self._logs).options.join == self.join:
             return f"{_variable(self._logs) or 'YOUR_LOGS'}.read", options
@@ -249,11 +249,11 @@ class FrameOrigin(Origin):
 
     def read(
         self, kind: Kind, runs: Sequence[str], tags: Sequence[str] | None, notify: Notify,
-        hparam: str | None = None, max_points: int | None = None,
+        hparams: Sequence[str] = (), max_points: int | None = None,
     ) -> pd.DataFrame:  # fmt: skip
         return select(self._frame, runs, tags)
 
-    def call(self, kind: Kind, hparam: str | None) -> tuple[str, list[str]]:
+    def call(self, kind: Kind, hparams: Sequence[str]) -> tuple[str, list[str]]:
         # A frame that has no name, or has been changed since, must not be taken for another.
         given = self._given()
         name = _variable(given) if given is not None and self._frame.equals(given) else None

@@ -10,7 +10,8 @@ from tbframe._analysis import select, smooth, with_tag, with_time
 from tbframe._analysis.columns import OWN_COLUMNS, free_name
 from tbframe._analysis.smoothing import moving_average
 from tbframe._charts.build import chart_of
-from tbframe._charts.colours import Group
+from tbframe._charts.colours import Colours, Group
+from tbframe._charts.labels import group_rows
 from tbframe._charts.model import Chart, Line, Panel
 from tbframe._kinds.table import Kind
 from tbframe._util.messages import Notify
@@ -37,7 +38,8 @@ class View:
     x: str
     #: Whether ``x`` is a tag, which has to be read beside the selected ones.
     x_is_tag: bool
-    hue: str | None
+    #: Empty if each run has a colour of its own.
+    hue: tuple[str, ...]
     band: bool | str
     estimator: str
     logx: bool
@@ -53,7 +55,7 @@ class View:
 
     @property
     def is_averaged(self) -> bool:
-        return self.hue is not None and bool(self.band)
+        return bool(self.hue and self.band)
 
     @property
     def x_column(self) -> str:
@@ -80,6 +82,23 @@ class View:
         elif not self.x_is_tag and self.x not in rows.columns:
             rows = with_time(rows)
         return smooth(rows, self.smoothing) if self.smoothing else rows
+
+
+def groups_of(view: View, colours: Colours, hparams: pd.DataFrame) -> dict[str, Group]:
+    """The colour and legend entry of each selected run."""
+    if len(view.hue) < 2:
+        return colours.groups(view.runs, view.shown, next(iter(view.hue), None), hparams)
+    # Each combination of values is coloured as one value of a single hyperparameter would be.
+    _, keys, numbers = group_rows(hparams, view.hue)
+    labels = group_rows(hparams, view.hue, "none", named=view.hue).labels
+    name = ", ".join(view.hue)
+    ordered = pd.Categorical(labels, list(dict.fromkeys(labels))).take(numbers)
+    combined = pd.DataFrame({name: ordered}, hparams.index)
+    number_of = dict(zip(hparams.index, numbers.tolist(), strict=True))
+    return {
+        run: Group(keys[number_of[run]], labels[number_of[run]], group.colour)
+        for run, group in colours.groups(view.runs, view.shown, name, combined).items()
+    }
 
 
 class Memo:

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from tbframe._analysis.columns import column_list
 from tbframe._charts.colours import Colours
 from tbframe._util.messages import warn
 from tbframe._util.names import Selection, match_names
@@ -26,7 +27,7 @@ from tbframe._widgets.panels.code import code_of
 from tbframe._widgets.picture import Picture
 from tbframe._widgets.report import html_of
 from tbframe._widgets.sources import FrameOrigin, LogsOrigin
-from tbframe._widgets.view import X_AXES, Memo, Scene, View
+from tbframe._widgets.view import X_AXES, Memo, Scene, View, groups_of
 
 
 class Explorer(Options, Link):
@@ -77,7 +78,7 @@ class Explorer(Options, Link):
         """The selected runs and tags at full resolution, whatever the zoom and the filters.
 
         With smoothing, ``value`` is smoothed and ``raw`` is as logged. The x axis and the
-        hyperparameter in ``hue`` add their columns. While live, it looks at the logs first.
+        hyperparameters in ``hue`` add their columns. While live, it looks at the logs first.
         """
         with self._current() as scene:
             view = scene.view
@@ -146,7 +147,7 @@ class Explorer(Options, Link):
         survey, runs, matches = self._origin.survey, self.runs.value, set(self.runs.matches)
         present = survey.tags(survey.kind, runs)
         options = {name: getattr(self, name) for name in View.__slots__ if name in OPTIONS}
-        options["hue"] = self.hue if self.hue in survey.hparams.columns else None
+        options["hue"] = tuple(name for name in self._hues if name in survey.hparams.columns)
         view = View(
             kind=survey.kind,
             runs=runs,
@@ -157,12 +158,16 @@ class Explorer(Options, Link):
             in_view=self._page["in_view"],
             **options,
         )
-        groups = self._colours.groups(runs, view.shown, view.hue, survey.hparams)
+        groups = groups_of(view, self._colours, survey.hparams)
         return Scene(self._origin, view, groups, self._memo)
+
+    @property
+    def _hues(self) -> list[str]:
+        return column_list("hue", self.hue)
 
     def _parts(self, scene: Scene, panels: list[str]) -> dict[str, Any]:
         """All of the page's state but the panels' content and the notices."""
-        asked_for = [*names_in(self.runs.where), *filter(None, [self.hue])]
+        asked_for = [*names_in(self.runs.where), *self._hues]
         key = scene.is_report, asked_for
         offered = scene.recall("catalog", key, lambda _: catalog(scene, asked_for))
         has_files = isinstance(self._origin, LogsOrigin) and not scene.is_report
@@ -170,6 +175,7 @@ class Explorer(Options, Link):
             **self._page,
             "panel": self._page["panel"] if self._page["panel"] in panels else panels[0],
             "join": self.join if isinstance(self.join, bool | str) else "named",
+            "hue": self._hues,
             "y_ranges": list(self.y_ranges.items()),
             "run_search": self.runs.search,
             "where": self.runs.where,

@@ -40,6 +40,8 @@ def plotted(axes):
         {},
         {"smoothing": 0.9, "x": "active", "hue": "lr", "logy": True, "x_range": (10, 50)},
         {"x": "train/lr", "hue": "lr", "band": False, "logx": True, "ylim": "robust"},
+        {"hue": ["optimizer", "lr"]},
+        {"hue": ["lr", "seed"], "band": False},
         {"x": "wall_time", "hue": "lr", "band": "iqr", "estimator": "median"},
     ],
 )

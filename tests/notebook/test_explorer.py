@@ -261,6 +261,8 @@ def test_an_empty_frame_and_every_tab(explore):
     [
         ({"smoothing": 1}, TraitError, "smoothing.*0.999"),
         ({"x": "time"}, TraitError, "elapsed"),
+        ({"hue": ["lr", "rl"]}, TraitError, "hue='rl' is not a hyperparameter"),
+        ({"hue": 3}, TraitError, "or a list of them"),
         ({"hue": "rl"}, TraitError, "not a hyperparameter. The runs have 'lr'"),
         ({"band": "wide"}, TraitError, "minmax"),
         ({"overlay": ["a", "b"]}, TraitError, "a list of tags for each chart"),

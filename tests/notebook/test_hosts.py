@@ -73,6 +73,23 @@ def explore(lab, arguments, then=""):
     lab.run(f"import tbframe\nview = tbframe.explore({arguments})\n{then}\nview")
 
 
+def test_seeds_are_grouped_by_all_the_other_hyperparameters(lab):
+    explore(lab, "'logs/*', tags='val/loss', hue='optimizer'")
+    colour = lab.root.get_by_role("combobox", name="Colour")
+    colour.select_option(label="optimizer and lr")
+    eventually(lambda: lab.value("view.hue") == ("optimizer", "lr"))
+
+    colour.select_option(label="all but seed")
+    groups = [f"lr={lr}, optimizer={name}" for lr in (0.001, 0.01) for name in ("adam", "sgd")]
+    eventually(lambda: lab.drawn("val/loss") == groups)
+    means = "view.frame.query('step == 2000').groupby(['lr', 'optimizer'])['value'].mean().tolist()"
+    assert [y[-1] for y in lab.drawn("val/loss", "y")] == pytest.approx(lab.value(means))
+    assert len(set(lab.drawn("val/loss", "colour"))) == 4
+
+    colour.select_option(label="by run")
+    eventually(lambda: lab.value("view.hue") is None)
+
+
 def test_filter_pick_smooth_and_read_the_table(lab):
     explore(lab, "'logs/*'", then="view.tags.value = 'val/loss'")
     eventually(lambda: len(lab.drawn("val/loss")) == 12)

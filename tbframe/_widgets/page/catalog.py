@@ -38,7 +38,7 @@ def progress(scene: Scene) -> dict[str, Any]:
 
 
 def selection(scene: Scene, tags: Sequence[str]) -> dict[str, Any]:
-    groups, has_hue = scene.groups, scene.view.hue is not None
+    groups, has_hue = scene.groups, bool(scene.view.hue)
     looks = [
         {"colour": groups[run].colour, "group": groups[run].label if has_hue else None}
         for run in scene.view.runs

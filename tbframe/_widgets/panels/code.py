@@ -74,7 +74,7 @@ def _plot_options(scene: Scene) -> dict[str, Any]:
     options = {
         "runs": view.shown if view.shown != view.runs else None,
         "x": view.x_column if view.x != "step" else None,
-        "hue": view.hue,
+        "hue": view.hue[0] if len(view.hue) == 1 else view.hue or None,
         **(view.estimate if view.is_averaged else {}),
         "logx": view.logx or None,
         "logy": view.logy or None,
@@ -83,7 +83,7 @@ def _plot_options(scene: Scene) -> dict[str, Any]:
         "palette": palette if 0 < len(palette) <= _MOST_COLOURS else None,
     }
     given = {name: value for name, value in options.items() if value is not None}
-    return given | ({"ci": None} if view.hue is not None and not view.band else {})
+    return given | ({"ci": None} if view.hue and not view.band else {})
 
 
 def _charts(view: View) -> list[list[str]]:

@@ -30,10 +30,11 @@ const BANDS = [
 ];
 /** The words in which a training tag and its validation tag differ. */
 const SPLIT = /^(train|training|val|valid|validation|eval|test|epoch|step)$/i;
+const SEED = /(^|[^a-z])seed([^a-z]|$)/i;
 
 export function chartsToolbar({ store, tooltip }) {
   const hasKernel = () => store.kernel !== null;
-  const hasHue = () => store.settings.hue !== null;
+  const hasHue = () => store.settings.hue.length > 0;
   const smoothing = () => ({
     max: MOST_SMOOTHING,
     step: 0.001,
@@ -44,11 +45,12 @@ export function chartsToolbar({ store, tooltip }) {
     TIME_AXES.forEach(([name]) => tags.delete(name));
     return [...TIME_AXES, ...[...tags].map((tag) => [tag, tag])];
   };
-  const hues = () => {
-    const offered = store.catalog.hparams.filter(
-      ({ name, codes }) => codes || name === store.settings.hue,
-    );
-    return [[null, "by run"], ...offered.map(({ name }) => [name, name])];
+  const hues = () => huesOf(store.catalog, store.settings.hue);
+  // As text, since a dropdown tells its values apart by identity.
+  const hue = {
+    ...setting(store, "hue"),
+    get: () => JSON.stringify(store.settings.hue),
+    set: (names) => store.set({ hue: JSON.parse(names) }),
   };
   const bands = () =>
     BANDS.filter(([band]) => hasKernel() || !band || band === store.confirmed.band);
@@ -74,10 +76,7 @@ export function chartsToolbar({ store, tooltip }) {
     checkbox("Log y", "", setting(store, "logy", { y_ranges: [] })),
     checkbox("Ignore outliers", "Fit the y axis to the bulk of the values", robust),
     { node: reset, update: showZoom },
-    shownIf(
-      () => hasKernel() && hues().length > 1,
-      dropdown("Colour", hues, setting(store, "hue")),
-    ),
+    shownIf(() => hasKernel() && hues().length > 1, dropdown("Colour", hues, hue)),
     shownIf(() => hasHue() && bands().length > 1, dropdown("Band", bands, setting(store, "band"))),
     shownIf(
       () => hasKernel() && hasHue() && store.settings.band,
@@ -89,6 +88,23 @@ export function chartsToolbar({ store, tooltip }) {
     ),
     checkbox("Hover lists all", "List every run at the step under the pointer", listsAll),
   );
+}
+
+/** The choices of colour: one hyperparameter, all but the seeds, or the present ones and one more. */
+function huesOf({ hparams }, present) {
+  const differing = hparams.filter(({ codes }) => codes).map(({ name }) => name);
+  const others = differing.filter((name) => !present.includes(name));
+  const lists = [
+    ...differing.map((name) => [name]),
+    present,
+    ...others.map((name) => [...present, name]),
+  ];
+  const choices = new Map(lists.map((names) => [JSON.stringify(names), names.join(" and ")]));
+  choices.delete("[]");
+  const unseeded = differing.filter((name) => !SEED.test(name));
+  if (unseeded.length > 1 && unseeded.length < differing.length)
+    choices.set(JSON.stringify(unseeded), "all but seed");
+  return [["[]", "by run"], ...choices];
 }
 
 /** The lists of tags that measure one thing on different data. */
