@@ -202,7 +202,7 @@ class Explorer(Options, Link):
             offer = ""
             with self._failures.catching("draw the selection"):
                 parts["content"] = {panel: content_of(panel, scene)}
-                offer = offer_to_join(scene) if panel == "charts" else ""
+                offer = offer_to_join(scene) if panel in ("charts", "table", "sweep") else ""
             notices = notices_of(scene, self._failures, self.tags.value, self.live)
             parts["notices"] = notices | {"offer_to_join": offer}
             self._publish(parts)
@@ -217,6 +217,10 @@ class Explorer(Options, Link):
         parts["settings"]["focus"] = focus
         parts["content"] = {panel: content_of(panel, scene) for panel in panels}
         parts["notices"] = notices_of(scene, Failures(), tags, live=False)
+        if offer := offer_to_join(scene):
+            parts["notices"]["warnings"].append(
+                f"{offer} This report counts them as separate runs."
+            )
         return parts
 
     @contextmanager

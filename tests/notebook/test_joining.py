@@ -19,6 +19,9 @@ FRAMEWORKS = Path(__file__).parents[1] / "data" / "frameworks"
 def test_a_note_offers_to_join_and_every_panel_works(explore, name, trainings):
     view = explore(FRAMEWORKS / name)
     assert "parts of one training" in sent(view, "notices")["offer_to_join"]
+    panel(view, "sweep")
+    assert "parts of one training" in sent(view, "notices")["offer_to_join"]
+    assert not sent(view, "notices")["failures"]
     change(view, join=True)
     assert not sent(view, "notices")["offer_to_join"]
     assert len(sent(view, "catalog")["runs"]) == trainings

@@ -3,6 +3,7 @@
 import io
 import math
 import wave
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 from PIL import Image
 from tensorboardX import SummaryWriter
 
+from tbframe.errors import PoolingWarning
 from tests.events import summary, write
 from tests.notebook.browser import eventually
 from tests.notebook.filter_cases import BAD_CONDITIONS, CONDITIONS, FRAME, SEARCHES
@@ -17,6 +19,8 @@ from tests.notebook.hostile import check_names_stay_text, write_hostile_names
 from tests.notebook.page import frame_of
 
 expect = pytest.importorskip("playwright.sync_api").expect
+
+FRAMEWORKS = Path(__file__).parents[1] / "data" / "frameworks"
 
 
 def with_tags(frame, *tags):
@@ -183,6 +187,14 @@ def test_a_band_counts_the_runs_at_its_step_and_leaves_the_curve_its_room(report
     assert screen.drawn("loss", "y") == [[12, 6]]
 
 
+def test_an_average_of_smoothed_lines_says_so(report):
+    screen = report(
+        frame_of({"a": [1.0, 1.0], "b": [3.0, 3.0]}, lr=[1, 1]), hue="lr", smoothing=0.5
+    )
+    screen.page.mouse.move(*screen.place("loss", 0.5, 0.5))
+    expect(screen.tooltip.locator("th")).to_have_text(["", "smoothed", "step"])
+
+
 def test_tags_share_a_chart(report):
     screen = report(with_tags(frame_of({"a": [1.0, 2.0]}), "lr", "train/loss", "val_loss"))
     screen.root.get_by_label("Train with val").check()
@@ -251,6 +263,32 @@ def test_the_sweep_ranks_hyperparameters_and_brushing_selects(report):
     screen.drag("lr", (0.55, 0.01), (0.95, 0.5))
     screen.open_tab("Charts")
     eventually(lambda: screen.drawn("loss") == ["r4", "r5", "r6", "r7"])
+
+
+def test_the_sweep_has_only_the_values_of_runs_with_a_score_and_centres_their_dots(report):
+    frame = frame_of({"a": [1.0], "b": [2.0], "c": [3.0], "d": [4.0]}, lr=[1, 2, 2, None])
+    screen = report(frame.assign(tag=["loss"] * 3 + ["other"]), tags="loss")
+    screen.open_tab("Sweep")
+    [a], [b], [c] = eventually(lambda: screen.drawn("lr", "x"))
+    assert (a, (b + c) / 2) == pytest.approx((0, 1))
+    assert b != c
+    assert screen.chart("lr")["x"]["range"] == [-0.5, 1.5]
+
+
+def test_a_tall_image_fits_with_its_caption_and_its_long_tag_is_whole(report, tmp_path):
+    tag = "train/sequential/dense_1/kernel/image"
+    with SummaryWriter(tmp_path / "logs" / "a") as writer:
+        writer.add_image(tag, np.zeros((3, 64, 8)), 0)
+    screen = report(tmp_path / "logs")
+    expect(screen.panel.locator("img")).to_have_js_property("naturalHeight", 64)
+    expect(screen.panel.locator("figcaption")).to_be_in_viewport(ratio=1)
+    assert screen.panel.get_by_role("combobox").bounding_box()["width"] > 6 * len(tag)
+
+
+def test_a_report_says_that_runs_look_like_parts_of_one_training(report, recwarn):
+    screen = report(FRAMEWORKS / "keras")
+    expect(screen.root).to_contain_text("This report counts them as separate runs.")
+    assert not [each for each in recwarn if each.category is PoolingWarning]
 
 
 def test_histograms_images_audio_text_and_pr_curves(report, tmp_path):

@@ -24,6 +24,14 @@ def test_the_table_covers_runs_that_are_not_selected_and_is_never_smoothed(explo
     assert (column["min"], column["min_step"]) == ([1, 5, 7], [1, 0, 0])
 
 
+@pytest.mark.parametrize("best", ["val_loss", "Eval/Loss", "loss/validation", "testLoss"])
+def test_the_first_score_is_on_held_out_data(explore, best):
+    frame = frame_of({"a": [1.0, 2.0], "b": [2.0, 3.0]}, lr=[1, 2])
+    tags = ["Critic_value_loss", "evaluation_loss_vs_iterations", best]
+    scores = panel(explore(pd.concat(frame.assign(tag=tag) for tag in tags)), "sweep")["scores"]
+    assert [score["tag"] for score in scores if score["is_default"]] == [best]
+
+
 def test_importance_is_the_accessors(sweep, explore):
     [score] = panel(explore(sweep, tags="val/loss"), "sweep")["scores"]
     expected = pd.read_tfevents(sweep, hparams=True).tb.importance("val/loss", "min")

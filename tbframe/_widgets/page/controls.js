@@ -53,7 +53,14 @@ export function dropdown(text, choices, binding) {
     }
     if (select.selectedIndex !== values.indexOf(value))
       select.selectedIndex = values.indexOf(value);
+    select.title = select.value; // It may be cut short.
   });
+}
+
+/** A dropdown with room for long tags, which tend to differ only at their ends. */
+export function wide(component) {
+  component.node.classList.add("tbframe-wide");
+  return component;
 }
 
 export function searchBox(placeholder, binding) {

@@ -34,6 +34,12 @@ export function keepingEnd(name) {
   return element("span.keep-end", { title: name }, ...spans);
 }
 
+/** A name that wraps after its separators, rather than within a word or a number. */
+export function wrapping(name) {
+  const pieces = name.split(/(?<=[,;/_])/).flatMap((piece) => [piece, element("wbr")]);
+  return element("span.wrapping", {}, ...pieces);
+}
+
 export function download(name, blob) {
   const href = URL.createObjectURL(blob);
   element("a", { href, download: name.replace(/[^\p{L}\p{N}.+=-]+/gu, "_") }).click();

@@ -14,7 +14,8 @@ from tbframe._widgets.view import Scene
 
 _MOST_SCORES = 12
 _MOST_HPARAMS = 48
-_HELD_OUT = re.compile(r"val|test", re.IGNORECASE)
+#: Whole words only, which leaves out ``value_loss`` and Keras's ``evaluation_loss_vs_iterations``.
+_HELD_OUT = re.compile(r"(?<![a-z])(?i:val|valid|validation|eval|test)(?![a-z])")
 
 
 def content(scene: Scene) -> dict[str, Any]:
@@ -50,9 +51,10 @@ def _shares(
     """As ``df.tb.importance`` gives them, from a frame with one point for each run."""
     scores = np.where(np.isfinite(column["last"]), column[statistic], np.nan)
     # Under other names, so that a hyperparameter called "step" or "value" clashes with nothing.
+    # Runs too, or each score would warn of parts of a training. The page has a note for that.
     aliases = {f"_{at}": name for at, name in enumerate(hparams.columns)}
     points = hparams.set_axis(list(aliases), axis=1).assign(
-        run=hparams.index, tag="score", step=0, value=scores
+        run=[f"_{at}" for at in range(len(hparams))], tag="score", step=0, value=scores
     )
     points = points[~np.isnan(column["last_step"])].reset_index(drop=True)
     if points.empty or not aliases:

@@ -56,6 +56,8 @@ export function tableOf(points, chosen, { xName, yName = "value" }) {
   );
   const listed = points.slice(first, first + MOST_ROWS);
   const hasRaw = listed.some(({ line, cross }) => line.raw && !cross);
+  // An average has no raw value beside it to show that it is of smoothed lines.
+  const alone = listed.some(({ line }) => line.smoothing) ? "smoothed" : yName;
   const formatX = xName === "wall_time" ? formatTime : formatValue;
   const rows = listed.map((point) => {
     const { line, at, cross } = point;
@@ -67,7 +69,7 @@ export function tableOf(points, chosen, { xName, yName = "value" }) {
   });
   const rest = points.length - listed.length;
   return {
-    headings: [...(hasRaw ? ["smoothed", "raw"] : [yName]), xName],
+    headings: [...(hasRaw ? ["smoothed", "raw"] : [alone]), xName],
     rows,
     notes: rest ? [`and ${rest} more`] : points.length === 1 ? bandNotes(points[0]) : [],
   };

@@ -3,7 +3,7 @@
 // Their content has the `tags` on offer, and a list of `entries`, each for one `tag`, with its
 // `steps` and its `items`. A kernel sends the items of one tag and step; a report holds several.
 
-import { bar, dropdown, shownIf, slider } from "../controls.js";
+import { bar, dropdown, shownIf, slider, wide } from "../controls.js";
 import { formatCount } from "../format.js";
 
 export class Focus {
@@ -29,7 +29,7 @@ export class Focus {
     // At its end the slider means the latest step, whichever that comes to be.
     const move = (to) => this.#set({ step: to < steps().length - 1 ? steps()[to] : null });
     this.toolbar = bar(
-      shownIf(() => tags().length, dropdown("Tag", tags, tag)),
+      shownIf(() => tags().length, wide(dropdown("Tag", tags, tag))),
       shownIf(
         () => hasSteps && steps().length,
         slider("Step", scale, { get: place, set: move, isWaiting }),

@@ -1,6 +1,6 @@
 // A card for each run, with its samples at a step: what images, audio and text have in common.
 
-import { changeDetector, element, swatch } from "../dom.js";
+import { changeDetector, element, swatch, wrapping } from "../dom.js";
 import { formatCount } from "../format.js";
 import { Focus } from "./focus.js";
 
@@ -25,7 +25,8 @@ export function gallery({ store, signal }, panel, show) {
     });
     const cut =
       count > samples.length ? `, ${samples.length} of ${formatCount(count)} samples` : "";
-    const name = element("div", { title: run }, swatch(store.colourOf(run)), store.labelOf(run));
+    const label = wrapping(store.labelOf(run));
+    const name = element("div", { title: run }, swatch(store.colourOf(run)), label);
     const details = element("div.note", {}, `step ${formatCount(step)}${cut}`);
     const pointing = {
       onpointerenter: () => store.highlight([run]),

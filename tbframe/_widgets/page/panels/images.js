@@ -10,7 +10,8 @@ export function imagesPanel(page) {
   return gallery(page, "images", ({ bytes, type }, src, caption) => {
     const image = element("img", { src, alt: caption });
     // Blurring helps an image that is shrunk, and harms one that is enlarged.
-    image.onload = () => image.classList.toggle("tbframe-pixels", image.naturalWidth < image.width);
+    const isEnlarged = () => image.naturalWidth < image.width && image.naturalHeight < image.height;
+    image.onload = () => image.classList.toggle("tbframe-pixels", isEnlarged());
     const onclick = () => open(page.root, new Blob([bytes], { type }), image, caption);
     return element("button", { type: "button", title: "Open at full size", onclick }, image);
   });

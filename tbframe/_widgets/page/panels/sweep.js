@@ -3,9 +3,9 @@
 
 import { Grid } from "../chart/grid.js";
 import { savePng } from "../chart/save.js";
-import { bar, checkbox, dropdown, setting } from "../controls.js";
+import { bar, checkbox, dropdown, setting, wide } from "../controls.js";
 import { button, element } from "../dom.js";
-import { plural } from "../format.js";
+import { formatValue, plural } from "../format.js";
 import { valueOf } from "../sidebar/filters.js";
 import { STATISTICS } from "./table.js";
 
@@ -15,7 +15,8 @@ const MOST_LEVELS = 6;
 /** Numbers that span this ratio get a log axis. */
 const LOG_RATIO = 50;
 const LONGEST_LABEL = 14;
-const GOLDEN_RATIO = 0.618034;
+/** As shares of the room between two labels: from one dot to the next, and the most for all. */
+const [DOT_GAP, MOST_SPREAD] = [0.06, 0.5];
 
 export function sweepPanel(page) {
   const { store, root } = page;
@@ -32,10 +33,12 @@ export function sweepPanel(page) {
   };
   const toolbar = bar(
     dropdown("Score", () => STATISTICS, { get: statistic, set: choose("statistic") }),
-    dropdown("of", () => scores().map(({ tag }) => [tag, tag]), {
-      get: () => score()?.tag,
-      set: choose("tag"),
-    }),
+    wide(
+      dropdown("of", () => scores().map(({ tag }) => [tag, tag]), {
+        get: () => score()?.tag,
+        set: choose("tag"),
+      }),
+    ),
     checkbox("Log y", "", setting(store, "logy", { y_ranges: [] })),
   );
   const note = element("div.note");
@@ -53,8 +56,9 @@ export function sweepPanel(page) {
 
   function draw(card, { key: name, share }) {
     const hparam = store.catalog.hparams.find((each) => each.name === name);
-    const { place, axis } = layoutOf(hparam);
-    dots.set(name, dotsOf(store, score(), statistic(), hparam, place));
+    const scored = scoredRuns(store, score(), hparam);
+    const { place, axis } = layoutOf(hparam, scored);
+    dots.set(name, dotsOf(store, score(), statistic(), scored, place));
     const save = button("PNG", "Save a picture", () =>
       savePng(`${score().tag} by ${name}`, card.plot, [], root),
     );
@@ -94,7 +98,7 @@ export function sweepPanel(page) {
 
 function importanceBar(share) {
   if (share === null) return element("span", {}, "importance unknown: too few runs");
-  const title = "The share of the score's variance that this hyperparameter explains";
+  const title = "The share of the score's variance that this hyperparameter explains by itself";
   return element(
     "span",
     { title },
@@ -103,40 +107,55 @@ function importanceBar(share) {
   );
 }
 
-/** The x `axis` for a hyperparameter, and the `place` on it of a value of the run at a row. */
-function layoutOf({ values }) {
+/** The runs that pass the filters and have the score, each with its `row` and its `value`. */
+function scoredRuns(store, score, hparam) {
+  const matching = new Set(store.matchingRuns);
+  return store.contents.sweep.runs
+    .map((run, row) => ({ run, row, value: valueOf(hparam, store.places.get(run)) }))
+    .filter(({ run, row }) => matching.has(run) && !Number.isNaN(score.last_step[row]));
+}
+
+/** The x `axis` for the values that the scored runs have, and the `place` on it of such a run. */
+function layoutOf(hparam, scored) {
+  // Shuffled, since the order of the names would draw slopes that mean nothing.
+  const turn = ({ row }) => Math.abs(1e4 * Math.sin(row ** 2 + 1)) % 1;
+  const shuffled = scored.toSorted((a, b) => turn(a) - turn(b));
+  const byValue = Map.groupBy(shuffled, ({ value }) => value);
+  const values = hparam.values.filter((value) => !scored.length || byValue.has(value));
   if (values.length > MOST_LEVELS && values.every(({ number }) => number !== null)) {
     const [low, high] = [values[0].number, values.at(-1).number];
     return {
-      place: ({ number }) => number,
+      place: ({ value }) => value.number,
       axis: { logx: low > 0 && high / low >= LOG_RATIO, xPadding: 0.05 },
     };
   }
-  const shorten = (label) =>
-    label.length > LONGEST_LABEL ? `…${label.slice(1 - LONGEST_LABEL)}` : label;
+  const shorten = (label, number) => {
+    if (label.length <= LONGEST_LABEL) return label;
+    return number === null ? `…${label.slice(1 - LONGEST_LABEL)}` : formatValue(number);
+  };
   const levels = new Map(values.map((value, level) => [value, level]));
   return {
     // Spread sideways, or runs with like scores would hide each other.
-    place: (value, row) => levels.get(value) + 0.4 * (((row * GOLDEN_RATIO) % 1) - 0.5),
+    place: (each) => {
+      const alike = byValue.get(each.value);
+      const gap = Math.min(DOT_GAP, MOST_SPREAD / alike.length);
+      return levels.get(each.value) + gap * (alike.indexOf(each) - (alike.length - 1) / 2);
+    },
     axis: {
-      xLabels: values.map(({ label }) => shorten(label ?? "none")),
+      xLabels: values.map(({ label, number }) => shorten(label ?? "none", number)),
       xRange: [-0.5, values.length - 0.5],
     },
   };
 }
 
 /** A line of one point for each run that has the score. The selected come last, to lie on top. */
-function dotsOf(store, score, statistic, hparam, place) {
-  const matching = new Set(store.matchingRuns);
-  const dots = store.contents.sweep.runs.flatMap((run, row) => {
-    if (!matching.has(run) || Number.isNaN(score.last_step[row])) return [];
-    const value = valueOf(hparam, store.places.get(run));
-    const [x, y] = [[place(value, row)], [score[statistic][row]]];
+function dotsOf(store, score, statistic, scored, place) {
+  const dots = scored.map((each) => {
+    const { run, row, value } = each;
+    const [x, y] = [[place(each)], [score[statistic][row]]];
     const colour = store.selected.has(run) ? store.colourOf(run) : UNSELECTED;
     const crosses = Number.isFinite(score.last[row]) ? null : [x, y];
-    return [
-      { run, x, y, colour, crosses, label: store.labelOf(run), xLabel: value.label ?? "none" },
-    ];
+    return { run, x, y, colour, crosses, label: store.labelOf(run), xLabel: value.label ?? "none" };
   });
   return dots.sort((a, b) => store.selected.has(a.run) - store.selected.has(b.run));
 }

@@ -1,7 +1,7 @@
 // A row for each run in the list, and a column for each selected tag and each hyperparameter that
 // differs. A click on a row selects the run, or deselects it.
 
-import { changeDetector, element, keepingEnd, swatch } from "../dom.js";
+import { changeDetector, element, keepingEnd, swatch, wrapping } from "../dom.js";
 import { formatCount, formatValue } from "../format.js";
 import { valueOf } from "../sidebar/filters.js";
 
@@ -73,7 +73,7 @@ export function tablePanel({ store, signal }) {
     if (hparams.length > MOST_HPARAMS)
       remarks.push(`The first ${MOST_HPARAMS} of ${hparams.length} hyperparameters are listed.`);
     note.textContent =
-      remarks.join(" ") || "Click a row to select its run. Values are never smoothed.";
+      remarks.join(" ") || "Click a row to select or deselect its run. Values are never smoothed.";
   }
   scroller.addEventListener("focusout", () => store.changed());
   return { node: element("div.panel", {}, scroller, note), update };
@@ -116,7 +116,9 @@ function runColumn(store) {
     key: "run",
     title: "run",
     rank: (run) => store.places.get(run),
-    cell: (run) => [element("div", { title: run }, swatch(colour(run)), store.labelOf(run))],
+    cell: (run) => [
+      element("div", { title: run }, swatch(colour(run)), wrapping(store.labelOf(run))),
+    ],
   };
 }
 
