@@ -27,6 +27,7 @@ from tbframe._analysis.series import (
     lay_out_points,
     run_constants,
     series_columns,
+    without_placeholders,
 )
 from tbframe._util.arrays import group_starts
 from tbframe._util.messages import check_choice, some, warn
@@ -50,6 +51,8 @@ def wide(frame: pd.DataFrame, duplicates: str = "last") -> pd.DataFrame:
     fresh = changes(steps)
     fresh[layout.starts] = True
     if not fresh.all():
+        if (real := without_placeholders(frame, positions(frame, "step") == 0)) is not frame:
+            return wide(real, duplicates)
         if duplicates == "raise":
             repeat = frame.iloc[layout.rows(np.flatnonzero(~fresh))[0]]
             raise ValueError(

@@ -207,9 +207,10 @@ def need_constants(frame: pd.DataFrame, keys: Sequence[str]) -> None:
         )
 
 
-def without_placeholders(frame: pd.DataFrame) -> pd.DataFrame:
+def without_placeholders(frame: pd.DataFrame, among: Mask | bool = True) -> pd.DataFrame:
     """Drop the ``hp_metric`` of -1 that Lightning logs at step 0, where a run has a real one."""
-    tagged = np.flatnonzero((frame["tag"] == "hp_metric").to_numpy(dtype=bool, na_value=False))
+    is_tagged = (frame["tag"] == "hp_metric").to_numpy(dtype=bool, na_value=False)
+    tagged = np.flatnonzero(is_tagged & among)
     if not len(tagged):
         return frame
     points = frame.take(tagged)

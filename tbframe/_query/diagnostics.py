@@ -3,13 +3,17 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from tbframe._events.collector import Series
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
+from tbframe._kinds.graphs import GRAPH_PLUGINS
 from tbframe._query.problems import Problem
+from tbframe._runs.pieces import surviving
 from tbframe._runs.restarts import verdict_of
 from tbframe._runs.run import Run
-from tbframe._util.arrays import group_starts
+from tbframe._util.arrays import Array, group_starts
 from tbframe._util.messages import plural, some, warn
 from tbframe._util.names import natural_key
 from tbframe.errors import CacheWarning, RestartWarning
@@ -41,7 +45,11 @@ class Diagnostics:
     #: The runs that keep steps which go backward within a file.
     backward: set[str] = field(default_factory=set)
 
-    def note_losses(self, lost: Pieces, runs: list[Run], tags: list[Series], store: Store) -> None:
+    def note_losses(
+        self, lost: Pieces, every: Pieces, runs: list[Run], tags: list[Series], store: Store
+    ) -> None:
+        """``every`` has all the pieces of these runs and tags, among them those that cut."""
+        lost = lost.take(~_are_restated(lost, every, runs, store))
         starts = group_starts(lost["run"]).tolist()
         for span in map(slice, starts, [*starts[1:], len(lost)]):
             run = runs[lost["run"][span.start]]
@@ -89,3 +97,30 @@ class Diagnostics:
                 f"refresh() to bring every run up to date."
             )
             warn(CacheWarning(message))
+
+
+def _are_restated(lost: Pieces, every: Pieces, runs: list[Run], store: Store) -> Array:
+    """Which lone values an ``extra`` file only said again, so that nothing is lost.
+
+    Lightning's ``validate`` and ``test`` log the same ``epoch``, and each Keras ``fit`` its model.
+    """
+    cutters = zip(lost["run"].tolist(), lost["by"].tolist(), strict=True)
+    found = np.array(
+        [verdict_of(runs[run], store).roles[by] == "extra" for run, by in cutters], bool
+    )
+    if not found.any():
+        return found
+    columns = ["run", "tag", "step", "value"]
+    lone = surviving(every.take(every["min_step"] == every["max_step"]))
+    kept = set(zip(*(column.tolist() for column in lone.load(columns).values()), strict=True))
+    rows = zip(
+        *(column.tolist() for column in lost.take(found).load(columns).values()), strict=True
+    )
+    for at in found.nonzero()[0].tolist():
+        kind, tag = lost.series[lost["written"][at]]
+        own = [next(rows) for _ in range(lost["count"][at])]
+        if kind == "scalars":
+            found[at] = kept.issuperset(own)
+        else:
+            found[at] = lost.files[lost["file"][at]].plugins().get(tag) in GRAPH_PLUGINS
+    return found

@@ -139,9 +139,9 @@ class Plan:
         if not keep_all:
             # Judged before narrowing, which would make it depend on where pieces happen to end.
             said.backward |= {runs[at].name for at in runs_going_backward(pieces)}
-        pieces = self._bounded(narrow(runs, pieces) if narrow else pieces)
-        if (left := surviving(pieces)) is not pieces:
-            said.note_losses(superseded(pieces), runs, tags, self._snapshot.store)
+        chosen = self._bounded(narrow(runs, pieces) if narrow else pieces)
+        if (left := surviving(chosen)) is not chosen:
+            said.note_losses(superseded(chosen), pieces, runs, tags, self._snapshot.store)
         return left
 
     def hparams(self, *, quiet: bool = False) -> pd.DataFrame:

@@ -357,3 +357,21 @@ def test_following_any_folder_equals_reading_it(logs, corpus, scanner, restarts)
     pd.testing.assert_frame_equal(
         frame, tbframe.read_tfevents(logs, cache=False, restarts=restarts)
     )
+
+
+def test_a_value_that_is_only_logged_again_goes_without_a_warning(logs):
+    """As by Lightning's ``fit``, ``validate`` and ``test``."""
+    passes = [points(tag, [30], 0.5) + points("epoch", [30], 3) for tag in ("val", "test")]
+    write_files(logs, [points("val", [9, 19, 29]) + points("epoch", [9, 19, 29]), *passes])
+    expected = {"epoch": [9, 19, 29, 30], "test": [30], "val": [9, 19, 29, 30]}
+    assert steps_by_tag(read_every_way(logs)) == expected
+    write_files(logs, [points("test", [30], 0.7) + points("epoch", [30], 3)], first=3)
+    with pytest.warns(tbframe.RestartWarning, match="Dropped 1 value .*'logs': 'test' at step 30"):
+        read_every_way(logs)
+
+
+def test_a_placeholder_never_hides_a_validation_that_came_before_it(logs):
+    write_files(
+        logs, [PLACEHOLDER + points("hp_metric", [0], 2), PLACEHOLDER + points("hp_metric", [3])]
+    )
+    assert read_every_way(logs).tb.wide()["hp_metric"].tolist() == [2, 1]

@@ -29,8 +29,8 @@ def graph(name):
     return GraphDef(node=[{"name": name, "op": "Const"}])
 
 
-def logged(plugin, data):
-    return tensor("model", 0, plugin=plugin, dtype=7, string_val=[data])
+def logged(plugin, data, time=None):
+    return tensor("model", 0, time, plugin=plugin, dtype=7, string_val=[data])
 
 
 @pytest.mark.parametrize("folder", ["models/torch", "writers/tf1"])
@@ -67,6 +67,16 @@ def test_keras_3_with_a_model_inside_a_model():
 def test_the_accessor_takes_a_graph_for_one_point():
     frame = tbframe.read_tfevents(DATA / "models", kind="graphs")
     assert len(frame.tb.select(steps="last")) == len(frame.tb.downsample(1)) == len(frame) == 12
+
+
+def test_a_model_that_each_fit_logs_again_is_copied_once_without_a_warning(tmp_path):
+    layers = [{"class_name": "InputLayer", "name": "x", "config": {}}]
+    model = json.dumps({"class_name": "Functional", "config": {"layers": layers}}).encode()
+    for fit in range(2):
+        record = logged("graph_keras_model", model, time=T0 + 100 * fit)
+        write(tmp_path / "logs", record, name=f"tfevents.{fit}")
+    tbframe.Logs(tmp_path / "logs").copy(tmp_path / "copy")
+    assert nodes(tmp_path / "copy", "name") == [["x"]]
 
 
 def test_keras_2(tmp_path):
