@@ -65,7 +65,7 @@ def hparam_columns(
     plain, texts = [], {}
     for key, dtype in zip(keys, table.dtypes[keys], strict=True):
         if dtype.kind == "O" and pd.api.types.infer_dtype(table[key]) == "string":
-            texts[key] = _categorical(table[key].array.take(rows))
+            texts[key] = _categorical(table[key].take(rows))
         else:
             plain.append(key)
     # Columns of one dtype stay joined; with over 100 apart, pandas warns at each new column.
@@ -75,10 +75,10 @@ def hparam_columns(
     return columns[keys].set_axis([labels[key] for key in keys], axis=1).set_axis(names[rows])
 
 
-def _categorical(texts: Any) -> Any:
+def _categorical(texts: pd.Series) -> Any:
     """Text takes a byte a row this way."""
-    codes, distinct = pd.factorize(texts)
-    names = sorted(distinct := distinct.tolist(), key=natural_key)
+    codes, found = pd.factorize(texts)
+    names = sorted(distinct := found.tolist(), key=natural_key)
     places = {name: place for place, name in enumerate(names)}
     order = np.array([*map(places.get, distinct), -1])
     return pd.Categorical.from_codes(order[codes], pd.Index(names, dtype=str), validate=False)
