@@ -534,7 +534,7 @@ class TensorBoardAccessor:
         smoothing: float = 0.0,
         x: str = "step",
         logy: bool = False,
-        hue: str | None = None,
+        hue: str | Sequence[str] | None = None,
         band: bool | str = True,
         logx: bool = False,
         ylim: Literal["robust"] | None = None,

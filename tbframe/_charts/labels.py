@@ -97,11 +97,15 @@ def shortened(names: Sequence[str]) -> list[str]:
 def _without(pieces: list[str], shared: set[str]) -> str:
     kept: list[str] = []
     parts = pairwise([*pieces[1::2], ""])
+    opening = ""
     for mark, (part, following) in zip(pieces[::2], parts, strict=True):
+        # What is left of a setting stays apart from the one before it.
+        opening = mark if _SEPARATORS[0].match(mark) else opening
         # In lr_0.01, the word says what the number is.
         names_a_number = part.isalpha() and following[:1].isdigit() and following not in shared
         if part not in shared or names_a_number:
-            kept += mark, part
+            kept += opening or mark, part
+            opening = ""
     return "".join(kept[1:])
 
 

@@ -126,7 +126,8 @@ def _add_report(group: Any) -> None:
     add("--logy", action="store_true", help="a logarithmic y axis")
     add("--logx", action="store_true", help="a logarithmic x axis")
     add("-x", default="step", help="step (the default), wall_time, elapsed, active, or a tag")
-    add("--by", metavar="NAME", help="average the runs that share this hyperparameter")
+    add("--by", action="append", metavar="NAME",
+        help="average the runs that share this hyperparameter; may be repeated")  # fmt: skip
     for name in ("runs", "tags"):
         add(f"--{name}", action="append", metavar="NAME", help=_NAME_HELP)
     add("--restarts", choices=_RESTARTS, default="drop", help="default: drop")

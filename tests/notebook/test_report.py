@@ -28,6 +28,7 @@ def test_media_beyond_the_budget_are_left_out_the_latest_last(tmp_path, explore)
     assert entry["remarks"] == ["The report holds 2 of the 4 steps that these runs logged."]
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # As Python does outside pytest.
 def test_the_command_writes_every_tag_of_the_chosen_runs(sweep, capsys):
     write(sweep / "more", *(curve([0], f"t{n}") for n in range(5)))
     assert main(["report", "logs", "-o", "r.html", "--runs", "more", "--smooth", "0.5"]) == 0
@@ -54,3 +55,9 @@ def test_the_command_reports_damage_and_bad_options(tmp_path, capsys, options, s
     assert main(["report", str(tmp_path / "logs"), "-o", str(output), *options]) == status
     assert message in capsys.readouterr().err
     assert output.exists() == (status == 0)
+
+
+def test_the_command_groups_by_several_hyperparameters(sweep):
+    assert main(["report", "logs", "-o", "r.html", "--by", "lr", "--by", "optimizer"]) == 0
+    parts = report_parts((sweep.parent / "r.html").read_text(encoding="utf-8"))
+    assert parts["settings"]["hue"] == ["lr", "optimizer"]

@@ -89,6 +89,7 @@ def test_labels_replace_names_values_and_columns(sweep):
         (["sweep/a", "sweep/b"], ["sweep/a", "sweep/b"]),
         ([f"lr={lr},optimizer=adam,seed={n}" for lr, n in [(0.01, 1), (0.1, 2)]],
          ["lr=0.01,seed=1", "lr=0.1,seed=2"]),
+        ([f"seed={n},augment=randaugment_m{n}" for n in (1, 2)], ["seed=1,m1", "seed=2,m2"]),
         ([f"{job}/lightning_logs/version_0" for job in (1, 2)], ["1", "2"]),
         ([f"resnet50_imagenet_lr_{lr}_batch_256_final" for lr in ("1e-05", "3e-05")],
          ["lr_1e-05", "lr_3e-05"]),
