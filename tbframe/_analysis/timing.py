@@ -31,6 +31,9 @@ _USUAL_PAUSES = 10
 #: often write in bursts.
 _BURST = 10.0
 
+#: The x axes other than tags.
+X_AXES = ("step", "elapsed", "active", "wall_time")
+
 
 def with_time(frame: pd.DataFrame, *, max_gap: float | None = None) -> pd.DataFrame:
     """Return the frame with ``elapsed`` and ``active``, in seconds since each run's first row."""

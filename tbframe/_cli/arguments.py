@@ -22,6 +22,7 @@ from tbframe._runs.snapshot import ON_CORRUPT
 from tbframe._storage.urls import without_credentials
 from tbframe._util.messages import printable
 
+_X_HELP = "step (the default), wall_time, elapsed, active, or a tag"
 _NAME_HELP = "an exact name, else a glob; may be repeated"
 _RESTARTS, _ONE_ATTEMPT = ("drop", "keep", "split"), ("drop", "split")
 _JOINS: dict[str, bool | str] = {"both": True, "subfolders": "subfolders", "resumes": "resumes"}
@@ -107,8 +108,7 @@ def _add_plot(group: Any) -> None:
     add("--smooth", type=float, metavar="WEIGHT", help="as TensorBoard's slider, from 0 to below 1")
     add("--logy", action="store_true", help="a logarithmic y axis")
     add("--logx", action="store_true", help="a logarithmic x axis")
-    add("-x", choices=("step", "wall_time", "elapsed", "active"), default="step",
-        help="default: step")  # fmt: skip
+    add("-x", default="step", help=_X_HELP)
     add("--by", action="append", metavar="NAME",
         help="average the runs that share this hyperparameter; may be repeated")  # fmt: skip
     add("-o", "--output", metavar="FILE", help=f"write a picture: {', '.join(PICTURES)}")
@@ -125,7 +125,7 @@ def _add_report(group: Any) -> None:
     add("--smooth", type=float, default=0.0, metavar="WEIGHT", help="from 0 to 0.999")
     add("--logy", action="store_true", help="a logarithmic y axis")
     add("--logx", action="store_true", help="a logarithmic x axis")
-    add("-x", default="step", help="step (the default), wall_time, elapsed, active, or a tag")
+    add("-x", default="step", help=_X_HELP)
     add("--by", action="append", metavar="NAME",
         help="average the runs that share this hyperparameter; may be repeated")  # fmt: skip
     for name in ("runs", "tags"):

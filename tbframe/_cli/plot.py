@@ -11,6 +11,8 @@ import pandas as pd
 
 from tbframe import _analysis
 from tbframe._accessor import TensorBoardAccessor
+from tbframe._analysis.columns import OWN_COLUMNS, free_name
+from tbframe._analysis.timing import X_AXES
 from tbframe._charts.build import chart_of
 from tbframe._cli.commands import follower_of, query_of, unopened
 from tbframe._cli.drawing import Screen, draw
@@ -36,6 +38,8 @@ def plot(arguments: Namespace) -> None:
     if arguments.logx and x == "wall_time":
         raise ValueError("--logx does not go with -x wall_time. Use -x elapsed.")
     query = replace(query_of(arguments), hparams=arguments.by or False)
+    if x not in X_AXES and query.tags:
+        query = replace(query, tags=[*query.tags, x])
     # Warnings go below the chart, which would push them off the screen.
     said: list[Warning] = []
     try:
@@ -82,12 +86,18 @@ def _show(frame: pd.DataFrame, arguments: Namespace, said: list[Warning]) -> Non
     for name in arguments.by or ():
         if name not in frame.columns:
             raise ValueError(f"No run has the hyperparameter {name!r}, which --by names.")
+    x = arguments.x
+    if x not in X_AXES:
+        frame = _analysis.with_tag(frame, x, interpolate=True)
+        frame, x = frame[frame["tag"] != x], free_name(x, "tag", OWN_COLUMNS)
+        if frame.empty:
+            raise ValueError(f"-x {arguments.x} leaves no other tag to draw. Add one with --tags.")
     if arguments.smooth:
         frame = _analysis.smooth(frame, arguments.smooth)
     if arguments.output:
-        _save(frame, arguments)
+        _save(frame, x, arguments)
         return
-    chart = chart_of(frame, x=arguments.x, hue=arguments.by or (), check_pooling=True)
+    chart = chart_of(frame, x=x, hue=arguments.by or (), check_pooling=True)
     screen = Screen.of_stdout()
     if screen.height:
         lines = sum(math.ceil(len(complaint("warning", str(w))) / screen.width) for w in said)
@@ -96,11 +106,11 @@ def _show(frame: pd.DataFrame, arguments: Namespace, said: list[Warning]) -> Non
     print("\n".join(draw(chart, screen, logx=arguments.logx, logy=arguments.logy)), flush=True)
 
 
-def _save(frame: pd.DataFrame, arguments: Namespace) -> None:
+def _save(frame: pd.DataFrame, x: str, arguments: Namespace) -> None:
     require("matplotlib", "notebook").use("agg")  # A forwarded display must not open a window.
     output = arguments.output
     figure = TensorBoardAccessor(frame).plot(
-        x=arguments.x, hue=arguments.by, logx=arguments.logx, logy=arguments.logy
+        x=x, hue=arguments.by, logx=arguments.logx, logy=arguments.logy
     )
     try:
         with whole_or_not_at_all(output) as file:

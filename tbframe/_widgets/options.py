@@ -8,11 +8,12 @@ from typing import Any, get_args
 import traitlets
 
 from tbframe._analysis.statistics import BANDS, ESTIMATORS
+from tbframe._analysis.timing import X_AXES
 from tbframe._query.query import RestartPolicy
 from tbframe._runs.joining import check_join
 from tbframe._util.messages import some
 from tbframe._widgets.sources import FrameOrigin, LogsOrigin
-from tbframe._widgets.view import X_AXES, Range
+from tbframe._widgets.view import Range
 
 #: In the order in which to set them: a change of axis resets the zoom.
 OPTIONS = (

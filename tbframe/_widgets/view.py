@@ -20,9 +20,6 @@ from tbframe._widgets.sources import Origin
 T = TypeVar("T")
 Range = tuple[float, float]
 
-#: The x axes other than tags.
-X_AXES = ("step", "elapsed", "active", "wall_time")
-
 
 @dataclass(frozen=True, slots=True)
 class View:

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from tbframe._analysis.columns import column_list
+from tbframe._analysis.timing import X_AXES
 from tbframe._charts.colours import Colours
 from tbframe._util.messages import warn
 from tbframe._util.names import Selection, match_names
@@ -27,7 +28,7 @@ from tbframe._widgets.panels.code import code_of
 from tbframe._widgets.picture import Picture
 from tbframe._widgets.report import html_of
 from tbframe._widgets.sources import FrameOrigin, LogsOrigin
-from tbframe._widgets.view import X_AXES, Memo, Scene, View, groups_of
+from tbframe._widgets.view import Memo, Scene, View, groups_of
 
 
 class Explorer(Options, Link):

@@ -165,3 +165,14 @@ def test_follow_ends_after_its_timeout(cli):
     write(LOGS / "a", curve(range(3)))
     done = cli("plot", "logs", "--follow", "--timeout", 0)
     assert (done.status, done.out.count("┌")) == (0, 1)
+
+
+def test_a_tag_serves_as_the_x_axis(cli, tmp_path):
+    tokens = [scalar("tokens", step, 1000 + 500 * step) for step in range(9)]
+    write(tmp_path / "run", curve(range(9)), tokens)
+    done = cli("plot", tmp_path, "--tags", "loss", "-x", "tokens")
+    assert (done.status, done.err) == (0, "")
+    assert done.out.count("tokens") == done.out.count("x: tokens") == 1
+    assert re.search(r"\b2,?000 +3,?000 +4,?000\b", done.out)
+    assert "Did you mean 'tokens'" in cli("plot", tmp_path, "-x", "token").err
+    assert "no other tag" in cli("plot", tmp_path, "--tags", "tokens", "-x", "tokens").err
