@@ -16,7 +16,7 @@ from tbframe._index.scanning import PART_BYTES
 from tbframe._index.store import Store
 from tbframe._index.update import Job, Outcome, Updater, is_read_whole, unreadable
 from tbframe._scan.checksums import Checksum
-from tbframe._scan.engine import mention_slow_path
+from tbframe._scan.engine import kernel, mention_slow_path
 from tbframe._storage.files import StoredFile
 from tbframe._storage.local import LOCAL
 from tbframe._util.garbage import collection_paused
@@ -222,6 +222,8 @@ class Indexer:
             self.tally["bytes"] += bytes_read
             self.tally.update([outcome for _, outcome in results.values()])
         mention_slow_path(bytes_read)
+        if bytes_read > 2 * PART_BYTES and (module := kernel()):
+            module.release_memory()
         return [results[id(job.file)][0] for job in jobs]
 
     def _save_batch(self, manifests: list[Manifest], single: Container[str]) -> None:

@@ -79,3 +79,6 @@ def copy_values(
     A copy is a row of six: its record's position, size and checksum, the value's slot and length,
     and where it goes.
     """
+
+def release_memory() -> None:
+    """Give back what threads have freed. glibc keeps it for each, where no other can use it."""

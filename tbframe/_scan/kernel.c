@@ -5,6 +5,10 @@
 #endif
 #include <Python.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "c/grouping.h"
 #include "c/skimming.h"
 
@@ -288,6 +292,16 @@ static PyObject *py_copy_values(PyObject *module, PyObject *args)
     return NULL;
 }
 
+static PyObject *py_release_memory(PyObject *module, PyObject *unused)
+{
+#ifdef __GLIBC__
+    Py_BEGIN_ALLOW_THREADS
+    malloc_trim(0);
+    Py_END_ALLOW_THREADS
+#endif
+    Py_RETURN_NONE;
+}
+
 static PyMethodDef methods[] = {
     {"frame", py_frame, METH_VARARGS, NULL},
     {"find_header", py_find_header, METH_VARARGS, NULL},
@@ -301,6 +315,7 @@ static PyMethodDef methods[] = {
     {"read_ranges", py_read_ranges, METH_VARARGS, NULL},
     {"read_files", py_read_files, METH_VARARGS, NULL},
     {"copy_values", py_copy_values, METH_VARARGS, NULL},
+    {"release_memory", py_release_memory, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 
