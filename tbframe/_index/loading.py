@@ -27,6 +27,7 @@ _STORED = slice(PIECE_COLUMNS.index("position"), PIECE_COLUMNS.index("rows") + 1
 _GAP_BYTES = 8 << 10
 _CALL_BYTES = 1 << 19
 _THREADED_ROWS = 1 << 18
+_SHARE_ROWS = 1 << 20
 _LOT_PIECES = 1 << 13
 
 
@@ -63,12 +64,15 @@ def load_pieces(
                 moves[:, to] = column[lot]
             _unpack(moves, segments, is_blob[moves[:, 0]], targets, store)
 
-    # Each thread takes neighbouring pieces, so that two seldom fault in the same page of a column.
+    # Short shares, since the system can take far longer to give one thread its memory than another.
     order, total = pieces["line"].argsort(kind="stable"), int(places[-1] + counts[-1])
-    shares = np.arange(1, workers if total >= _THREADED_ROWS else 1) * total // workers
-    in_threads(
-        unpack, np.split(order, counts[order].cumsum().searchsorted(shares, "right")), workers
+    turns = total // (workers * _SHARE_ROWS) + 1
+    parts = workers * turns if total >= _THREADED_ROWS else 1
+    shares = np.split(
+        order, counts[order].cumsum().searchsorted(np.arange(1, parts) * total // parts, "right")
     )
+    # Those that run together lie far apart, so that two seldom fault in the same page of a column.
+    in_threads(unpack, [each for turn in range(turns) for each in shares[turn::turns]], workers)
     return columns
 
 
@@ -101,6 +105,7 @@ def _unpack(
         ]
         if not unpack_pieces(tuple(sources), moves[bounds[first] : bounds[stop]], targets):
             raise RowsLost
+        del sources  # So that the next call's reads reuse the memory.
 
 
 def read_rows(

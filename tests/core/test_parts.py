@@ -1,4 +1,4 @@
-"""One file scanned on several threads gives what one thread gives."""
+"""Scanning and loading on several threads give what one thread gives."""
 
 import random
 import struct
@@ -95,3 +95,18 @@ def test_a_file_and_its_tail_are_shared_out_and_read_once(logs, small_parts, mon
         assert len(tail) <= opened.stats.bytes_read <= len(tail) + 14_000
         assert sum(n for thread, n in readers if thread != threading.get_ident()) > 0.8 * len(tail)
         assert opened.read()["value"].tolist() == list(range(first + 4000))
+
+
+@pytest.mark.parametrize("workers", [1, 2, 3])
+@pytest.mark.parametrize("share_rows", [3, 200, 10**6])
+def test_rows_loaded_in_shares_all_reach_their_places(logs, monkeypatch, workers, share_rows):
+    monkeypatch.setattr("tbframe._index.loading._THREADED_ROWS", 0)
+    monkeypatch.setattr("tbframe._index.loading._SHARE_ROWS", share_rows)
+    monkeypatch.setattr("tbframe._query.plan.default_workers", lambda: 3)
+    lengths, expected = {"a": 1, "b": 900, "c": 40, "d": 300}, []
+    for run, steps in lengths.items():
+        starts = {"acc": 1000 * steps, "loss": 2000 * steps}
+        write(logs / run, *(curve(range(steps), tag, plus=plus) for tag, plus in starts.items()))
+        expected += [[run, tag, n, n + plus] for tag, plus in starts.items() for n in range(steps)]
+    frame = tbframe.read_tfevents(logs, workers=workers)
+    assert frame[["run", "tag", "step", "value"]].to_numpy().tolist() == expected
