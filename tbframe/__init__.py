@@ -30,8 +30,8 @@ from tbframe.errors import (
 )
 
 if _typing.TYPE_CHECKING:
-    from tbframe._widgets.explorer import explore
-    from tbframe._widgets.pickers import RunPicker, TagPicker
+    from tbframe._explorer.explorer import explore
+    from tbframe._explorer.pickers import RunPicker, TagPicker
 
 __version__ = "0.1.0"
 
@@ -81,7 +81,7 @@ if not _typing.TYPE_CHECKING:
         if name in _MODULES:
             return import_module(f"tbframe.{name}")
         if name in _WIDGETS:
-            return getattr(import_module(f"tbframe._widgets.{_WIDGETS[name]}"), name)
+            return getattr(import_module(f"tbframe._explorer.{_WIDGETS[name]}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__():

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from tbframe._charts.gallery import Gallery
     from tbframe._charts.labels import Labels
-    from tbframe._widgets.widget import Explorer
+    from tbframe._explorer.widget import Explorer
 
 _Columns = str | Sequence[str] | None
 _Align = Literal["interpolate", "exact"]
@@ -549,7 +549,7 @@ class TensorBoardAccessor:
         >>> len(view.frame)
         492
         """
-        from tbframe._widgets.explorer import explore
+        from tbframe._explorer.explorer import explore
 
         return explore(
             self._frame, runs=runs, tags=tags, smoothing=smoothing, x=x, logy=logy, hue=hue,

@@ -18,7 +18,7 @@ def report(arguments: Namespace) -> None:
     """
     from traitlets import TraitError
 
-    from tbframe._widgets.explorer import explore
+    from tbframe._explorer.explorer import explore
 
     output, options = local_file(arguments.output), asdict(unopened(arguments).options)
     logs = Logs(arguments.paths, storage_options=dict(arguments.storage_options), **options)

@@ -146,7 +146,7 @@ def test_the_page_smooths_as_the_accessor_does(report):
 
 
 def test_a_thinned_report_says_so_and_still_smooths_and_ignores_outliers(report, monkeypatch):
-    monkeypatch.setattr("tbframe._widgets.panels.charts._REPORT_BYTES", 16_000)
+    monkeypatch.setattr("tbframe._explorer.panels.charts._REPORT_BYTES", 16_000)
     values = np.random.default_rng(0).normal(1, 0.1, 50_000)
     values[50::100] = 100
     frame = frame_of({"a": values, "b": [1.0]})

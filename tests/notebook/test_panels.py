@@ -17,7 +17,7 @@ def test_only_panels_with_something_to_show_get_a_tab(sweep, tmp_path, explore):
 
 
 def test_the_table_covers_runs_that_are_not_selected_and_is_never_smoothed(explore, monkeypatch):
-    monkeypatch.setattr("tbframe._widgets.panels.table._BATCH_ROWS", 2)
+    monkeypatch.setattr("tbframe._explorer.panels.table._BATCH_ROWS", 2)
     frame = frame_of({"a": [3.0, 1.0, 2.0], "b": [5.0], "c": [7.0, 8.0]})
     [column] = panel(explore(frame, runs="b", smoothing=0.9), "table")["columns"]
     assert (column["last"], column["last_step"]) == ([2, 5, 8], [2, 0, 1])

@@ -15,20 +15,20 @@ from tbframe._analysis.timing import X_AXES
 from tbframe._charts.colours import Colours
 from tbframe._util.messages import warn
 from tbframe._util.names import Selection, match_names
-from tbframe._widgets.choices import RunChoice, TagChoice, ranked_runs, ranked_tags
-from tbframe._widgets.filters import names_in
-from tbframe._widgets.live import Ticker, kernel_shell, watch_cells
-from tbframe._widgets.notices import Failures, notices_of, offer_to_join
-from tbframe._widgets.options import OPTIONS, Options
-from tbframe._widgets.page.catalog import catalog, progress, selection
-from tbframe._widgets.page.link import Link
-from tbframe._widgets.panels import content_of, panels_for
-from tbframe._widgets.panels.charts import MOST_CHARTS_IN_REPORT, whole_lines
-from tbframe._widgets.panels.code import code_of
-from tbframe._widgets.picture import Picture
-from tbframe._widgets.report import html_of
-from tbframe._widgets.sources import FrameOrigin, LogsOrigin
-from tbframe._widgets.view import Memo, Scene, View, groups_of
+from tbframe._explorer.choices import RunChoice, TagChoice, ranked_runs, ranked_tags
+from tbframe._explorer.filters import names_in
+from tbframe._explorer.live import Ticker, kernel_shell, watch_cells
+from tbframe._explorer.notices import Failures, notices_of, offer_to_join
+from tbframe._explorer.options import OPTIONS, Options
+from tbframe._explorer.page.catalog import catalog, progress, selection
+from tbframe._explorer.page.link import Link
+from tbframe._explorer.panels import content_of, panels_for
+from tbframe._explorer.panels.charts import MOST_CHARTS_IN_REPORT, whole_lines
+from tbframe._explorer.panels.code import code_of
+from tbframe._explorer.picture import Picture
+from tbframe._explorer.report import html_of
+from tbframe._explorer.sources import FrameOrigin, LogsOrigin
+from tbframe._explorer.view import Memo, Scene, View, groups_of
 
 
 class Explorer(Options, Link):

@@ -11,8 +11,8 @@ from dataclasses import replace
 from typing import Any
 
 from tbframe._charts.model import Panel, y_range
-from tbframe._widgets.panels.charts import MOST_LINES
-from tbframe._widgets.view import Memo, Scene
+from tbframe._explorer.panels.charts import MOST_LINES
+from tbframe._explorer.view import Memo, Scene
 
 _MOST_CHARTS = 6
 _MOST_POINTS = 400

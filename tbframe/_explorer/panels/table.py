@@ -8,7 +8,7 @@ import pandas as pd
 
 from tbframe._analysis import summary
 from tbframe._util.messages import Notify
-from tbframe._widgets.view import Scene
+from tbframe._explorer.view import Scene
 
 STATISTICS = ("last", "min", "max")
 _MOST_TAGS = 24

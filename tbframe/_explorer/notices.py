@@ -6,9 +6,9 @@ from typing import Any
 
 from tbframe._analysis.pooling import parts_of_trainings
 from tbframe._util.messages import plural, some
-from tbframe._widgets.secrets import redacted
-from tbframe._widgets.sources import LogsOrigin
-from tbframe._widgets.view import Scene
+from tbframe._explorer.secrets import redacted
+from tbframe._explorer.sources import LogsOrigin
+from tbframe._explorer.view import Scene
 
 _MOST_WARNINGS = 4
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from tbframe._charts.distributions import pr_lines
-from tbframe._widgets.panels.focus import by_step
-from tbframe._widgets.panels.lines import sent
-from tbframe._widgets.view import Scene
+from tbframe._explorer.panels.focus import by_step
+from tbframe._explorer.panels.lines import sent
+from tbframe._explorer.view import Scene
 
 
 def content(scene: Scene) -> dict[str, Any]:

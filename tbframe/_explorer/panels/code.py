@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tbframe._widgets.view import Scene, View
+from tbframe._explorer.view import Scene, View
 
 _LINE = 88
 #: Beyond this many, colours tell no runs apart and would only bury the code.

@@ -7,9 +7,9 @@ from typing import Any
 
 from tbframe._analysis.statistics import ESTIMATORS
 from tbframe._charts.model import Chart, Line
-from tbframe._widgets.page.wire import narrowest
-from tbframe._widgets.panels.lines import even_sample, points_to_keep, sent, stretch_means
-from tbframe._widgets.view import Scene, View
+from tbframe._explorer.page.wire import narrowest
+from tbframe._explorer.panels.lines import even_sample, points_to_keep, sent, stretch_means
+from tbframe._explorer.view import Scene, View
 
 MOST_LINES = 100
 #: A notebook's page is sent this many charts, from those in view on. All their lines share points.

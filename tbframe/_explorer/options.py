@@ -12,8 +12,8 @@ from tbframe._analysis.timing import X_AXES
 from tbframe._query.query import RestartPolicy
 from tbframe._runs.joining import check_join
 from tbframe._util.messages import some
-from tbframe._widgets.sources import FrameOrigin, LogsOrigin
-from tbframe._widgets.view import Range
+from tbframe._explorer.sources import FrameOrigin, LogsOrigin
+from tbframe._explorer.view import Range
 
 #: In the order in which to set them: a change of axis resets the zoom.
 OPTIONS = (

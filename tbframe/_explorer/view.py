@@ -15,7 +15,7 @@ from tbframe._charts.labels import group_rows
 from tbframe._charts.model import Chart, Line, Panel
 from tbframe._kinds.table import Kind
 from tbframe._util.messages import Notify
-from tbframe._widgets.sources import Origin
+from tbframe._explorer.sources import Origin
 
 T = TypeVar("T")
 Range = tuple[float, float]

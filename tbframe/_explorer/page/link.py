@@ -13,8 +13,8 @@ from typing import Any
 import anywidget
 import traitlets
 
-from tbframe._widgets.page.bundle import script, style_sheet
-from tbframe._widgets.page.wire import pack
+from tbframe._explorer.page.bundle import script, style_sheet
+from tbframe._explorer.page.wire import pack
 
 _MOST_PAGES = 8
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from tbframe._util.names import Selection, match_quietly
-from tbframe._widgets.pickers import Picker, RunPicker, TagPicker
-from tbframe._widgets.sources import Origin, Survey
+from tbframe._explorer.pickers import Picker, RunPicker, TagPicker
+from tbframe._explorer.sources import Origin, Survey
 
 _HEADLINE = re.compile(r"loss|acc|reward|return|rew_mean|error|score|perplexity|map", re.IGNORECASE)
 _BOOKKEEPING = re.compile(

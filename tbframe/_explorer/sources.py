@@ -28,7 +28,7 @@ from tbframe._runs.snapshot import Options, Snapshot
 from tbframe._runs.source import Paths, Source
 from tbframe._storage.urls import without_credentials
 from tbframe._util.messages import Notify, check_choice
-from tbframe._widgets.secrets import is_secret
+from tbframe._explorer.secrets import is_secret
 from tbframe.errors import SelectionWarning
 
 Readable: TypeAlias = Paths | Logs | pd.DataFrame

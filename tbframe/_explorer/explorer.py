@@ -11,10 +11,10 @@ from tbframe._query.query import RestartPolicy
 from tbframe._runs.joining import Join
 from tbframe._util.messages import check_choice, require
 from tbframe._util.names import Selection, selectors
-from tbframe._widgets.sources import FrameOrigin, Readable, origin_of
+from tbframe._explorer.sources import FrameOrigin, Readable, origin_of
 
 if TYPE_CHECKING:
-    from tbframe._widgets.widget import Explorer
+    from tbframe._explorer.widget import Explorer
 
 
 def explore(
@@ -89,7 +89,7 @@ def explore(
     >>> view.close()
     """
     require("anywidget", "notebook")
-    from tbframe._widgets.widget import Explorer
+    from tbframe._explorer.widget import Explorer
 
     check_choice("live", live, (None, True, False))
     if isinstance(interval, bool) or not isinstance(interval, Real) or not 0 < interval < math.inf:

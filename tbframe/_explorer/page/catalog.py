@@ -10,8 +10,8 @@ import pandas as pd
 from tbframe._analysis.series import lay_out
 from tbframe._charts.labels import distinct_labels, is_missing, shortened
 from tbframe._util.messages import printable
-from tbframe._widgets.filters import is_number
-from tbframe._widgets.view import Scene
+from tbframe._explorer.filters import is_number
+from tbframe._explorer.view import Scene
 
 
 def catalog(scene: Scene, asked_for: Sequence[str]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tbframe._analysis.columns import Floats, Integers
 from tbframe._charts.model import Line
-from tbframe._widgets.view import Range
+from tbframe._explorer.view import Range
 
 _MOST_CROSSES = 5
 _SAMPLE_POINTS = 100

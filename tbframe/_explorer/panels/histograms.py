@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from tbframe._charts.build import chart_of
-from tbframe._widgets.panels.focus import by_tag
-from tbframe._widgets.panels.lines import sent
-from tbframe._widgets.view import Scene
+from tbframe._explorer.panels.focus import by_tag
+from tbframe._explorer.panels.lines import sent
+from tbframe._explorer.view import Scene
 
 _MOST_HISTOGRAMS = 200
 #: A step and nine percentiles.

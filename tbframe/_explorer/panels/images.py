@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tbframe._widgets.panels.focus import by_step, media
-from tbframe._widgets.view import Scene
+from tbframe._explorer.panels.focus import by_step, media
+from tbframe._explorer.view import Scene
 
 
 def content(scene: Scene) -> dict[str, Any]:

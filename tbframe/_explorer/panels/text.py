@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from tbframe._widgets.panels.focus import by_step
-from tbframe._widgets.secrets import redacted
-from tbframe._widgets.view import Scene
+from tbframe._explorer.panels.focus import by_step
+from tbframe._explorer.secrets import redacted
+from tbframe._explorer.view import Scene
 
 _MOST_TEXTS = 20
 _MOST_CHARACTERS = 20_000

@@ -5,8 +5,8 @@ import gzip
 from collections.abc import Mapping
 from typing import Any
 
-from tbframe._widgets.page.bundle import script, style_sheet
-from tbframe._widgets.page.wire import pack
+from tbframe._explorer.page.bundle import script, style_sheet
+from tbframe._explorer.page.wire import pack
 
 _POLICY = (
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "

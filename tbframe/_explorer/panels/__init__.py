@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from tbframe._widgets.panels import (
+from tbframe._explorer.panels import (
     audio,
     charts,
     code,
@@ -14,8 +14,8 @@ from tbframe._widgets.panels import (
     table,
     text,
 )
-from tbframe._widgets.sources import Survey
-from tbframe._widgets.view import Scene
+from tbframe._explorer.sources import Survey
+from tbframe._explorer.view import Scene
 
 #: In the order of their tabs: the kind that each panel needs, and what makes its content.
 PANELS: dict[str, tuple[str | None, Callable[[Scene], dict[str, Any]]]] = {

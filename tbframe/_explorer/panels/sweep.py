@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from tbframe._analysis import Measure, importance
-from tbframe._widgets.choices import ranked_tags
-from tbframe._widgets.panels.table import STATISTICS, summaries
-from tbframe._widgets.view import Scene
+from tbframe._explorer.choices import ranked_tags
+from tbframe._explorer.panels.table import STATISTICS, summaries
+from tbframe._explorer.view import Scene
 
 _MOST_SCORES = 12
 _MOST_HPARAMS = 48
