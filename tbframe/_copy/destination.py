@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tbframe._runs.source import Source
-from tbframe._storage.files import describe
+from tbframe._storage.files import DRAFT_PREFIX, DRAFT_SUFFIX, describe
 from tbframe._util.filenames import UNSAFE_HERE, escaped, local_folder
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -37,7 +37,7 @@ def drafted(dest: Path) -> Iterator[Path]:
     """Yield a hidden folder, which becomes ``dest`` unless the block fails."""
     target = dest.resolve()
     above = next(parent for parent in target.parents if parent.exists())
-    hidden = above / f".tbframe-{os.urandom(6).hex()}.tmp"
+    hidden = above / f"{DRAFT_PREFIX}{os.urandom(6).hex()}{DRAFT_SUFFIX}"
     try:
         try:
             # Under its own name, from which runs and hyperparameters may take theirs.

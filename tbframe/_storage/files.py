@@ -11,7 +11,9 @@ from typing import NamedTuple, Self
 NameFilter = Callable[[str], bool]
 
 #: Editors and archivers keep stale copies of files here.
-SKIPPED_FOLDERS = frozenset({".ipynb_checkpoints", "__MACOSX", ".stversions", "@eaDir"})
+_STALE_FOLDERS = frozenset({".ipynb_checkpoints", "__MACOSX", ".stversions", "@eaDir"})
+#: What tbframe is still writing has such a name, and keeps it if the process is killed.
+DRAFT_PREFIX, DRAFT_SUFFIX = ".tbframe-", ".tmp"
 #: Some disks and servers keep only even seconds.
 COARSE_TICK_NS = 2_000_000_000
 
@@ -25,6 +27,11 @@ class Stamp(NamedTuple):
     version: int | str = 0
     #: Stays through an append, and changes when another file takes the name. 0 if unknown.
     inode: int = 0
+
+
+def is_skipped(name: str) -> bool:
+    """Whether a search passes over a folder of this name."""
+    return name in _STALE_FOLDERS or (name.startswith(DRAFT_PREFIX) and name.endswith(DRAFT_SUFFIX))
 
 
 def storable_time(nanoseconds: int) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import partial, reduce
 
-from tbframe._storage.files import SKIPPED_FOLDERS, Pattern
+from tbframe._storage.files import Pattern, is_skipped
 
 #: The positions in a pattern's parts that a path may have reached.
 Progress = frozenset[int]
@@ -50,7 +50,7 @@ def is_matched(parts: tuple[str, ...], progress: Progress) -> bool:
 
 def matches(parts: tuple[str, ...], names: list[str]) -> bool:
     progress = reduce(partial(advance, parts), names, start(parts))
-    return is_matched(parts, progress) and SKIPPED_FOLDERS.isdisjoint(names)
+    return is_matched(parts, progress) and not any(map(is_skipped, names))
 
 
 def _past_double_stars(parts: tuple[str, ...], reached: set[int]) -> Progress:

@@ -12,7 +12,6 @@ from tbframe._storage import globs
 from tbframe._storage.descriptors import note_activity, when_descriptor_is_free
 from tbframe._storage.files import (
     COARSE_TICK_NS,
-    SKIPPED_FOLDERS,
     NameFilter,
     Pattern,
     Reader,
@@ -20,6 +19,7 @@ from tbframe._storage.files import (
     Storage,
     StoredFile,
     describe,
+    is_skipped,
     storable_time,
 )
 from tbframe._storage.spelling import IS_WINDOWS, as_on_disk, native, without_long_prefix
@@ -116,7 +116,7 @@ class LocalStorage(Storage):
                     if not reached:
                         continue
                     reached = None if globs.is_matched(parts, reached) else reached
-                if name in SKIPPED_FOLDERS:
+                if is_skipped(name):
                     continue
                 path = f"{folder}/{name}"
                 if not _is_folder(entry):

@@ -49,3 +49,15 @@ def test_an_interrupted_copy_leaves_nothing(spawn, tmp_path, number, status):
     process.send_signal(number)
     assert (process.wait(), process.stderr.read()) == (status, "")
     assert os.listdir(tmp_path) == ["logs"]
+
+
+def test_what_a_killed_copy_leaves_is_never_read(spawn, tmp_path):
+    write(tmp_path / "logs" / "a", scalar("loss", 0, 1) * 300_000)
+    process = spawn("copy", tmp_path / "logs", tmp_path / "copy", "--rename", "loss=slow")
+    while process.poll() is None and not list(tmp_path.glob(".*/copy/a/*tfevents*")):
+        time.sleep(0.005)
+    process.kill()
+    process.wait()
+    assert list(tmp_path.glob(".*/copy/a/*tfevents*"))
+    for path in (tmp_path, tmp_path / "*", tmp_path / "**" / "a"):
+        assert tbframe.Logs(path).runs()["run"].tolist() == ["logs/a"]

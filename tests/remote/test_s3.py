@@ -40,6 +40,7 @@ def test_frames_equal_the_local_ones(bucket, sweep, kind):
 )
 def test_patterns_mean_what_they_mean_on_a_disk(bucket, below, runs):
     names = ["a b+é%20", "lr[0.1]", "lr0", "lr1/eval", "lr0/.ipynb_checkpoints", "../logs2/x"]
+    names.append(".tbframe-0123456789ab.tmp/half/a")
     for number, name in enumerate(names):
         write(bucket.folder / "logs" / name, scalar("loss", 0, number))
     assert set(assert_same_as_local(bucket, below)["run"]) == set(runs)

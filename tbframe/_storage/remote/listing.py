@@ -12,11 +12,11 @@ from xxhash import xxh3_64_hexdigest
 
 from tbframe._storage import globs
 from tbframe._storage.files import (
-    SKIPPED_FOLDERS,
     NameFilter,
     Pattern,
     Stamp,
     describe,
+    is_skipped,
     storable_time,
 )
 from tbframe._storage.remote.connection import Connection
@@ -185,6 +185,6 @@ def _walk(connection: Connection, pattern: Pattern) -> Listing:
             reached = globs.advance(pattern.parts, progress, name)
             if details["type"] == "file":
                 listing.files[path] = stamp_of(connection, details)
-            elif details["type"] == "directory" and reached and name not in SKIPPED_FOLDERS:
+            elif details["type"] == "directory" and reached and not is_skipped(name):
                 pending.append((path, reached, (*ancestors, contents), is_linked or path in links))
     return listing
