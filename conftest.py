@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,6 +13,11 @@ import pytest
 import tbframe
 
 CORPUS = Path(__file__).parent.parent / "shared" / "corpus"
+
+
+def pytest_configure():
+    # A shell's background job starts with Ctrl-C ignored, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
@@ -83,7 +89,7 @@ def _unless_strict(report):
     """In CI a skip is a failure, unless it is for something that CI does not install or have."""
     if report.skipped and os.environ.get("TBFRAME_TEST_STRICT"):
         reason = str(report.longrepr[-1])
-        excuses = "torch|tensorflow|perf" + "|corpus" * (not CORPUS.is_dir())
+        excuses = "torch|tensorflow|perf" if CORPUS.is_dir() else "torch|tensorflow|perf|corpus"
         if not re.search(rf"\b({excuses})\b", reason):
             report.outcome, report.longrepr = "failed", f"This must run in CI. {reason}"
     return report

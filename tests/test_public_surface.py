@@ -1,20 +1,24 @@
-"""The public names, signatures and columns. The listing only grows.
+"""A snapshot of the public names, signatures, flags and columns.
 
-After adding to the surface, append to the listing with ``python -m tests.test_public_surface`` in a
-folder where ``logs`` is the demo sweep. A function that gains an argument gains a line.
+After changing one, write the snapshot anew with ``python -m tests.test_public_surface``, and say in
+docs/changelog.md what the change means for users.
 """
 
 import argparse
 import importlib
 import inspect
+import os
 import pkgutil
 import re
+import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import pandas as pd
 
 import tbframe
 from tbframe._cli import arguments
+from tbframe._demo import write_sweep
 
 ROOT = Path(__file__).parents[1]
 LISTING = ROOT / "tests" / "data" / "public_surface.txt"
@@ -95,27 +99,8 @@ def surface():
     return [*names(), *flags(arguments.parser()), *columns()]
 
 
-def parts_of(line):
-    """A line's name, what it takes by position, and its other arguments, flags or columns."""
-    if ": " in line and "(" not in line.partition(": ")[0]:
-        name, _, words = line.partition(": ")
-        return (
-            (name, [words], set()) if name.startswith("columns") else (name, [], set(words.split()))
-        )
-    name, _, arguments = line.partition("(")
-    positional, _, named = arguments.removesuffix(")").partition("*, ")
-    return name, re.findall(r"[^, ]+", positional), set(re.findall(r"[^, ]+", named))
-
-
-def test_all_of_the_surface_is_pinned(sweep):
-    assert set(surface()) <= set(LISTING.read_text().splitlines())
-
-
-def test_all_that_was_ever_pinned_still_holds(sweep):
-    today = {name: rest for name, *rest in map(parts_of, surface())}
-    for name, positional, named in map(parts_of, LISTING.read_text().splitlines()):
-        assert today[name][0][: len(positional)] == positional, name
-        assert named <= today[name][1], name
+def test_the_surface_equals_its_snapshot(sweep):
+    assert surface() == LISTING.read_text().splitlines(), __doc__
 
 
 def test_nothing_else_at_the_top_level_looks_public():
@@ -130,5 +115,7 @@ def test_the_reference_names_everything():
 
 
 if __name__ == "__main__":
-    pinned = LISTING.read_text().splitlines()
-    LISTING.write_text("".join(f"{line}\n" for line in dict.fromkeys([*pinned, *surface()])))
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        os.environ["TBFRAME_CACHE_DIR"] = os.path.join(folder, "cache")
+        write_sweep(Path("logs"))
+        LISTING.write_text("".join(f"{line}\n" for line in surface()))

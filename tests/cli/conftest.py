@@ -1,4 +1,3 @@
-import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -40,12 +39,9 @@ def spawn():
 
     def start(*arguments):
         command = [sys.executable, "-m", "tbframe", *map(str, arguments)]
-        # A child would inherit an ignored Ctrl-C, as in a shell's background job.
-        before = signal.signal(signal.SIGINT, signal.default_int_handler)
         process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         )
-        signal.signal(signal.SIGINT, before)
         stack.enter_context(process)
         stack.callback(process.kill)
         return process
