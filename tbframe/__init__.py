@@ -10,7 +10,7 @@ from tbframe._events.media import Audio, Image
 from tbframe._follow.follower import Follower
 from tbframe._follow.updates import Update
 from tbframe._index.indexer import Stats
-from tbframe._kinds.embeddings import Embedding
+from tbframe._kinds import Embedding
 from tbframe._logs import Logs, read_tfevents
 from tbframe.errors import (
     CacheWarning,

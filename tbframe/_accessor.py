@@ -15,8 +15,7 @@ from tbframe._analysis.reshaping import Renaming
 from tbframe._query.steps import Steps
 from tbframe._util.messages import require
 from tbframe._util.names import Selection
-from tbframe._write.media import save
-from tbframe._write.scalars import to_tfevents
+from tbframe._write import save, to_tfevents
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,12 +11,11 @@ from typing import Any, Self
 
 import pandas as pd
 
-from tbframe._copy.copier import copy_logs
-from tbframe._copy.selection import Kinds, Rename, Request
+from tbframe._copy import Kinds, Rename, Request, copy_logs
 from tbframe._follow.follower import Follower
 from tbframe._index.indexer import Stats
 from tbframe._index.location import Cache
-from tbframe._kinds.table import Kind
+from tbframe._kinds import Kind
 from tbframe._query.listed.embeddings import embeddings_of
 from tbframe._query.overview import run_table, tag_table
 from tbframe._query.plan import open_plan

@@ -18,7 +18,7 @@ import pandas as pd
 from tbframe._hparams.finder import Found
 from tbframe._hparams.table import hparam_columns, table_of, with_run_columns
 from tbframe._index.location import Cache
-from tbframe._kinds.table import Kind
+from tbframe._kinds import Kind
 from tbframe._query.plan import Plan, open_plan
 from tbframe._query.query import Hparams, Query, RestartPolicy
 from tbframe._query.steps import Steps

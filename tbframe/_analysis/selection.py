@@ -13,7 +13,7 @@ from tbframe._analysis.columns import (
     take_rows,
 )
 from tbframe._analysis.series import Layout, lay_out_series, split_into_points
-from tbframe._kinds.frames import kind_of
+from tbframe._kinds import kind_of
 from tbframe._query.steps import Steps, parse_steps
 from tbframe._query.thinning import thin
 from tbframe._util.messages import check_count

@@ -18,8 +18,7 @@ from tbframe._analysis.columns import (
     ordered_codes,
     positions,
 )
-from tbframe._kinds.frames import kind_of
-from tbframe._kinds.table import KINDS
+from tbframe._kinds import KINDS, kind_of
 from tbframe._util.arrays import ranks_within
 from tbframe._util.messages import some
 

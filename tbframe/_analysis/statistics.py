@@ -8,7 +8,7 @@ import pandas as pd
 
 from tbframe._analysis.columns import Floats, Integers, check_fraction, need_columns
 from tbframe._analysis.series import lay_out
-from tbframe._kinds.frames import kind_of
+from tbframe._kinds import kind_of
 from tbframe._util.messages import check_choice, some
 
 STATISTICS = ("mean", "std", "median", "min", "max", "ci_low", "ci_high", "n", "nonfinite")

@@ -23,7 +23,7 @@ from tbframe._analysis.timing import with_x
 from tbframe._charts.distributions import percentile_lines, pr_lines
 from tbframe._charts.labels import Groups, Labels, group_rows
 from tbframe._charts.model import Chart, Line, Panel
-from tbframe._kinds.frames import kind_of
+from tbframe._kinds import kind_of
 from tbframe._util.messages import check_choice
 from tbframe._util.names import Selection
 

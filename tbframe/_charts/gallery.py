@@ -11,8 +11,7 @@ from tbframe._analysis import select
 from tbframe._analysis.columns import SCALAR_COLUMNS, Integers, need_columns, positions
 from tbframe._analysis.series import changes, lay_out, series_columns
 from tbframe._events.media import Audio, Image
-from tbframe._kinds.frames import kind_of
-from tbframe._kinds.table import KINDS
+from tbframe._kinds import KINDS, kind_of
 from tbframe._query.steps import Steps
 from tbframe._query.thinning import thin
 from tbframe._util.messages import check_count, plural

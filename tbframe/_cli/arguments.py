@@ -16,7 +16,7 @@ from tbframe._cli.export import export
 from tbframe._cli.formats import FORMATS
 from tbframe._cli.plot import PICTURES, plot
 from tbframe._cli.report import report
-from tbframe._kinds.table import KINDS
+from tbframe._kinds import KINDS
 from tbframe._query.steps import Steps
 from tbframe._runs.snapshot import ON_CORRUPT
 from tbframe._storage.urls import without_credentials

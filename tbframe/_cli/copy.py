@@ -4,8 +4,7 @@ from argparse import Namespace
 
 from tbframe._cli.commands import query_of, unopened
 from tbframe._cli.terminal import complain
-from tbframe._copy.copier import copy_logs
-from tbframe._copy.selection import Request
+from tbframe._copy import Request, copy_logs
 from tbframe._query.plan import open_plan
 from tbframe._runs.run import series_in
 from tbframe._runs.snapshot import Snapshot

@@ -16,12 +16,12 @@ from tbframe._cli.commands import query_of, unopened
 from tbframe._cli.formats import FORMATS, Writer
 from tbframe._cli.output import local_file, whole_or_not_at_all
 from tbframe._hparams.table import Wanted, hparam_columns, with_run_columns
-from tbframe._kinds.table import KINDS
+from tbframe._kinds import KINDS
 from tbframe._query.plan import Plan, open_plan
 from tbframe._query.query import Query
 from tbframe._query.steps import parse_steps
 from tbframe._util.messages import plural, printable
-from tbframe._write.media import save
+from tbframe._write import save
 
 #: Small runs are read together, and large ones written in slices, of about this many rows.
 _BATCH_ROWS = 1 << 17

@@ -13,8 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tbframe._events.media import Audio, Image
-from tbframe._kinds.embeddings import Embedding
-from tbframe._kinds.table import KINDS, Kind
+from tbframe._kinds import KINDS, Embedding, Kind
 
 # What a spreadsheet takes for the start of a formula. An apostrophe makes the cell text.
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")

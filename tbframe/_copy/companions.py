@@ -12,7 +12,7 @@ from typing import Any
 from tbframe._copy.destination import Folders
 from tbframe._hparams.configs import CONFIG_NAMES
 from tbframe._hparams.finder import Found
-from tbframe._kinds.embeddings import CONFIG_NAME, Entry, config_text, file_in
+from tbframe._kinds import CONFIG_NAME, Entry, config_text, file_in
 from tbframe._query.plan import open_plan
 from tbframe._query.problems import Problem
 from tbframe._runs.run import Folder, Place, Run

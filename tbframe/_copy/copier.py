@@ -22,7 +22,7 @@ from tbframe._copy.selection import Request, Selection, warn_of_clashes
 from tbframe._copy.transfer import transfer
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
-from tbframe._kinds.embeddings import Entry
+from tbframe._kinds import Entry
 from tbframe._query.diagnostics import Diagnostics
 from tbframe._query.listed.embeddings import embeddings_of
 from tbframe._query.listed.plan import picked

@@ -15,7 +15,7 @@ from tbframe._events.records import Address, RecordFetcher, log_changed
 from tbframe._index.manifest import Manifest
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
-from tbframe._kinds.table import KINDS
+from tbframe._kinds import KINDS
 from tbframe._query.listed.graphs import GRAPH, META_GRAPH, graph_marks
 from tbframe._query.rows import read_rows
 from tbframe._runs.run import Run

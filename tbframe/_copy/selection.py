@@ -11,8 +11,7 @@ import numpy as np
 from tbframe._events.classify import EMPTY, HPARAMS
 from tbframe._events.collector import Series
 from tbframe._index.pieces import Pieces
-from tbframe._kinds.graphs import GRAPH_TAG
-from tbframe._kinds.table import KINDS, Kind
+from tbframe._kinds import GRAPH_TAG, KINDS, Kind
 from tbframe._query.listed.graphs import graph_tensors
 from tbframe._query.query import Query
 from tbframe._runs.run import Run, series_in

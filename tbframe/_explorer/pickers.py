@@ -11,11 +11,11 @@ import pandas as pd
 import traitlets
 
 from tbframe._charts.labels import is_missing, label_of
-from tbframe._kinds.table import KINDS, Kind
-from tbframe._util.messages import check_choice, printable, warn
-from tbframe._util.names import Selection, match_quietly, suggest
 from tbframe._explorer.filters import filter_runs, searched
 from tbframe._explorer.sources import FrameOrigin, LogsOrigin, Origin, Readable, origin_of
+from tbframe._kinds import KINDS, Kind
+from tbframe._util.messages import check_choice, printable, warn
+from tbframe._util.names import Selection, match_quietly, suggest
 
 #: ipywidgets checks a selection in quadratic time. The buttons act on unlisted matches too.
 _MOST_LISTED = 1000

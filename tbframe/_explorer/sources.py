@@ -17,8 +17,8 @@ from tbframe._analysis import select
 from tbframe._analysis.columns import equality_codes, need_columns, positions
 from tbframe._analysis.series import lay_out, run_constants
 from tbframe._analysis.statistics import is_statistics
-from tbframe._kinds.frames import kind_of
-from tbframe._kinds.table import Kind
+from tbframe._explorer.secrets import is_secret
+from tbframe._kinds import Kind, kind_of
 from tbframe._logs import Logs, snapshot_of
 from tbframe._query.overview import run_table, tag_table
 from tbframe._query.plan import open_plan
@@ -28,7 +28,6 @@ from tbframe._runs.snapshot import Options, Snapshot
 from tbframe._runs.source import Paths, Source
 from tbframe._storage.urls import without_credentials
 from tbframe._util.messages import Notify, check_choice
-from tbframe._explorer.secrets import is_secret
 from tbframe.errors import SelectionWarning
 
 Readable: TypeAlias = Paths | Logs | pd.DataFrame

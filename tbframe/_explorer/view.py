@@ -13,9 +13,9 @@ from tbframe._charts.build import chart_of
 from tbframe._charts.colours import Colours, Group
 from tbframe._charts.labels import group_rows
 from tbframe._charts.model import Chart, Line, Panel
-from tbframe._kinds.table import Kind
-from tbframe._util.messages import Notify
 from tbframe._explorer.sources import Origin
+from tbframe._kinds import Kind
+from tbframe._util.messages import Notify
 
 T = TypeVar("T")
 Range = tuple[float, float]

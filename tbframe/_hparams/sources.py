@@ -16,7 +16,7 @@ from tbframe._index.indexer import Indexer
 from tbframe._index.manifest import Manifest
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
-from tbframe._kinds.decoding import ADDRESS_COLUMNS, load
+from tbframe._kinds import ADDRESS_COLUMNS, load
 from tbframe._storage.files import Stamp, StoredFile, describe
 from tbframe._util.arrays import take
 

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import io
-import math
 import os
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-import numpy as np
 import pandas as pd
 
 from tbframe._events.schema import Schema, Undecodable, build
-from tbframe._storage.files import Reader, Storage, StoredFile
+from tbframe._kinds.projector import measure, read_labels, read_vectors
+from tbframe._storage.files import Reader, Storage, StoredFile, describe
 from tbframe._storage.local import LOCAL
 from tbframe._util.arrays import Array
 from tbframe._util.messages import printable
@@ -34,7 +33,8 @@ _CONFIG: Schema = {
 }
 # A TensorFlow 1 variable is called "name:0", which is no step.
 _NAME_AND_STEP = re.compile(r"(.*):(-[0-9]{4,18}|[0-9]{5,18})", re.DOTALL)
-_NOT_TEXT = re.compile(rb"[^\t\r\n\x20-\x7e]")
+#: Enough for 20,000 tensors, which take seconds to parse.
+_LARGEST_CONFIG_BYTES = 4_000_000
 
 
 class Embedding:
@@ -68,21 +68,18 @@ class Embedding:
                 f"can read. Use tf.train.load_variable({self._storage.location(self._folder)!r}, "
                 f"{self._name!r}), with the checkpoint's own path if it lies elsewhere."
             )
-        data = self._read(self._tensor_path)
-        try:
-            if _is_raw(data, len(data), self._shape):
-                return np.frombuffer(data, "<f4").reshape(self._shape).copy()
-            if not data.strip():
-                return np.empty((0, 0))
-            return np.loadtxt(io.BytesIO(data), ndmin=2, encoding="utf-8-sig")
-        except ValueError as error:
-            cause = f"it is not a table of numbers ({error})"
-            raise self._unusable(self._tensor_path, cause) from None
+        with self._opened(self._tensor_path) as reader:
+            return read_vectors(reader, self._shape)
 
     def metadata(self) -> pd.DataFrame:
         """Return a row of text for each vector. Labels without a header are the column ``label``.
 
         If none were logged, the frame is empty.
+
+        Raises
+        ------
+        TbframeError
+            If their file is missing, is not UTF-8, or has more or fewer rows than the tensor.
 
         Examples
         --------
@@ -91,27 +88,24 @@ class Embedding:
         """
         if not self._metadata_path:
             return pd.DataFrame()
-        text = self._read(self._metadata_path).decode("utf-8-sig", errors="backslashreplace")
-        lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
-        if not lines or "\t" not in lines[0]:
-            return pd.DataFrame({"label": lines}, dtype=str)
-        header = lines[0].split("\t")
-        rows = [(line.split("\t", len(header) - 1) + [""] * len(header)) for line in lines[1:]]
-        return pd.DataFrame([row[: len(header)] for row in rows], columns=header, dtype=str)
+        rows = self._shape[0] if self._shape else None
+        if self._tensor_path:
+            with self._opened(self._tensor_path) as reader:
+                rows = measure(reader, self._shape)[0]
+        with self._opened(self._metadata_path) as reader:
+            return read_labels(reader, rows)
 
-    def _read(self, path: str) -> bytes:
+    @contextmanager
+    def _opened(self, path: str) -> Iterator[Reader]:
         try:
             with file_in(self._storage, self._folder, path).open() as reader:
-                return reader.read(0, reader.size)
+                yield reader
         except OSError as error:
-            raise self._unusable(path, error.strerror or str(error)) from None
-
-    def _unusable(self, path: str, cause: str) -> TbframeError:
-        config = self._storage.location(f"{self._folder}/{CONFIG_NAME}")
-        return TbframeError(
-            f"{printable(config)}: embedding {self._name!r} needs the file {path!r}, but {cause}. "
-            "Mend the file, or its path in the config."
-        )
+            config = self._storage.location(f"{self._folder}/{CONFIG_NAME}")
+            raise TbframeError(
+                f"{printable(config)}: embedding {self._name!r} needs the file {path!r}, but "
+                f"{describe(error)}. Mend the file, or its path in the config."
+            ) from None
 
     def _identity(self) -> tuple[str, ...]:
         return self._storage.location(self._folder), self._name, self._tensor_path
@@ -136,6 +130,12 @@ class Entry(NamedTuple):
     step: int
     #: Its message in the config.
     info: Any
+
+
+def read_config(reader: Reader) -> bytes:
+    if reader.size > _LARGEST_CONFIG_BYTES:
+        raise OSError(f"a projector config of more than {_LARGEST_CONFIG_BYTES:,} bytes, the limit")
+    return reader.read(0, reader.size)
 
 
 def entries_of(storage: Storage, folder: str, config: bytes, tensors: Iterable[str]) -> list[Entry]:
@@ -183,21 +183,6 @@ def file_in(storage: Storage, folder: str, path: str) -> StoredFile:
     return file
 
 
-def measure(reader: Reader, declared: tuple[int, ...]) -> tuple[int, int]:
-    """Count a tensor file's rows and dimensions, without parsing or holding it."""
-    if _is_raw(reader.read(0, min(reader.size, 4096)), reader.size, declared):
-        return declared[0], declared[1]
-    rows = dimensions = 0
-    rest = b""
-    for at in range(0, reader.size, reader.chunk_size):
-        chunk = reader.read(at, min(reader.chunk_size, reader.size - at))
-        *lines, rest = (rest + chunk + b"\n" * (at + len(chunk) == reader.size)).split(b"\n")
-        lines = [line for line in lines if line.strip()]
-        rows += len(lines)
-        dimensions = dimensions or (len(lines[0].split()) if lines else 0)
-    return rows, dimensions
-
-
 @cache
 def _config_class() -> Any:
     return build(_CONFIG)["Config"]
@@ -212,9 +197,3 @@ def _relative(folder: str, path: str) -> str:
     """A config's path as from its folder. On Windows, torch writes backslashes."""
     path = path.replace("\\", "/")
     return posixpath.normpath(path.removeprefix(f"{folder}/"))
-
-
-def _is_raw(head: bytes, size: int, shape: tuple[int, ...]) -> bool:
-    """Whether a file holds float32 values end to end, and not text."""
-    fits = len(shape) == 2 and size == 4 * math.prod(shape)
-    return fits and _NOT_TEXT.search(head[:4096]) is not None

@@ -8,7 +8,7 @@ import numpy as np
 from tbframe._events.collector import Series
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
-from tbframe._kinds.graphs import GRAPH_PLUGINS
+from tbframe._kinds import GRAPH_PLUGINS
 from tbframe._query.problems import Problem
 from tbframe._runs.pieces import surviving
 from tbframe._runs.restarts import verdict_of

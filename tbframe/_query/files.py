@@ -8,7 +8,7 @@ import pandas as pd
 
 from tbframe._index.manifest import Manifest
 from tbframe._index.store import Store
-from tbframe._kinds.table import KINDS
+from tbframe._kinds import KINDS
 from tbframe._runs.pieces import pieces_of, superseded
 from tbframe._runs.restarts import verdict_of
 from tbframe._runs.run import Run, series_in

@@ -8,8 +8,7 @@ import pandas as pd
 from tbframe._events.collector import Series
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
-from tbframe._kinds.embeddings import Entry
-from tbframe._kinds.table import KINDS
+from tbframe._kinds import KINDS, Entry
 from tbframe._runs.pieces import pieces_of, surviving
 from tbframe._runs.run import Run, series_in
 from tbframe._util.arrays import Array, Columns, group_starts, to_microseconds

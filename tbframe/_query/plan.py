@@ -13,7 +13,7 @@ from tbframe._hparams.finder import Found, finder_of
 from tbframe._hparams.table import table_of, with_hparams
 from tbframe._index.pieces import MICROSECONDS, Pieces
 from tbframe._index.store import Store
-from tbframe._kinds.table import KINDS
+from tbframe._kinds import KINDS
 from tbframe._query.diagnostics import Diagnostics
 from tbframe._query.files import file_table
 from tbframe._query.problems import Problem, problems_in, report

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, get_args
 
 from tbframe._events.collector import Series
 from tbframe._hparams.table import Wanted
-from tbframe._kinds.table import KINDS, Kind
+from tbframe._kinds import KINDS, Kind
 from tbframe._query.steps import StepFilter, Steps, parse_steps
 from tbframe._runs.run import Run, series_in
 from tbframe._util.garbage import collection_paused

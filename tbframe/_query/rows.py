@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from tbframe._index.pieces import MICROSECONDS, Pieces
-from tbframe._kinds.table import KindInfo
+from tbframe._kinds import KindInfo
 from tbframe._query.steps import StepFilter
 from tbframe._query.thinning import candidates, choose, thin
 from tbframe._util.arrays import Array, Columns, group_starts, ranks_within, take

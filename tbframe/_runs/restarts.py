@@ -20,7 +20,7 @@ from tbframe._events.classify import PLACEHOLDER
 from tbframe._events.collector import Series
 from tbframe._index.manifest import Manifest
 from tbframe._index.store import Store
-from tbframe._kinds.table import KINDS
+from tbframe._kinds import KINDS
 from tbframe._runs.run import Run, TagMap
 from tbframe._runs.spans import Span, Start, outnumber, spans_of, starts_of, starts_over
 from tbframe._util.arrays import Array

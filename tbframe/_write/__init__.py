@@ -1,1 +1,6 @@
-"""Write logs and media."""
+"""Write a frame as event files, or its media as files of their own."""
+
+from tbframe._write.media import save
+from tbframe._write.scalars import to_tfevents
+
+__all__ = ["save", "to_tfevents"]

@@ -8,9 +8,9 @@ import pandas as pd
 
 from tbframe._analysis import downsample, select
 from tbframe._analysis.columns import positions
-from tbframe._kinds.table import Kind
 from tbframe._explorer.page.wire import pack
 from tbframe._explorer.view import Scene
+from tbframe._kinds import Kind
 from tbframe.errors import TbframeError
 
 _MOST_RUNS = 24

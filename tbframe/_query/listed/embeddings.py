@@ -10,7 +10,15 @@ import pyarrow as pa
 from tbframe._events.schema import Undecodable
 from tbframe._index.derived import Tables, derive
 from tbframe._index.store import Store
-from tbframe._kinds.embeddings import CONFIG_NAME, TENSORS_NAME, Entry, entries_of, file_in, measure
+from tbframe._kinds import (
+    CONFIG_NAME,
+    TENSORS_NAME,
+    Entry,
+    entries_of,
+    file_in,
+    measure,
+    read_config,
+)
 from tbframe._query.problems import Problem
 from tbframe._runs.run import Place, Run, TagMap
 from tbframe._runs.snapshot import Snapshot
@@ -64,7 +72,7 @@ def size_of(entry: Entry, store: Store) -> tuple[StoredFile, int, int]:
     """A tensor's file, rows and dimensions. The index remembers them."""
     file = file_in(entry.storage, entry.folder, entry.info.tensor_path)
     declared = tuple(entry.info.tensor_shape)
-    table = derive(store, file, f"embedding1{declared}", partial(_measure, declared)).tables["size"]
+    table = derive(store, file, f"embedding2{declared}", partial(_measure, declared)).tables["size"]
     rows, dimensions = table["size"].to_pylist()
     return file, rows, dimensions
 
@@ -78,7 +86,7 @@ def _entries(run: str, place: Place, listing: _Listing) -> tuple[list[Entry], li
     if file := listing.configs.get(place):
         try:
             with file.open() as reader:
-                return entries_of(*place, reader.read(0, reader.size), tensors), []
+                return entries_of(*place, read_config(reader), tensors), []
         except OSError as error:
             damage = Damage(0, file.stamp.size, "unreadable", describe(error))
         except Undecodable as error:

@@ -8,8 +8,7 @@ from tbframe._events.records import Address, RecordFetcher
 from tbframe._events.schema import Undecodable
 from tbframe._index.manifest import Manifest
 from tbframe._index.store import Store
-from tbframe._kinds.graphs import GRAPH_PLUGINS, GRAPH_TAG, Node, nodes_of_event, nodes_of_tensor
-from tbframe._kinds.table import KINDS
+from tbframe._kinds import GRAPH_PLUGINS, GRAPH_TAG, KINDS, Node, nodes_of_event, nodes_of_tensor
 from tbframe._runs.pieces import pieces_of, surviving
 from tbframe._runs.restarts import verdict_of
 from tbframe._runs.run import Run

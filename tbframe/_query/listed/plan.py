@@ -12,8 +12,7 @@ import pandas as pd
 
 from tbframe._events.collector import Series
 from tbframe._hparams.finder import Found
-from tbframe._kinds.embeddings import CONFIG_NAME, Embedding, Entry
-from tbframe._kinds.table import KINDS
+from tbframe._kinds import CONFIG_NAME, KINDS, Embedding, Entry
 from tbframe._query.listed.embeddings import embeddings_of, folders_without_logs, size_of
 from tbframe._query.listed.graphs import Graph, graphs_in, load_nodes
 from tbframe._query.plan import Narrow, Plan
