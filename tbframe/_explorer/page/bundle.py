@@ -15,7 +15,8 @@ def script(entry: str) -> str:
     """JavaScript that leaves the exports of a module in ``entry``.
 
     Each module runs in a function of its own, after those that it imports. Modules may use only
-    named imports and exported declarations, and no cycles.
+    named imports and exported declarations, and no cycles. Nothing imports the panels, which
+    announce themselves.
     """
     modules: dict[str, str] = {}
 
@@ -31,6 +32,9 @@ def script(entry: str) -> str:
             modules[path] = f'modules["{path}"] = (() => {{\n{body}return {{ {names} }};\n}})();'
         return f'modules["{path}"]'
 
+    for file in sorted(file.name for file in files(__package__).joinpath("panels").iterdir()):
+        if file.endswith(".js"):
+            add(f"panels/{file}")
     exports = add(entry)
     return "\n".join(["const modules = {};", *modules.values(), f"const entry = {exports};"])
 

@@ -3,6 +3,12 @@
 import { button, changeDetector, element } from "./dom.js";
 import { plural } from "./format.js";
 
+/** @import { Store } from "./store.js" */
+
+/**
+ * @param {Store} store
+ * @returns {Component}
+ */
 export function notices(store) {
   const [fromPython, fromPage] = [element("div"), element("div")];
   const [pythonChanged, pageChanged] = [changeDetector(), changeDetector()];
@@ -17,8 +23,10 @@ export function notices(store) {
   };
 }
 
+/** @param {Store} store */
 function sentNotices(store) {
   const { failures, warnings, offer_to_join: offer, status } = store.notices;
+  /** @param {string} text */
   const folded = (text) =>
     element("details.warning", {}, element("summary", {}, text), element("div", {}, text));
   const join = button("Join them", "Set join=True", () => store.set({ join: true }));
@@ -30,6 +38,7 @@ function sentNotices(store) {
   ];
 }
 
+/** @param {Store} store */
 function offerToSelect(store) {
   const text = `The filter matches ${plural(store.matchingRuns.length, "run")}, none of them selected.`;
   const select = button("Select them", "", () => store.tick("runs", store.matchingRuns, true));

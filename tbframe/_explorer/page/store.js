@@ -12,30 +12,63 @@ const PAGE_ONLY = ["logy", "ylim", "y_ranges", "overlay", "tag_search"];
 const PATIENCE_MS = 500;
 
 export class Store extends EventTarget {
-  /** A Kernel, or null in a report. */
-  kernel = null;
-  /** The latest content of each panel. Python sends only that of the open one. */
+  /** @type {Catalog} */
+  catalog;
+  /** @type {Progress} */
+  progress;
+  /** @type {Selected} */
+  selection;
+  /** @type {Notices} */
+  notices;
+  /** @type {Settings} As Python has them. */
+  confirmed;
+  /** @type {Record<string, any>} The latest of each panel. Python sends only the open one's. */
   contents = {};
-  /** The runs under the pointer. */
+  /** @type {Kernel | null} Null in a report. */
+  kernel = null;
+
+  /** @type {Settings} As the user has them. */
+  settings;
+  /** @type {Map<string, number>} Each run's place in the catalog. */
+  #places;
+  /** @type {Set<string>} */
+  selected;
+  /** @type {string[]} The runs that pass the filters. */
+  matchingRuns;
+  /** @type {string[]} Those of them that are selected. */
+  shownRuns;
+  /** @type {string[]} One or the other, by `selectedOnly`. */
+  listedRuns;
+  /** @type {string[]} The selected tags that pass the search. */
+  shownTags;
+  filterProblem = "";
+
+  /** @type {Set<string>} The runs under the pointer. */
   highlighted = new Set();
   /** Whether the run list and the table leave out the runs that are not selected. */
   selectedOnly = false;
-  /** By run: its `colour`, and with a hue its `group`. Kept when the run is deselected. */
+  /** @type {Map<string, Look>} By run. Kept when the run is deselected. */
   looks = new Map();
-  /** By setting: the `value` that the user gave it, and `since` when it has been unanswered. */
+  /** @type {Map<string, { value: unknown, since: number }>} The settings that are unanswered. */
   #pending = new Map();
+  /** @type {number | null} */
   #frame = null;
 
+  /**
+   * @param {string} name
+   * @param {object} part
+   */
   receive(name, part) {
-    this[name === "settings" ? "confirmed" : name] = part;
     if (name === "content") Object.assign(this.contents, part);
-    if (name === "catalog") this.places = new Map(part.runs.map((run, at) => [run, at]));
+    else Object.assign(this, { [name === "settings" ? "confirmed" : name]: part });
+    if (name === "catalog") this.#places = new Map(this.catalog.runs.map((run, at) => [run, at]));
     if (name === "selection") {
-      part.runs.forEach((run, at) => this.looks.set(run, part.looks[at]));
+      this.selection.runs.forEach((run, at) => this.looks.set(run, this.selection.looks[at]));
     }
     this.changed();
   }
 
+  /** @param {Partial<Settings>} changes */
   set(changes) {
     for (const [name, value] of Object.entries(changes)) {
       this.#pending.set(name, { value, since: this.#pending.get(name)?.since ?? Date.now() });
@@ -46,11 +79,15 @@ export class Store extends EventTarget {
     setTimeout(() => this.waitingFor.length && this.changed(), PATIENCE_MS + 20);
   }
 
-  /** The kernel has answered the latest change of these settings. */
+  /**
+   * The kernel has answered the latest change of these settings.
+   * @param {string[]} names
+   */
   settle(names) {
     names.forEach((name) => this.#pending.delete(name));
   }
 
+  /** @param {keyof Settings} name */
   isPending(name) {
     return this.kernel !== null && this.#pending.has(name);
   }
@@ -58,9 +95,9 @@ export class Store extends EventTarget {
   /** The settings that need the kernel, and have waited long enough to say so. */
   get waitingFor() {
     if (!this.kernel) return [];
-    const isLate = ([name, { since }]) =>
-      !PAGE_ONLY.includes(name) && Date.now() - since > PATIENCE_MS;
-    return [...this.#pending].filter(isLate).map(([name]) => name);
+    return [...this.#pending]
+      .filter(([name, { since }]) => !PAGE_ONLY.includes(name) && Date.now() - since > PATIENCE_MS)
+      .map(([name]) => name);
   }
 
   /** Have the page updated, once for all the changes of this frame. */
@@ -72,6 +109,7 @@ export class Store extends EventTarget {
     });
   }
 
+  /** @param {string[]} runs */
   highlight(runs) {
     if (runs.length === this.highlighted.size && runs.every((run) => this.highlighted.has(run)))
       return;
@@ -79,18 +117,42 @@ export class Store extends EventTarget {
     this.dispatchEvent(new Event("highlight"));
   }
 
-  /** Add names to the selection of "runs" or "tags", or take them out. */
+  /**
+   * Add names to the selection of "runs" or "tags", or take them out.
+   * @param {"runs" | "tags"} what
+   * @param {string[]} names
+   * @param {boolean} isTicked
+   */
   tick(what, names, isTicked) {
     const selected = new Set(this.settings[what]);
     names.forEach((name) => (isTicked ? selected.add(name) : selected.delete(name)));
     this.set({ [what]: this.catalog[what].filter((name) => selected.has(name)) });
   }
 
-  /** A run's name, less what all the names share. */
-  labelOf(run) {
-    return this.catalog.labels[this.places.get(run)] ?? run;
+  /**
+   * Change what is chosen in a panel. That is a setting, so a link or a report opens on it.
+   * @param {string} panel
+   * @param {object} changes
+   */
+  choose(panel, changes) {
+    const { focus } = this.settings;
+    this.set({ focus: { ...focus, [panel]: { ...focus[panel], ...changes } } });
   }
 
+  /** @param {string} run */
+  placeOf(run) {
+    return this.#places.get(run) ?? -1;
+  }
+
+  /**
+   * A run's name, less what all the names share.
+   * @param {string} run
+   */
+  labelOf(run) {
+    return this.catalog.labels[this.placeOf(run)] ?? run;
+  }
+
+  /** @param {string} run */
   colourOf(run) {
     return this.looks.get(run)?.colour ?? "#888";
   }
@@ -98,7 +160,7 @@ export class Store extends EventTarget {
   #derive() {
     const { runs, tags } = this.selection;
     this.settings = { ...this.confirmed, runs, tags };
-    this.#pending.forEach(({ value }, name) => (this.settings[name] = value));
+    for (const [name, { value }] of this.#pending) Object.assign(this.settings, { [name]: value });
     this.selected = new Set(this.settings.runs);
     const { matches, problem } = filterRuns(this.catalog, this.settings);
     this.filterProblem = problem;

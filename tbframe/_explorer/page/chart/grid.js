@@ -3,18 +3,53 @@
 import { changeDetector, element, iconButton, keepingEnd } from "../dom.js";
 import { Plot } from "./plot.js";
 
-class Card {
+/** @import { Store } from "../store.js" */
+
+/**
+ * @typedef {{ key: string, group?: string }} Item A card. Those of a group share a heading.
+ * @typedef {{ xRange?: Span | null, yRange?: Span | null }} Zoom
+ */
+
+export class Card {
   node = element("div.card");
   isVisible = false;
   /** Whether what the card shows has changed since it was drawn. */
   isStale = changeDetector();
-  plot = null;
+  /** @type {Plot | null} */
+  #plot = null;
+  #makePlot;
 
-  constructor(key) {
-    this.key = key;
+  /** @param {() => Plot} makePlot */
+  constructor(makePlot) {
+    this.#makePlot = makePlot;
   }
 
-  /** Put these beside the title, and these under it. */
+  /** It is made when it is first drawn on, and lasts until the card is emptied. */
+  get plot() {
+    if (!this.#plot) {
+      this.#plot = this.#makePlot();
+      this.node.replaceChildren(this.#heading, this.#below, this.#plot.node);
+    }
+    return this.#plot;
+  }
+
+  empty() {
+    if (!this.#plot) return;
+    this.#plot = null;
+    this.isStale = changeDetector();
+    this.node.replaceChildren();
+  }
+
+  highlight() {
+    this.#plot?.paintTop();
+  }
+
+  /**
+   * Put these beside the title, and these under it.
+   * @param {string} title
+   * @param {Node[]} tools
+   * @param {Node[]} below
+   */
   setHeading(title, tools = [], below = []) {
     this.#heading.replaceChildren(
       keepingEnd(title),
@@ -28,34 +63,40 @@ class Card {
   #enlarge = iconButton("⤢", "Enlarge or shrink", () => {
     this.node.classList.toggle("tbframe-enlarged");
     const scroller = this.node.closest(".tbframe-scroller");
+    if (!scroller) return;
     scroller.scrollTop +=
       this.node.getBoundingClientRect().top - scroller.getBoundingClientRect().top;
   });
-
-  fill(plot) {
-    this.plot = plot;
-    this.isStale = changeDetector();
-    this.node.replaceChildren(...(plot ? [this.#heading, this.#below, plot.node] : []));
-  }
 }
 
 export class Grid {
   node = element("div.scroller");
   #page;
   #handlers;
+  /** @type {Map<string, Card>} */
   #cards = new Map();
+  /** @type {Map<string, HTMLDetailsElement>} */
   #sections = new Map();
+  /** @type {WeakMap<Element, Card>} */
   #cardOf = new WeakMap();
   #layoutChanged = changeDetector();
   #views;
   #sizes;
 
-  /** `handlers(key)` gives the `onbox` and `onreset` of a card's plot. */
+  /**
+   * @param {Page} page
+   * @param {(key: string) => PlotHandlers} handlers
+   */
   constructor(page, handlers) {
-    [this.#page, this.#handlers] = [page, handlers];
+    this.#page = page;
+    this.#handlers = handlers;
     const { store, signal } = page;
+    /** @type {IntersectionObserverCallback} */
     const notice = (entries) => {
-      entries.forEach((entry) => (this.#cardOf.get(entry.target).isVisible = entry.isIntersecting));
+      for (const { target, isIntersecting } of entries) {
+        const card = this.#cardOf.get(target);
+        if (card) card.isVisible = isIntersecting;
+      }
       store.changed();
     };
     this.#views = new IntersectionObserver(notice, { root: this.node, rootMargin: "120px" });
@@ -63,27 +104,27 @@ export class Grid {
     signal.addEventListener("abort", () =>
       [this.#views, this.#sizes].forEach((each) => each.disconnect()),
     );
-    const highlight = () => this.#cards.forEach((card) => card.plot?.paintTop());
+    const highlight = () => this.#cards.forEach((card) => card.highlight());
     store.addEventListener("highlight", highlight, { signal });
   }
 
   /**
-   * Lay out items, each with a `key` and perhaps a `group` to head it with. `draw(card, item)` is
-   * called for those in view whose size or `inputs` have changed. Returns the items in view.
+   * Lay out items, and `draw` those in view whose size or `inputs` have changed. Returns the items
+   * in view.
+   * @template {Item} T
+   * @param {T[]} items
+   * @param {unknown[]} inputs
+   * @param {(card: Card, item: T) => void} draw
    */
   show(items, inputs, draw) {
     if (this.#layoutChanged(...items.flatMap(({ key, group }) => [key, group])))
       this.#layOut(items);
-    const visible = [];
-    for (const item of items) {
-      const card = this.#cards.get(item.key);
-      if (card.isVisible !== Boolean(card.plot)) {
-        card.fill(card.isVisible ? new Plot(this.#page, this.#handlers(item.key)) : null);
-      }
-      if (card.isVisible) visible.push(item);
+    for (const card of this.#cards.values()) {
+      if (!card.isVisible) card.empty();
     }
+    const visible = items.filter(({ key }) => this.#card(key).isVisible);
     for (const item of visible) {
-      const card = this.#cards.get(item.key);
+      const card = this.#card(item.key);
       const { clientWidth, clientHeight } = card.node;
       if (clientWidth && card.isStale(clientWidth, clientHeight, this.#page.theme, ...inputs))
         draw(card, item);
@@ -91,6 +132,7 @@ export class Grid {
     return visible;
   }
 
+  /** @param {Item[]} items */
   #layOut(items) {
     const keys = new Set(items.map((item) => item.key));
     for (const [key, card] of this.#cards) {
@@ -104,37 +146,50 @@ export class Grid {
       return group === undefined ? cards : this.#section(group, cards);
     });
     this.node.replaceChildren(...sections);
-    this.node.dataset.count = items.length;
+    this.node.dataset.count = String(items.length);
     this.node.scrollTop = scrollTop;
   }
 
+  /** @param {string} key */
   #card(key) {
-    if (!this.#cards.has(key)) {
-      const card = new Card(key);
+    let card = this.#cards.get(key);
+    if (!card) {
+      card = new Card(() => new Plot(this.#page, this.#handlers(key)));
       this.#cards.set(key, card);
       this.#cardOf.set(card.node, card);
-      [this.#views, this.#sizes].forEach((observer) => observer.observe(card.node));
+      for (const observer of [this.#views, this.#sizes]) observer.observe(card.node);
     }
-    return this.#cards.get(key);
+    return card;
   }
 
-  /** A section that was folded stays so. */
+  /**
+   * A section that was folded stays so.
+   * @param {string} group
+   * @param {HTMLElement} cards
+   */
   #section(group, cards) {
     const open = this.#sections.get(group)?.open ?? true;
     const heading = element("summary", {}, `${group || "other"} (${cards.children.length})`);
-    this.#sections.set(group, element("details.group", { open }, heading, cards));
-    return this.#sections.get(group);
+    const section = element("details.group", { open }, heading, cards);
+    this.#sections.set(group, section);
+    return section;
   }
 }
 
-/** Handlers for plots whose zoom is the page's alone. It is kept in `zooms`, by key. */
+/**
+ * Handlers for plots whose zoom is the page's alone. It is kept in `zooms`, by key.
+ * @param {Store} store
+ * @param {Map<string, Zoom>} zooms
+ * @returns {(key: string) => PlotHandlers}
+ */
 export function localZoom(store, zooms) {
+  /** @type {(key: string, zoom: Zoom) => void} */
   const change = (key, zoom) => {
     zooms.set(key, zoom);
     store.changed();
   };
   return (key) => ({
     onbox: (xRange, yRange) => change(key, { xRange: xRange ?? zooms.get(key)?.xRange, yRange }),
-    onreset: () => change(key, undefined),
+    onreset: () => change(key, {}),
   });
 }

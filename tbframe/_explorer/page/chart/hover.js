@@ -3,16 +3,33 @@
 import { formatTime, formatValue, plural } from "../format.js";
 import { crossesOf } from "./paint.js";
 
+/** @import { Table } from "./tooltip.js" */
+
+/**
+ * @typedef {object} Point
+ * @property {PlacedLine} line
+ * @property {number} at Its place in the line.
+ * @property {{ value: number }} [cross] What is meant, if not the point.
+ */
+
 /** In pixels. */
 const REACH = { line: 30, cross: 7 };
 const MOST_ROWS = 24;
 
-/** The nearest `line`, with the place (`at`) of its nearer point or else a `cross`; or null. */
+/**
+ * The nearer end of the nearest stretch of a line, or a cross, if any is within reach.
+ * @param {PlacedLine[]} lines
+ * @param {Axes} axes
+ * @param {Pixel} pointer
+ * @returns {Point | null}
+ */
 export function nearest(lines, axes, pointer) {
-  let [best, least] = [null, REACH.line];
+  /** @type {Point | null} */
+  let best = null;
+  let least = REACH.line;
   for (const line of lines) {
     const cross = crossesOf(line, axes).find((each) => distance(each, pointer) < REACH.cross);
-    if (cross) return { line, cross };
+    if (cross) return { line, at: 0, cross };
     const { across, down } = line;
     for (let at = 0; at < across.length; at++) {
       const next = Number.isFinite(across[at + 1] + down[at + 1]) ? at + 1 : at;
@@ -32,7 +49,13 @@ export function nearest(lines, axes, pointer) {
   return best;
 }
 
-/** For each line that passes a column of pixels, its point nearest to it. The highest come first. */
+/**
+ * For each line that passes a column of pixels, its point nearest to it. The highest come first.
+ * @param {PlacedLine[]} lines
+ * @param {number} column
+ * @param {Point | null} chosen
+ * @returns {Point[]}
+ */
 export function pointsAt(lines, column, chosen) {
   const points = lines.flatMap((line) => {
     if (line === chosen?.line && !chosen.cross) return [chosen];
@@ -44,14 +67,21 @@ export function pointsAt(lines, column, chosen) {
     );
     return [{ line, at }];
   });
+  /** @param {Point} point */
   const height = ({ line, at }) => (Number.isNaN(line.y[at]) ? Infinity : line.y[at]);
   return points.sort((a, b) => height(b) - height(a));
 }
 
-/** The tooltip's table. Of many points it has those around the chosen one. */
+/**
+ * The tooltip's table. Of many points it has those around the chosen one.
+ * @param {Point[]} points
+ * @param {Point | null} chosen
+ * @param {Chart} chart
+ * @returns {Table}
+ */
 export function tableOf(points, chosen, { xName, yName = "value" }) {
   const first = clamp(
-    points.indexOf(chosen) - MOST_ROWS / 2,
+    (chosen ? points.indexOf(chosen) : 0) - MOST_ROWS / 2,
     Math.max(points.length - MOST_ROWS, 0),
   );
   const listed = points.slice(first, first + MOST_ROWS);
@@ -75,23 +105,33 @@ export function tableOf(points, chosen, { xName, yName = "value" }) {
   };
 }
 
+/**
+ * @param {Line} line
+ * @param {number} at
+ */
 function averaged(line, at) {
-  const failed = line.nonfinite[at] ? `, ${line.nonfinite[at]} diverged` : "";
-  return `${line.estimator} of ${plural(line.n[at], "run")}${failed}`;
+  const failed = line.nonfinite?.[at] ? `, ${line.nonfinite[at]} diverged` : "";
+  return `${line.estimator} of ${plural(line.n?.[at] ?? 0, "run")}${failed}`;
 }
 
+/** @param {Point} point */
 function bandNotes({ line, at }) {
   return (line.bands ?? []).flatMap(([low, high], band) =>
     Number.isFinite(low[at])
-      ? [`${line.bandNames[band]}: ${formatValue(low[at])} to ${formatValue(high[at])}`]
+      ? [`${line.bandNames?.[band]}: ${formatValue(low[at])} to ${formatValue(high[at])}`]
       : [],
   );
 }
 
+/**
+ * @param {Pixel} a
+ * @param {Pixel} b
+ */
 function distance(a, b) {
   return Math.hypot(a.across - b.across, a.down - b.down);
 }
 
+/** @param {number} value */
 function clamp(value, most = 1) {
   return Math.min(Math.max(value, 0), most);
 }

@@ -1,7 +1,6 @@
 // Paints axes and lines on a canvas.
-//
-// A line has the arrays `x` and `y`, a `colour` and a `label`. It may have `raw`, `bands` (pairs of
-// arrays), `crosses` (a pair of arrays) and `dash` (an index into DASHES).
+
+/** @import { Axis } from "./axis.js" */
 
 export const DASHES = [[], [6, 4], [2, 3], [9, 3, 2, 3]];
 export const FONT = "11px system-ui, sans-serif";
@@ -12,22 +11,33 @@ const MANY_LINES = 20;
 const MARGIN = { top: 8, right: 12, bottom: 20, title: 14, gap: 6 };
 const PIXELS_PER_TICK = { x: 80, time: 100, y: 42 };
 
-/** Size a canvas for the screen, and return its empty context. */
+/**
+ * Size a canvas for the screen, and return its empty context.
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} width
+ * @param {number} height
+ * @returns {CanvasRenderingContext2D}
+ */
 export function blank(canvas, width, height, scale = devicePixelRatio) {
   Object.assign(canvas, { width: Math.round(scale * width), height: Math.round(scale * height) });
-  const context = canvas.getContext("2d");
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   context.scale(scale, scale);
   return Object.assign(context, { font: FONT, lineJoin: "bevel" });
 }
 
-/** Lay both axes out within a size, and paint their grid, labels and title. */
+/**
+ * Lay both axes out within a size, and paint their grid, labels and title.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Axes} axes
+ * @param {{ width: number, height: number, ink: string, title: string }} frame
+ */
 export function paintAxes(context, { x, y }, { width, height, ink, title }) {
   y.span(height - MARGIN.bottom - (title ? MARGIN.title : 0), MARGIN.top);
   const yTicks = y.ticks(Math.max((y.start - y.end) / PIXELS_PER_TICK.y, 2));
   const widest = Math.max(24, ...yTicks.map(([, label]) => context.measureText(label).width));
   x.span(widest + 2 * MARGIN.gap, width - MARGIN.right);
   const xTicks = x.ticks(
-    Math.max((x.end - x.start) / (PIXELS_PER_TICK[x.unit] ?? PIXELS_PER_TICK.x), 2),
+    Math.max((x.end - x.start) / PIXELS_PER_TICK[x.unit === "time" ? "time" : "x"], 2),
   );
 
   context.fillStyle = GRID;
@@ -51,12 +61,20 @@ export function paintAxes(context, { x, y }, { width, height, ink, title }) {
   if (title) context.fillText(title, (x.start + x.end) / 2, y.start + MARGIN.bottom);
 }
 
-/** The line with the pixels of its points, which painting and hovering share. */
+/**
+ * @param {Line} line
+ * @param {Axes} axes
+ * @returns {PlacedLine}
+ */
 export function placed(line, { x, y }) {
   return { ...line, across: pixels(x, line.x), down: pixels(y, line.y) };
 }
 
-/** Paint lines that have been `placed`. */
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Axes} axes
+ * @param {PlacedLine[]} lines
+ */
 export function paintLines(context, axes, lines, { bold = false } = {}) {
   const { x, y } = axes;
   const isCrowded = lines.length > MANY_LINES;
@@ -87,7 +105,11 @@ export function paintLines(context, axes, lines, { bold = false } = {}) {
   context.restore();
 }
 
-/** Where a line goes NaN or infinite. A cross with no height of its own is on the top edge. */
+/**
+ * Where a line goes NaN or infinite. A cross with no height of its own is on the top edge.
+ * @param {Line} line
+ * @param {Axes} axes
+ */
 export function crossesOf(line, { x, y }) {
   const [xs, ys] = line.crosses ?? [[], []];
   return Array.from(xs, (value, at) => ({
@@ -97,13 +119,20 @@ export function crossesOf(line, { x, y }) {
   }));
 }
 
+/**
+ * @param {Axis} axis
+ * @param {Numbers} values
+ */
 function pixels(axis, values) {
   const result = new Float32Array(values.length);
   for (let at = 0; at < values.length; at++) result[at] = axis.pixel(values[at]);
   return result;
 }
 
-/** The stretches of points that all these arrays place, as pairs of a start and an end. */
+/**
+ * The stretches of points that all these arrays place, as pairs of a start and an end.
+ * @param {Numbers[]} arrays
+ */
 function stretches(...arrays) {
   const found = [];
   let start = 0;
@@ -115,6 +144,12 @@ function stretches(...arrays) {
   return found;
 }
 
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Numbers} across
+ * @param {Numbers} down
+ * @param {number} dotRadius
+ */
 function paintCurve(context, across, down, dotRadius) {
   const [curve, dots] = [new Path2D(), new Path2D()];
   for (const [start, end] of stretches(across, down)) {
@@ -128,9 +163,16 @@ function paintCurve(context, across, down, dotRadius) {
   context.fill(dots);
 }
 
-/** Of the points that share a column of pixels, only the first, the extremes and the last show. */
+/**
+ * Of the points that share a column of pixels, only the first, the extremes and the last show.
+ * @param {Path2D} path
+ * @param {Numbers} across
+ * @param {Numbers} down
+ * @param {number} start
+ * @param {number} end
+ */
 function traceColumns(path, across, down, start, end) {
-  for (let first = start, next; first < end; first = next) {
+  for (let first = start, next = start; first < end; first = next) {
     let [top, bottom] = [down[first], down[first]];
     for (
       next = first + 1;
@@ -146,6 +188,12 @@ function traceColumns(path, across, down, start, end) {
   }
 }
 
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Numbers} across
+ * @param {Numbers} low
+ * @param {Numbers} high
+ */
 function paintBand(context, across, low, high) {
   context.beginPath();
   for (const [start, end] of stretches(across, low, high)) {
@@ -160,6 +208,11 @@ function paintBand(context, across, low, high) {
   context.fill();
 }
 
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} colour
+ * @param {Pixel[]} crosses
+ */
 function paintCrosses(context, colour, crosses) {
   context.strokeStyle = colour;
   context.beginPath();

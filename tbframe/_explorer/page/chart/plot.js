@@ -8,9 +8,13 @@ import { nearest, pointsAt, tableOf } from "./hover.js";
 import { blank, paintAxes, paintLines, placed } from "./paint.js";
 import { xRangeOf, yRangeOf } from "./ranges.js";
 
+/** @import { Point } from "./hover.js" */
+
 /** A drag shorter than this many pixels along an axis leaves that axis alone. */
 const SHORTEST_DRAG = 14;
+/** @type {Record<string, string | undefined>} */
 const X_TITLES = { elapsed: "elapsed (s)", active: "active (s)", wall_time: "wall time (UTC)" };
+/** @type {Record<string, "step" | "time" | undefined>} */
 const X_UNITS = { step: "step", wall_time: "time" };
 
 export class Plot {
@@ -19,44 +23,47 @@ export class Plot {
   #note = element("div.plot-note");
   node = element("div.plot", {}, this.#base, this.#top, this.#note);
   #page;
-  #chart = null;
+  /** @type {Chart} Undefined until it is first drawn. */
+  #chart;
+  /** @type {{ width: number, height: number }} */
   #size;
+  /** @type {Axes} */
   #axes;
+  /** @type {PlacedLine[]} */
   #lines = [];
-  /** The point under the pointer, and the pointer's place at the start and end of a drag. */
+  /** @type {Point | null} What is under the pointer. */
   #hovered = null;
+  /** @type {Pixel[] | null} The pointer's place at the start and the end of a drag. */
   #drag = null;
 
-  /** `onbox` gets the ranges of x and y that were dragged over, null for one that was not. */
+  /**
+   * @param {Page} page
+   * @param {PlotHandlers} handlers
+   */
   constructor(page, { onbox, onreset }) {
     this.#page = page;
-    Object.assign(this.node, {
-      onpointerdown: (event) => this.#press(event),
-      onpointermove: (event) => this.#move(event),
-      onpointerup: () => this.#release(onbox),
-      onpointercancel: () => this.#release(() => {}),
-      onpointerleave: () => this.#leave(),
-      ondblclick: onreset,
-    });
+    this.node.onpointerdown = (event) => this.#press(event);
+    this.node.onpointermove = (event) => this.#move(event);
+    this.node.onpointerup = () => this.#release(onbox);
+    this.node.onpointercancel = () => this.#release(() => {});
+    this.node.onpointerleave = () => this.#leave();
+    this.node.ondblclick = onreset;
     // For tests and scripts, which cannot read a canvas.
-    this.node.drawn = () => ({ lines: this.#lines, ...this.#axes });
+    Object.assign(this.node, { drawn: () => ({ lines: this.#lines, ...this.#axes }) });
   }
 
-  /**
-   * A chart has `lines` and `xName`. It may have `xRange`, `yRange`, `logx`, `logy`, `robust`,
-   * `yName`, a `note`, a `yExtent` to fit in place of the lines, and if it `isScatter`, `xLabels`
-   * and `xPadding`.
-   */
+  /** @param {Chart} chart */
   draw(chart) {
-    const { lines, logx, logy, xName } = chart;
+    const { lines, logx = false, logy = false, xName } = chart;
     const log = logx && xName !== "wall_time";
+    /** @type {(range: Span | null | undefined, isLog: boolean) => Span | null} */
     const usable = (range, isLog) => (range && (!isLog || range[0] > 0) ? range : null);
     const [xZoom, yZoom] = [usable(chart.xRange, log), usable(chart.yRange, logy)];
     const x = new Axis({
       range: xZoom ?? xRangeOf(lines, log),
       log,
       padding: chart.xPadding,
-      unit: chart.isScatter ? null : X_UNITS[xName],
+      unit: chart.isScatter ? undefined : X_UNITS[xName],
       labels: chart.xLabels,
     });
     const range = yZoom ?? chart.yExtent ?? yRangeOf(lines, x.range, logy, chart.robust);
@@ -73,6 +80,7 @@ export class Plot {
     return this.#size;
   }
 
+  /** @param {CanvasRenderingContext2D} context */
   paintOn(context) {
     const { xName, isScatter, lines } = this.#chart;
     const title = isScatter ? "" : (X_TITLES[xName] ?? xName);
@@ -114,11 +122,13 @@ export class Plot {
     }
   }
 
+  /** @param {PointerEvent} event */
   #pointer({ clientX, clientY }) {
     const { left, top } = this.node.getBoundingClientRect();
     return { across: clientX - left, down: clientY - top };
   }
 
+  /** @param {PointerEvent} event */
   #press(event) {
     if (event.button !== 0 || !this.#chart) return;
     this.node.setPointerCapture(event.pointerId);
@@ -126,6 +136,7 @@ export class Plot {
     this.#leave();
   }
 
+  /** @param {PointerEvent} event */
   #move(event) {
     if (!this.#chart) return;
     if (this.#drag) this.#drag[1] = this.#pointer(event);
@@ -133,10 +144,12 @@ export class Plot {
     this.paintTop();
   }
 
+  /** @param {PointerEvent} event */
   #hover(event) {
     const { store, tooltip } = this.#page;
     const pointer = this.#pointer(event);
-    const found = (this.#hovered = nearest(this.#lines, this.#axes, pointer));
+    const found = nearest(this.#lines, this.#axes, pointer);
+    this.#hovered = found;
     store.highlight(found ? runsOf(found.line) : []);
     let points = found ? [found] : [];
     if (tooltip.listsAll && !this.#chart.isScatter && !found?.cross) {
@@ -153,34 +166,41 @@ export class Plot {
     this.paintTop();
   }
 
+  /** @param {PlotHandlers["onbox"]} onbox */
   #release(onbox) {
     const { across, down } = this.#box();
     this.#drag = null;
     this.paintTop();
+    /** @type {(axis: Axis, pixels: Span | null) => Span | null} */
     const values = (axis, pixels) =>
-      pixels && pixels.map((pixel) => axis.value(pixel)).sort((a, b) => a - b);
+      pixels?.map((pixel) => axis.value(pixel)).sort((a, b) => a - b) ?? null;
     if (across || down) onbox(values(this.#axes.x, across), values(this.#axes.y, down));
   }
 
   /** The pixels that the drag covers along each axis. */
   #box() {
+    const drag = this.#drag;
+    if (!drag) return { across: null, down: null };
+    /** @type {(axis: Axis, direction: keyof Pixel) => Span | null} */
     const covered = (axis, direction) => {
-      const ends = this.#drag
-        .map((pointer) => axis.clamp(pointer[direction]))
-        .sort((a, b) => a - b);
+      const ends = drag.map((pointer) => axis.clamp(pointer[direction])).sort((a, b) => a - b);
       return ends[1] - ends[0] < SHORTEST_DRAG ? null : ends;
     };
-    return this.#drag
-      ? { across: covered(this.#axes.x, "across"), down: covered(this.#axes.y, "down") }
-      : {};
+    return { across: covered(this.#axes.x, "across"), down: covered(this.#axes.y, "down") };
   }
 }
 
-function runsOf(line) {
-  return line.runs ?? [line.run];
+/** @param {SentLine} line */
+export function runsOf(line) {
+  return line.runs ?? (line.run === null ? [] : [line.run]);
 }
 
-/** Step 0 is lost on every log x axis, so that is said only where nothing else is left. */
+/**
+ * Step 0 is lost on every log x axis, so that is said only where nothing else is left.
+ * @param {Line[]} lines
+ * @param {boolean} logx
+ * @param {boolean} logy
+ */
 function logNote(lines, logx, logy) {
   const cut = logy ? lines.filter((line) => line.y.some((value) => value <= 0)).length : 0;
   if (cut) return `Log y hides values of 0 and below in ${plural(cut, "line")}.`;

@@ -1,25 +1,36 @@
 // Smooths a line in the page, so that the slider needs no kernel.
 
+/** @type {WeakMap<SentLine, SentLine>} */
 const cache = new WeakMap();
 
-/** The line's `y` and `raw` at this weight. One that cannot be smoothed here is left as it is. */
+/**
+ * The line's `y` and `raw` at this weight. One that cannot be smoothed here is left as it is.
+ * @param {SentLine} line
+ * @param {number} weight
+ * @returns {SentLine}
+ */
 export function smoothed(line, weight) {
   if (weight === line.smoothing || line.runs || (line.is_thinned && !line.means)) return line;
-  if (cache.get(line)?.smoothing !== weight) {
-    const logged = line.smoothing ? line.raw : line.y;
-    const y = weight ? movingAverage(line.means ?? logged, line.counts, weight) : logged;
-    const raw = weight ? (line.raw ?? logged) : null;
-    const heightAt = (cross) =>
-      y.findLast((value, at) => line.x[at] < cross && Number.isFinite(value));
-    const crosses = line.crosses && [line.crosses[0], Array.from(line.crosses[0], heightAt)];
-    cache.set(line, { ...line, y, raw, crosses, sample: null, smoothing: weight });
-  }
-  return cache.get(line);
+  const cached = cache.get(line);
+  if (cached?.smoothing === weight) return cached;
+  const logged = (line.smoothing && line.raw) || line.y;
+  const y = weight ? movingAverage(line.means ?? logged, line.counts, weight) : logged;
+  const raw = weight ? (line.raw ?? logged) : null;
+  /** @param {number} cross */
+  const heightAt = (cross) =>
+    Array.from(y).findLast((value, at) => line.x[at] < cross && Number.isFinite(value)) ?? NaN;
+  const crosses = line.crosses && [line.crosses[0], Array.from(line.crosses[0], heightAt)];
+  const result = { ...line, y, raw, crosses, sample: null, smoothing: weight };
+  cache.set(line, result);
+  return result;
 }
 
 /**
  * TensorBoard's moving average, as in _analysis/smoothing.py. In a thinned line each value is the
  * mean of `counts` points, and the result is an estimate.
+ * @param {Numbers} values
+ * @param {Numbers | undefined} counts
+ * @param {number} weight
  */
 function movingAverage(values, counts, weight) {
   let [average, total] = [0, 0];

@@ -1,12 +1,15 @@
-// Round values to mark an axis with. Each function returns pairs of a value and its label.
+// Round values to mark an axis with.
 
 import { formatTime } from "../format.js";
+
+/** @typedef {[value: number, label: string]} Tick */
 
 const [MINUTE, HOUR, DAY] = [60, 3600, 86_400];
 const TIME_STEPS = [
   ...[1, MINUTE].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((count) => count * unit)),
   ...[1, 2, 3, 6, 12].map((count) => count * HOUR),
 ];
+/** @type {Tick[]} */
 const SUFFIXES = [
   [1e12, "T"],
   [1e9, "B"],
@@ -14,13 +17,25 @@ const SUFFIXES = [
   [1e3, "k"],
 ];
 
-/** About `count` ticks. `finest` is the least gap that makes sense, such as 1 for steps. */
+/**
+ * About `count` ticks. `finest` is the least gap that makes sense, such as 1 for steps.
+ * @param {number} low
+ * @param {number} high
+ * @param {number} count
+ * @returns {Tick[]}
+ */
 export function linearTicks(low, high, count, finest = 0) {
   const step = Math.max(roundStep((high - low) / count), finest);
   const largest = Math.max(Math.abs(low), Math.abs(high));
   return multiples(low, high, step).map((value) => [value, tickLabel(value, largest)]);
 }
 
+/**
+ * @param {number} low
+ * @param {number} high
+ * @param {number} count
+ * @returns {Tick[]}
+ */
 export function logTicks(low, high, count) {
   const [first, last] = [Math.log10(low), Math.log10(high)];
   if (last - first < 0.7) return linearTicks(low, high, count);
@@ -32,7 +47,13 @@ export function logTicks(low, high, count) {
     .map((value) => [value, tickLabel(value, value)]);
 }
 
-/** For seconds since 1970. */
+/**
+ * For seconds since 1970.
+ * @param {number} low
+ * @param {number} high
+ * @param {number} count
+ * @returns {Tick[]}
+ */
 export function timeTicks(low, high, count) {
   const least = (high - low) / count;
   const step = TIME_STEPS.find((each) => each >= least) ?? DAY * Math.ceil(least / DAY);
@@ -41,12 +62,20 @@ export function timeTicks(low, high, count) {
   return multiples(low, high, step).map((value) => [value, formatTime(value).slice(start, end)]);
 }
 
-/** 1, 2 or 5 times a power of ten. */
+/**
+ * 1, 2 or 5 times a power of ten.
+ * @param {number} rough
+ */
 function roundStep(rough) {
   const power = 10 ** Math.floor(Math.log10(rough));
   return power * ([1, 2, 5].find((digit) => 1.5 * digit * power >= rough) ?? 10);
 }
 
+/**
+ * @param {number} low
+ * @param {number} high
+ * @param {number} step
+ */
 function multiples(low, high, step) {
   const first = Math.ceil(low / step);
   return Array.from(
@@ -55,8 +84,13 @@ function multiples(low, high, step) {
   );
 }
 
-/** In the notation that suits the axis' largest value, so that its labels are alike. */
+/**
+ * In the notation that suits the axis' largest value, so that its labels are alike.
+ * @param {number} value
+ * @param {number} largest
+ */
 function tickLabel(value, largest) {
+  /** @param {number} number */
   const exact = (number) => Number(number.toPrecision(13));
   if (value === 0) return "0";
   if (largest < 1e-3 || largest >= 1e15) return exact(value).toExponential().replace("+", "");

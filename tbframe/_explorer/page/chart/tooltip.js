@@ -2,6 +2,11 @@
 
 import { element, swatch } from "../dom.js";
 
+/**
+ * @typedef {{ colour: string, label: string, cells: string[], isChosen: boolean }} Row
+ * @typedef {{ headings: string[], rows: Row[], notes: string[] }} Table
+ */
+
 const OFFSET = 14;
 
 export class Tooltip {
@@ -10,11 +15,16 @@ export class Tooltip {
   #node = element("div.tooltip", { role: "tooltip", hidden: true });
   #root;
 
+  /** @param {HTMLElement} root */
   constructor(root) {
     this.#root = root;
     root.append(this.#node);
   }
 
+  /**
+   * @param {Table} table
+   * @param {PointerEvent} event
+   */
   show({ headings, rows, notes }, { clientX, clientY }) {
     const head = element("tr", {}, ...["", ...headings].map((text) => element("th", {}, text)));
     const body = rows.map(({ colour, label, cells, isChosen }) => {
@@ -33,6 +43,7 @@ export class Tooltip {
     this.#node.hidden = false;
 
     const frame = this.#root.getBoundingClientRect();
+    /** @type {(pointer: number, size: number, room: number) => number} */
     const beside = (pointer, size, room) =>
       Math.max(pointer + OFFSET + size <= room ? pointer + OFFSET : pointer - OFFSET - size, 0);
     const left = beside(clientX - frame.left, this.#node.offsetWidth, frame.width);

@@ -2,19 +2,35 @@
 
 import { Grid } from "../chart/grid.js";
 import { DASHES } from "../chart/paint.js";
+import { runsOf } from "../chart/plot.js";
 import { saveCsv, savePng } from "../chart/save.js";
 import { smoothed } from "../chart/smoothing.js";
 import { button, changeDetector, element, iconButton, keepingEnd, swatch } from "../dom.js";
 import { formatCount } from "../format.js";
+import { addPanel } from "../panels.js";
 import { prefixOf } from "../sidebar/tags.js";
 import { chartsToolbar, NO_ZOOM } from "./charts_toolbar.js";
+
+/** @import { Card } from "../chart/grid.js" */
+/** @import { Store } from "../store.js" */
+
+/**
+ * @typedef {object} Content
+ * @property {{ tag: string, lines?: SentLine[], averages?: SentLine[] }[]} charts
+ * @property {string} [x]
+ * @property {{ runs: string[], smoothing: number, bands: string[], estimator: string }} [averaged]
+ * @property {string[]} remarks
+ */
 
 const MOST_CARDS = 1000;
 /** With more charts than this, they are grouped under their prefixes. */
 const MOST_UNGROUPED = 6;
 const MOST_IN_LEGEND = 24;
 
-export function chartsPanel(page) {
+addPanel("charts", "Charts", chartsPanel);
+
+/** @param {Page} page */
+function chartsPanel(page) {
   const { store } = page;
   const toolbar = chartsToolbar(page);
   const [legend, note] = [element("div.legend"), element("div.note")];
@@ -26,6 +42,7 @@ export function chartsPanel(page) {
 
   function update() {
     const { settings, selection, shownRuns } = store;
+    /** @type {Content} */
     const content = store.contents.charts ?? { charts: [], remarks: [] };
     const items = itemsOf(store);
     const remarks = [...content.remarks];
@@ -66,7 +83,10 @@ export function chartsPanel(page) {
   return { node: element("div.panel", {}, toolbar.node, legend, grid.node, note), update };
 }
 
-/** The cards: the `tags` of each, of which the first is its `key`. */
+/**
+ * The cards: the `tags` of each, of which the first is its `key`.
+ * @param {Store} store
+ */
 function itemsOf({ shownTags, settings }) {
   const left = new Set(shownTags);
   const items = shownTags.flatMap((tag) => {
@@ -80,13 +100,24 @@ function itemsOf({ shownTags, settings }) {
   return isGrouped ? items.map((item) => ({ ...item, group: prefixOf(item.key) })) : items;
 }
 
-/** The kernel sends only the charts near those in view. */
+/**
+ * The kernel sends only the charts near those in view.
+ * @param {Store} store
+ * @param {Content} content
+ * @param {string[]} tags
+ */
 function askForMissing(store, content, tags) {
   const sent = new Set(content.charts.map((chart) => chart.tag));
   const isAsked = JSON.stringify(tags) === JSON.stringify(store.settings.in_view);
   if (store.kernel && !isAsked && tags.some((tag) => !sent.has(tag))) store.set({ in_view: tags });
 }
 
+/**
+ * @param {Store} store
+ * @param {string} tag
+ * @param {Span | null} xRange
+ * @param {Span | null} yRange
+ */
 function zoom(store, tag, xRange, yRange) {
   if (store.isPending("x")) return; // The box is in the units of an axis that is on its way out.
   const others = store.settings.y_ranges.filter(([each]) => each !== tag);
@@ -96,20 +127,28 @@ function zoom(store, tag, xRange, yRange) {
   });
 }
 
+/**
+ * @param {Page} page
+ * @param {Card} card
+ * @param {string[]} tags
+ * @param {Content} content
+ */
 function drawCard(page, card, tags, content) {
+  const { plot } = card;
   const { store, root } = page;
   const { settings } = store;
   const title = tags.join(" + ");
   const lines = linesOf(store, content, tags);
+  const xName = content.x ?? settings.x;
   const isSent = tags.every((tag) => content.charts.some((chart) => chart.tag === tag));
   const saveWhole = async () => {
-    const isThinned = store.kernel && lines.some((line) => line.is_thinned);
-    const whole = isThinned ? linesOf(store, await store.kernel.wholeLines(tags), tags) : lines;
-    saveCsv(title, whole, content.x);
+    const isThinned = lines.some((line) => line.is_thinned);
+    const sent = isThinned && (await store.kernel?.wholeLines(tags));
+    saveCsv(title, sent ? linesOf(store, sent, tags) : lines, xName);
   };
   const tools = [
     overlayMenu(store, tags),
-    button("PNG", "Save a picture", () => savePng(title, card.plot, lines, root)),
+    button("PNG", "Save a picture", () => savePng(title, plot, lines, root)),
     button("CSV", "Save the points", saveWhole),
   ];
   card.setHeading(
@@ -118,9 +157,9 @@ function drawCard(page, card, tags, content) {
     tags.length > 1 ? tags.map((tag, at) => dashKey(store, tag, at)) : [],
   );
   const missing = store.waitingFor.includes("in_view") ? "Waiting for the kernel…" : " ";
-  card.plot.draw({
+  plot.draw({
     lines,
-    xName: content.x ?? settings.x,
+    xName,
     xRange: settings.x_range,
     yRange: settings.y_ranges.find(([tag]) => tag === tags[0])?.[1],
     logx: settings.logx,
@@ -130,7 +169,11 @@ function drawCard(page, card, tags, content) {
   });
 }
 
-/** A report cannot average anew, so it has the runs' own lines to fall back on. */
+/**
+ * A report cannot average anew, so it has the runs' own lines to fall back on.
+ * @param {Store} store
+ * @param {Content} content
+ */
 function usesAverages(store, { averaged }) {
   if (!averaged || store.kernel) return Boolean(averaged);
   const { band, smoothing } = store.settings;
@@ -141,20 +184,27 @@ function usesAverages(store, { averaged }) {
   );
 }
 
+/**
+ * @param {Store} store
+ * @param {Content} content
+ * @param {string[]} tags
+ * @returns {Line[]}
+ */
 function linesOf(store, content, tags) {
   const shown = new Set(store.shownRuns);
   const source = usesAverages(store, content) ? "averages" : "lines";
   return tags.flatMap((tag, place) =>
     (content.charts.find((chart) => chart.tag === tag)?.[source] ?? [])
-      .filter((line) => (line.runs ?? [line.run]).some((run) => shown.has(run)))
+      .filter((line) => runsOf(line).some((run) => shown.has(run)))
       .map((line) => {
+        const [run] = runsOf(line);
         const attempt = line.attempt === null ? "" : ` (attempt ${line.attempt})`;
-        const name = line.group ?? `${store.labelOf(line.run)}${attempt}`;
+        const name = line.group ?? `${store.labelOf(run)}${attempt}`;
         return {
           ...smoothed(line, store.settings.smoothing),
           tag,
           label: tags.length > 1 ? `${name} · ${tag}` : name,
-          colour: store.colourOf(line.run ?? line.runs[0]),
+          colour: store.colourOf(run),
           dash: tags.length > 1 ? place : line.attempt,
           estimator: content.averaged?.estimator,
           bandNames: content.averaged?.bands,
@@ -163,12 +213,15 @@ function linesOf(store, content, tags) {
   );
 }
 
-/** With a hue, what each colour stands for. */
+/**
+ * With a hue, what each colour stands for.
+ * @param {Store} store
+ */
 function groupLegend(store) {
   const groups = Map.groupBy(store.shownRuns, (run) => store.looks.get(run)?.group);
   const shown = store.selection.legend.filter((group) => groups.has(group));
   return shown.slice(0, MOST_IN_LEGEND).map((group) => {
-    const runs = groups.get(group);
+    const runs = groups.get(group) ?? [];
     const pointing = {
       onpointerenter: () => store.highlight(runs),
       onpointerleave: () => store.highlight([]),
@@ -177,13 +230,21 @@ function groupLegend(store) {
   });
 }
 
+/**
+ * @param {Store} store
+ * @param {string[]} tags
+ */
 function overlayWithout(store, tags) {
   return store.settings.overlay
     .map((list) => list.filter((tag) => !tags.includes(tag)))
     .filter((list) => list.length > 1);
 }
 
-/** A list of the other tags, of which one can be added to a chart. It is filled when opened. */
+/**
+ * A list of the other tags, of which one can be added to a chart. It is filled when opened.
+ * @param {Store} store
+ * @param {string[]} tags
+ */
 function overlayMenu(store, tags) {
   const select = element(
     "select",
@@ -203,6 +264,11 @@ function overlayMenu(store, tags) {
   return select;
 }
 
+/**
+ * @param {Store} store
+ * @param {string} tag
+ * @param {number} place
+ */
 function dashKey(store, tag, place) {
   const sample = element("span.dash");
   const [dash = 1, gap = 0] = DASHES[place % DASHES.length];

@@ -1,23 +1,27 @@
 // The controls above the charts. A report leaves out those that need Python.
 
-import { bar, checkbox, dropdown, setting, shownIf, slider } from "../controls.js";
+import { asChoices, bar, checkbox, dropdown, setting, shownIf, slider } from "../controls.js";
 import { button } from "../dom.js";
 
+/** @type {Partial<Settings>} */
 export const NO_ZOOM = { x_range: null, y_ranges: [] };
 
 const MOST_SMOOTHING = 0.999;
 const MOST_TAGS_AS_X = 1000;
+/** @type {[string, string][]} */
 const TIME_AXES = [
   ["step", "step"],
   ["elapsed", "elapsed"],
   ["active", "active"],
   ["wall_time", "wall time"],
 ];
+/** @type {[string, string][]} */
 const ESTIMATORS = [
   ["mean", "mean"],
   ["median", "median"],
   ["iqm", "IQM"],
 ];
+/** @type {[boolean | string, string][]} */
 const BANDS = [
   [false, "none: each run"],
   [true, "95% interval"],
@@ -32,6 +36,7 @@ const BANDS = [
 const SPLIT = /^(train|training|val|valid|validation|eval|test|epoch|step)$/i;
 const SEED = /(^|[^a-z])seed([^a-z]|$)/i;
 
+/** @param {Page} page */
 export function chartsToolbar({ store, tooltip }) {
   const hasKernel = () => store.kernel !== null;
   const hasHue = () => store.settings.hue.length > 0;
@@ -40,13 +45,15 @@ export function chartsToolbar({ store, tooltip }) {
     step: 0.001,
     readout: store.settings.smoothing.toFixed(3),
   });
+  /** @returns {[string, string][]} */
   const axes = () => {
     const tags = new Set([...store.catalog.tags.slice(0, MOST_TAGS_AS_X), store.settings.x]);
     TIME_AXES.forEach(([name]) => tags.delete(name));
-    return [...TIME_AXES, ...[...tags].map((tag) => [tag, tag])];
+    return [...TIME_AXES, ...asChoices([...tags])];
   };
   const hues = () => huesOf(store.catalog, store.settings.hue);
   // As text, since a dropdown tells its values apart by identity.
+  /** @type {Binding<string>} */
   const hue = {
     ...setting(store, "hue"),
     get: () => JSON.stringify(store.settings.hue),
@@ -54,14 +61,17 @@ export function chartsToolbar({ store, tooltip }) {
   };
   const bands = () =>
     BANDS.filter(([band]) => hasKernel() || !band || band === store.confirmed.band);
+  /** @type {Binding<boolean>} */
   const robust = {
-    get: () => store.settings.ylim,
+    get: () => store.settings.ylim === "robust",
     set: (isOn) => store.set({ ylim: isOn ? "robust" : null, y_ranges: [] }),
   };
+  /** @type {Binding<boolean>} */
   const paired = {
-    get: () => store.settings.overlay.length,
+    get: () => store.settings.overlay.length > 0,
     set: (isOn) => store.set({ overlay: isOn ? splitsOf(store.settings.tags) : [] }),
   };
+  /** @type {Binding<boolean>} */
   const listsAll = { get: () => tooltip.listsAll, set: (isOn) => (tooltip.listsAll = isOn) };
   const reset = button("Reset zoom", "Drag over a chart to zoom. A double click resets too.", () =>
     store.set(NO_ZOOM),
@@ -90,7 +100,12 @@ export function chartsToolbar({ store, tooltip }) {
   );
 }
 
-/** The choices of colour: one hyperparameter, all but the seeds, or the present ones and one more. */
+/**
+ * The choices of colour: one hyperparameter, all but the seeds, or the present ones and one more.
+ * @param {Catalog} catalog
+ * @param {string[]} present
+ * @returns {[string, string][]}
+ */
 function huesOf({ hparams }, present) {
   const differing = hparams.filter(({ codes }) => codes).map(({ name }) => name);
   const others = differing.filter((name) => !present.includes(name));
@@ -107,8 +122,12 @@ function huesOf({ hparams }, present) {
   return [["[]", "by run"], ...choices];
 }
 
-/** The lists of tags that measure one thing on different data. */
+/**
+ * The lists of tags that measure one thing on different data.
+ * @param {string[]} tags
+ */
 function splitsOf(tags) {
+  /** @param {string} tag */
   const measureOf = (tag) =>
     tag
       .split(/[/_. -]/)

@@ -1,11 +1,15 @@
 // The Python that reproduces the view.
 
 import { button, element } from "../dom.js";
+import { addPanel } from "../panels.js";
 
-export function codePanel({ store }) {
+addPanel("code", "Code", codePanel);
+
+/** @param {Page} page */
+function codePanel({ store }) {
   const code = element("pre.scroller.code");
   const copy = button("Copy", "Copy the code", () => {
-    getSelection().selectAllChildren(code);
+    getSelection()?.selectAllChildren(code);
     navigator.clipboard?.writeText(code.textContent); // There is none on a page served by http.
   });
   return {

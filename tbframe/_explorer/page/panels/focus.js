@@ -1,19 +1,36 @@
 // What the panels that show one tag at a time share: the choice of that tag, and of a step.
-//
-// Their content has the `tags` on offer, and a list of `entries`, each for one `tag`, with its
-// `steps` and its `items`. A kernel sends the items of one tag and step; a report holds several.
 
-import { bar, dropdown, shownIf, slider, wide } from "../controls.js";
+import { asChoices, bar, dropdown, shownIf, slider, wide } from "../controls.js";
 import { formatCount } from "../format.js";
 
+/** @import { Store } from "../store.js" */
+
+/**
+ * A kernel sends the items of one tag and step. A report holds several of each.
+ * @template Item
+ * @typedef {object} Entry
+ * @property {string} tag
+ * @property {Item[]} items
+ * @property {number[]} [steps]
+ * @property {Span | null} [extent]
+ * @property {string[]} remarks
+ */
+
+/** @template {{ run: string, step?: number }} Item */
 export class Focus {
   #store;
   #panel;
 
+  /**
+   * @param {Store} store
+   * @param {string} panel
+   */
   constructor(store, panel, { hasSteps = true } = {}) {
-    [this.#store, this.#panel] = [store, panel];
+    this.#store = store;
+    this.#panel = panel;
     const isWaiting = () => store.waitingFor.includes("focus");
-    const tags = () => this.content.tags.map((tag) => [tag, tag]);
+    const tags = () => asChoices(this.content.tags);
+    /** @type {Binding<string>} */
     const tag = { get: () => this.tag, set: (tag) => this.#set({ tag }), isWaiting };
     const steps = () => this.entry?.steps ?? [];
     const place = () =>
@@ -27,6 +44,7 @@ export class Focus {
       readout: formatCount(steps()[place()]),
     });
     // At its end the slider means the latest step, whichever that comes to be.
+    /** @param {number} to */
     const move = (to) => this.#set({ step: to < steps().length - 1 ? steps()[to] : null });
     this.toolbar = bar(
       shownIf(() => tags().length, wide(dropdown("Tag", tags, tag))),
@@ -37,13 +55,14 @@ export class Focus {
     );
   }
 
+  /** @returns {{ tags: string[], entries: Entry<Item>[], remarks: string[] }} */
   get content() {
     return this.#store.contents[this.#panel] ?? NOTHING;
   }
 
   get tag() {
     const { tag } = this.#chosen;
-    return this.content.tags.includes(tag) ? tag : this.content.tags[0];
+    return this.content.tags.find((each) => each === tag) ?? this.content.tags[0];
   }
 
   get step() {
@@ -59,7 +78,8 @@ export class Focus {
   get items() {
     const byRun = Map.groupBy(this.entry?.items ?? [], (item) => item.run);
     // Until the kernel answers, what it last sent stays up, under its own step.
-    const isDue = (item) => this.#store.kernel || !(item.step > this.step);
+    /** @param {Item} item */
+    const isDue = (item) => this.#store.kernel || (item.step ?? -Infinity) <= this.step;
     return this.#store.shownRuns.flatMap((run) => byRun.get(run)?.findLast(isDue) ?? []);
   }
 
@@ -67,13 +87,14 @@ export class Focus {
     return [...this.content.remarks, ...(this.entry?.remarks ?? [])].join(" ");
   }
 
+  /** @returns {{ tag?: string, step?: number | null }} */
   get #chosen() {
     return this.#store.settings.focus[this.#panel] ?? {};
   }
 
+  /** @param {{ tag?: string, step?: number | null }} change */
   #set(change) {
-    const chosen = { tag: this.tag, step: this.#chosen.step ?? null, ...change };
-    this.#store.set({ focus: { ...this.#store.settings.focus, [this.#panel]: chosen } });
+    this.#store.choose(this.#panel, { tag: this.tag, step: this.#chosen.step ?? null, ...change });
   }
 }
 

@@ -4,17 +4,35 @@ import { changeDetector, element, swatch, wrapping } from "../dom.js";
 import { formatCount } from "../format.js";
 import { Focus } from "./focus.js";
 
-/** `show(sample, url, caption)` gives the element of a sample. `url` is that of its bytes, if any. */
+/**
+ * @typedef {{ bytes?: BlobPart, type?: string, text?: string, failure?: string }} Sample
+ * @typedef {{ run: string, step: number, time: string, samples: Sample[], count: number }} Item
+ * @typedef {{ node: HTMLElement, urls: string[] }} Figure
+ */
+
+/**
+ * @param {Page} page
+ * @param {string} panel
+ * @param {(sample: Sample, url: string | undefined, caption: string) => HTMLElement} show
+ * @returns {Component}
+ */
 export function gallery({ store, signal }, panel, show) {
+  /** @type {Focus<Item>} */
   const focus = new Focus(store, panel);
   const [cards, note] = [element("div.cards"), element("div.note")];
   const changed = changeDetector();
-  /** By run and step. A figure is kept while it is the same, so that Live stops no clip. */
+  /**
+   * By run and step. A figure is kept while it is the same, so that Live stops no clip.
+   * @type {Map<string, Figure>}
+   */
   let figures = new Map();
+  /** @param {Figure} figure */
   const release = (figure) => figure.urls.forEach((url) => URL.revokeObjectURL(url));
   signal.addEventListener("abort", () => figures.forEach(release));
 
+  /** @param {Item} item */
   function figureOf({ run, step, samples, count }) {
+    /** @type {string[]} */
     const urls = [];
     const caption = `${store.labelOf(run)}, step ${formatCount(step)}`;
     const nodes = samples.map((sample) => {

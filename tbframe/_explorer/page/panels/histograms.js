@@ -3,15 +3,28 @@
 import { Grid, localZoom } from "../chart/grid.js";
 import { savePng } from "../chart/save.js";
 import { button, element } from "../dom.js";
+import { addPanel } from "../panels.js";
 import { Focus } from "./focus.js";
 
-export function histogramsPanel(page) {
+/** @import { Card } from "../chart/grid.js" */
+
+/** @typedef {{ run: string, lines: SentLine[], bands: string[] }} Item */
+
+addPanel("histograms", "Histograms", histogramsPanel);
+
+/** @param {Page} page */
+function histogramsPanel(page) {
   const { store, root } = page;
+  /** @type {Focus<Item>} */
   const focus = new Focus(store, "histograms", { hasSteps: false });
   const zooms = new Map();
   const grid = new Grid(page, localZoom(store, zooms));
   const note = element("div.note");
 
+  /**
+   * @param {Card} card
+   * @param {Item & { key: string }} item
+   */
   function draw(card, { key, run, lines: sent, bands }) {
     const label = store.labelOf(run);
     const lines = sent.map((line) => ({
@@ -28,7 +41,7 @@ export function histogramsPanel(page) {
       lines,
       xName: "step",
       yName: "median",
-      yExtent: focus.entry.extent,
+      yExtent: focus.entry?.extent,
       ...zooms.get(key),
     });
   }

@@ -4,15 +4,26 @@ import { Grid, localZoom } from "../chart/grid.js";
 import { savePng } from "../chart/save.js";
 import { button, element } from "../dom.js";
 import { formatCount } from "../format.js";
+import { addPanel } from "../panels.js";
 import { Focus } from "./focus.js";
 
-export function prCurvesPanel(page) {
+/** @import { Card } from "../chart/grid.js" */
+
+addPanel("pr_curves", "PR curves", prCurvesPanel);
+
+/** @param {Page} page */
+function prCurvesPanel(page) {
   const { store, root } = page;
+  /** @type {Focus<{ run: string, step: number, line: SentLine }>} */
   const focus = new Focus(store, "pr_curves");
   const zooms = new Map();
   const grid = new Grid(page, localZoom(store, zooms));
   const note = element("div.note");
 
+  /**
+   * @param {Card} card
+   * @param {{ key: string }} item
+   */
   function draw(card, { key: tag }) {
     const lines = focus.items.map(({ run, step, line }) => {
       return {

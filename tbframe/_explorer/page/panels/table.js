@@ -3,21 +3,42 @@
 
 import { changeDetector, element, keepingEnd, swatch, wrapping } from "../dom.js";
 import { formatCount, formatValue } from "../format.js";
-import { valueOf } from "../sidebar/filters.js";
+import { addPanel } from "../panels.js";
+import { hparamOf } from "../sidebar/filters.js";
+
+/** @import { Store } from "../store.js" */
+
+/**
+ * @typedef {"last" | "min" | "max"} Statistic
+ * @typedef {{ tag: string } & Record<Statistic | `${Statistic}_step`, Numbers>} Summary
+ * @typedef {{ runs: string[], columns: Summary[], remarks: string[] }} Content
+ */
+
+/**
+ * @typedef {object} Column
+ * @property {string} key
+ * @property {string} title
+ * @property {HTMLElement} [menu]
+ * @property {(run: string) => number | string | null} rank
+ * @property {(run: string) => (Node | string | null)[]} cell
+ */
 
 const MOST_ROWS = 200;
 const MOST_HPARAMS = 24;
+/** @type {[Statistic, string][]} */
 export const STATISTICS = [
   ["last", "last"],
   ["min", "least"],
   ["max", "greatest"],
 ];
 
-export function tablePanel({ store, signal }) {
+addPanel("table", "Table", tablePanel);
+
+/** @param {Page} page */
+function tablePanel({ store, signal }) {
   const [scroller, note] = [element("div.scroller.table"), element("div.note")];
-  /** By tag, the statistic that its column shows. */
-  const statistics = new Map();
   let order = { key: "run", falling: false };
+  /** @type {Map<string, HTMLElement>} */
   let rows = new Map();
   const changed = changeDetector();
   const mark = () =>
@@ -26,6 +47,7 @@ export function tablePanel({ store, signal }) {
     );
   store.addEventListener("highlight", mark, { signal });
 
+  /** @param {Column} column */
   function heading({ key, title, menu }) {
     const sort = element("button", { type: "button", value: key }, keepingEnd(title));
     sort.onclick = () => {
@@ -37,12 +59,13 @@ export function tablePanel({ store, signal }) {
   }
 
   function update() {
-    const content = store.contents.table ?? { columns: [], remarks: [] };
+    /** @type {Content} */
+    const content = store.contents.table ?? { runs: [], columns: [], remarks: [] };
     const lists = JSON.stringify([
       store.listedRuns,
       store.shownRuns,
       store.shownTags,
-      [...statistics],
+      store.settings.focus.table,
     ]);
     const isChoosing = scroller.querySelector("select:focus:not([data-chosen])");
     if (isChoosing || !changed(content, store.progress, store.selection, lists, order)) return;
@@ -51,7 +74,7 @@ export function tablePanel({ store, signal }) {
       runColumn(store),
       ...content.columns
         .filter(({ tag }) => store.shownTags.includes(tag))
-        .map((each) => tagColumn(store, content, each, statistics)),
+        .map((each) => tagColumn(store, content, each)),
       stepColumn(store),
       ...hparams.slice(0, MOST_HPARAMS).map((hparam) => hparamColumn(store, hparam)),
     ];
@@ -62,7 +85,7 @@ export function tablePanel({ store, signal }) {
     );
     rows = new Map(runs.slice(0, MOST_ROWS).map((run) => [run, rowOf(store, run, columns)]));
 
-    const focused = scroller.querySelector("button:focus")?.value;
+    const focused = scroller.querySelector("button:focus")?.getAttribute("value");
     const head = element("thead", {}, element("tr", {}, ...columns.map(heading)));
     scroller.replaceChildren(element("table", {}, head, element("tbody", {}, ...rows.values())));
     [...head.querySelectorAll("button")].find((each) => each.value === focused)?.focus();
@@ -79,10 +102,15 @@ export function tablePanel({ store, signal }) {
   return { node: element("div.panel", {}, scroller, note), update };
 }
 
+/**
+ * @param {Store} store
+ * @param {string} run
+ * @param {Column[]} columns
+ */
 function rowOf(store, run, columns) {
   const isSelected = store.selected.has(run);
   const properties = {
-    ariaSelected: isSelected,
+    ariaSelected: String(isSelected),
     onclick: () => store.tick("runs", [run], !isSelected),
     onpointerenter: () => store.highlight([run]),
     onpointerleave: () => store.highlight([]),
@@ -94,13 +122,20 @@ function rowOf(store, run, columns) {
   );
 }
 
-/** Runs with no rank come last, whichever the direction. */
+/**
+ * Runs with no rank come last, whichever the direction.
+ * @param {string[]} runs
+ * @param {Column} column
+ * @param {boolean} falling
+ */
 function sorted(runs, column, falling) {
+  /** @type {(a: unknown, b: unknown) => number} */
   const compare = (a, b) =>
     typeof a === "number" && typeof b === "number"
       ? a - b
-      : String(a).localeCompare(b, "en", { numeric: true });
+      : String(a).localeCompare(String(b), "en", { numeric: true });
   const ranks = new Map(runs.map((run) => [run, column.rank(run)]));
+  /** @param {string} run */
   const isRanked = (run) => ranks.get(run) !== null && !Number.isNaN(ranks.get(run));
   const ranked = runs
     .filter(isRanked)
@@ -108,35 +143,47 @@ function sorted(runs, column, falling) {
   return [...ranked, ...runs.filter((run) => !isRanked(run))];
 }
 
-// A column has a `key` and a `title`, and gives the `rank` and the `cell` of a run.
-
+/**
+ * @param {Store} store
+ * @returns {Column}
+ */
 function runColumn(store) {
+  /** @param {string} run */
   const colour = (run) => (store.selected.has(run) ? store.colourOf(run) : null);
   return {
     key: "run",
     title: "run",
-    rank: (run) => store.places.get(run),
+    rank: (run) => store.placeOf(run),
     cell: (run) => [
       element("div", { title: run }, swatch(colour(run)), wrapping(store.labelOf(run))),
     ],
   };
 }
 
-function tagColumn(store, content, summary, statistics) {
+/**
+ * @param {Store} store
+ * @param {Content} content
+ * @param {Summary} summary
+ * @returns {Column}
+ */
+function tagColumn(store, content, summary) {
   const { tag } = summary;
-  const statistic = statistics.get(tag) ?? "last";
+  /** @type {{ statistics?: [tag: string, statistic: Statistic][] }} */
+  const { statistics = [] } = store.settings.focus.table ?? {};
+  const statistic = new Map(statistics).get(tag) ?? "last";
   const places = new Map(content.runs.map((run, at) => [run, at]));
   const options = STATISTICS.map(
     ([name, text]) => new Option(text, name, false, name === statistic),
   );
   const menu = element("select", { ariaLabel: `Value of ${tag}` }, ...options);
   menu.onchange = () => {
-    statistics.set(tag, menu.value);
+    const others = statistics.filter(([each]) => each !== tag);
     menu.dataset.chosen = "";
-    store.changed();
+    store.choose("table", { statistics: [...others, [tag, menu.value]] });
   };
+  /** @param {string} run */
   const cell = (run) => {
-    const at = places.get(run);
+    const at = places.get(run) ?? -1;
     if (!Number.isFinite(summary.last_step[at])) return [];
     const step = summary[`${statistic}_step`][at];
     const mark = element(
@@ -154,13 +201,18 @@ function tagColumn(store, content, summary, statistics) {
     key: `tag ${tag}`,
     title: tag,
     menu,
-    rank: (run) => summary[statistic][places.get(run)] ?? null,
+    rank: (run) => summary[statistic][places.get(run) ?? -1] ?? null,
     cell,
   };
 }
 
+/**
+ * @param {Store} store
+ * @returns {Column}
+ */
 function stepColumn(store) {
-  const rank = (run) => store.progress.last_steps[store.places.get(run)];
+  /** @param {string} run */
+  const rank = (run) => store.progress.last_steps[store.placeOf(run)];
   return {
     key: "step",
     title: "last step",
@@ -169,8 +221,14 @@ function stepColumn(store) {
   };
 }
 
+/**
+ * @param {Store} store
+ * @param {Hparam} hparam
+ * @returns {Column}
+ */
 function hparamColumn(store, hparam) {
-  const value = (run) => valueOf(hparam, store.places.get(run));
+  /** @param {string} run */
+  const value = (run) => hparamOf(hparam, store.placeOf(run));
   return {
     key: `hparam ${hparam.name}`,
     title: hparam.name,

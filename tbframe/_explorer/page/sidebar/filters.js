@@ -1,6 +1,7 @@
 // Narrows a list of names by what was typed. filters.py does the same for the kernel, and
 // tests/notebook/filter_cases.py holds the two to the same answers.
 
+/** @type {Record<string, (a: number | string, b: number | string) => boolean>} */
 const COMPARE = {
   "<=": (a, b) => a <= b,
   ">=": (a, b) => a >= b,
@@ -16,7 +17,11 @@ const SEPARATOR = /,(?=[^,]*[=<>]|\s*$)/;
 
 class BadCondition extends Error {}
 
-/** The names that contain the text, or match it as a glob or a regex, in any case. */
+/**
+ * The names that contain the text, or match it as a glob or a regex, in any case.
+ * @param {string[]} names
+ * @param {string} search
+ */
 export function searched(names, search) {
   const text = search.trim();
   if (!text) return names;
@@ -36,7 +41,11 @@ export function searched(names, search) {
   );
 }
 
-/** The runs that pass both boxes. A search that finds no name may be a condition. */
+/**
+ * The runs that pass both boxes. A search that finds no name may be a condition.
+ * @param {Catalog} catalog
+ * @param {Settings} settings
+ */
 export function filterRuns(catalog, { run_search: search, where }) {
   let [matches, conditions] = [searched(catalog.runs, search), where];
   if (!matches.length && /[=<>]/.test(search)) {
@@ -55,12 +64,21 @@ export function filterRuns(catalog, { run_search: search, where }) {
   }
 }
 
-/** The `label` of a run's hyperparameter, null if it has none, and its `number` if it is one. */
-export function valueOf(hparam, place) {
+/**
+ * The `label` of a run's hyperparameter, null if it has none, and its `number` if it is one.
+ * @param {Hparam} hparam
+ * @param {number} place
+ */
+export function hparamOf(hparam, place) {
   return hparam.values[hparam.codes?.[place] ?? 0];
 }
 
-/** From a condition such as "lr<0.01" or "optimizer=adam|sgd", a test of a run's place. */
+/**
+ * From a condition such as "lr<0.01" or "optimizer=adam|sgd", a test of a run's place.
+ * @param {Catalog} catalog
+ * @param {string} condition
+ * @returns {(place: number) => boolean}
+ */
 function testOf(catalog, condition) {
   const [, name, sign, wanted] = CONDITION.exec(condition)?.map((part) => part.trim()) ?? [];
   if (!sign) throw new BadCondition(`'${condition}' is not a condition. Write one like lr<0.01.`);
@@ -80,15 +98,21 @@ function testOf(catalog, condition) {
       throw new BadCondition(`${sign} needs a number, and '${word}' is not one.`);
   }
   const combine = sign === "!=" ? "every" : "some";
-  return (place) => choices[combine]((choice) => holds(valueOf(hparam, place), sign, choice));
+  return (place) => choices[combine]((choice) => holds(hparamOf(hparam, place), sign, choice));
 }
 
+/**
+ * @param {HparamValue} value
+ * @param {string} sign
+ * @param {string} text
+ */
 function holds({ label, number }, sign, text) {
   if (number !== null && !Number.isNaN(numberIn(text)))
     return COMPARE[sign](number, numberIn(text));
   return !/[<>]/.test(sign) && COMPARE[sign]((label ?? "none").toLowerCase(), text.toLowerCase());
 }
 
+/** @param {string} text */
 function numberIn(text) {
   return text ? Number(text) : NaN;
 }

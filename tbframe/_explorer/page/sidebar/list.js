@@ -2,34 +2,57 @@
 
 import { button, element } from "../dom.js";
 
+/** @import { Store } from "../store.js" */
+
+/**
+ * @typedef {object} Row
+ * @property {boolean} ticked
+ * @property {boolean} [partly]
+ * @property {string} title
+ * @property {Node[]} content
+ * @property {(isTicked: boolean) => void} ontick
+ */
+
 const SPARE_ROWS = 6;
 
 export class CheckList {
   node = element("div.list");
   #space = this.node.appendChild(element("div"));
-  /** By key, the rows that exist. They are kept across updates, and with them the focus. */
+  /**
+   * By key, the rows that exist. They are kept across updates, and with them the focus.
+   * @type {Map<string, HTMLElement>}
+   */
   #rows = new Map();
+  /** @type {string[]} */
   #keys = [];
   #rowHeight = 1;
   #describe;
 
-  /** `describe(key)` gives a row's `ticked`, `partly`, `title`, `content` and `ontick`. */
+  /** @param {(key: string) => Row} describe */
   constructor(describe) {
     this.#describe = describe;
     this.node.onscroll = () => this.#fill();
   }
 
+  /**
+   * @param {string[]} keys
+   * @param {number} rowHeight
+   */
   show(keys, rowHeight) {
     [this.#keys, this.#rowHeight] = [keys, rowHeight];
     this.#space.style.height = `${keys.length * rowHeight}px`;
     this.#fill();
   }
 
-  /** The key of the row that holds an element, if one does. */
+  /**
+   * The key of the row that holds an element, if one does.
+   * @param {EventTarget | null} target
+   */
   keyAt(target) {
-    return [...this.#rows].find(([, row]) => row.contains(target))?.[0];
+    return [...this.#rows].find(([, row]) => target instanceof Node && row.contains(target))?.[0];
   }
 
+  /** @param {Set<string>} keys */
   mark(keys) {
     this.#rows.forEach((row, key) => row.classList.toggle("tbframe-highlighted", keys.has(key)));
   }
@@ -44,15 +67,10 @@ export class CheckList {
       this.#rows.delete(key);
     }
     keys.forEach((key, at) => {
-      if (!this.#rows.has(key)) {
-        this.#rows.set(
-          key,
-          element("label.row", {}, element("input", { type: "checkbox" }), element("span")),
-        );
-      }
-      const row = this.#rows.get(key);
+      const row = this.#rows.get(key) ?? emptyRow();
+      this.#rows.set(key, row);
       const { ticked, partly = false, title, content, ontick } = this.#describe(key);
-      const [box, body] = row.children;
+      const [box, body] = /** @type {[HTMLInputElement, Element]} */ ([...row.children]);
       Object.assign(box, {
         checked: ticked,
         indeterminate: partly,
@@ -71,7 +89,16 @@ export class CheckList {
   }
 }
 
-/** All, None, Invert and Only, for the "runs" or "tags" that `matches` returns. */
+function emptyRow() {
+  return element("label.row", {}, element("input", { type: "checkbox" }), element("span"));
+}
+
+/**
+ * All, None, Invert and Only, for the "runs" or "tags" that `matches` returns.
+ * @param {Store} store
+ * @param {"runs" | "tags"} what
+ * @param {() => string[]} matches
+ */
 export function selectionButtons(store, what, matches) {
   const invert = () => {
     const [selected, flipped] = [new Set(store.settings[what]), new Set(matches())];

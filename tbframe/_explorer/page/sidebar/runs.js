@@ -1,19 +1,23 @@
 // The run list, which is also the legend of every chart.
 
-import { bar, dropdown, searchBox, setting, shownIf } from "../controls.js";
+import { asChoices, bar, dropdown, searchBox, setting, shownIf } from "../controls.js";
 import { button, element, swatch } from "../dom.js";
 import { formatCount } from "../format.js";
-import { valueOf } from "./filters.js";
+import { hparamOf } from "./filters.js";
 import { CheckList, selectionButtons } from "./list.js";
 
+/** @import { Store } from "../store.js" */
+/** @import { Row } from "./list.js" */
+
 const MARKS = { damaged: "⚠", growing: "●" };
+/** @type {[boolean | string, string][]} */
 const JOINS = [
   [false, "no"],
   [true, "all parts"],
   ["subfolders", "subfolders"],
   ["resumes", "resumes"],
 ];
-const RESTARTS = ["drop", "keep", "split"].map((name) => [name, name]);
+const RESTARTS = asChoices(["drop", "keep", "split"]);
 const MOST_HPARAMS_IN_TITLE = 12;
 /** In a longer list the selected runs come first, or the legend would be out of view. */
 const MOST_IN_PLACE = 24;
@@ -21,6 +25,10 @@ const MOST_LINES_OF_A_NAME = 3;
 /** In pixels: the width of a letter, the height of a line, and what a row needs beside its name. */
 const [LETTER, LINE, FURNITURE] = [6.8, 15, 72];
 
+/**
+ * @param {Page} page
+ * @returns {Component}
+ */
 export function runList({ store, signal }) {
   const list = new CheckList((run) => rowOf(store, run));
   list.node.onpointermove = ({ target }) =>
@@ -61,7 +69,7 @@ export function runList({ store, signal }) {
     const hidden = selected.size - shownRuns.length;
     count.textContent = `${formatCount(selected.size)} of ${formatCount(catalog.runs.length)} selected`;
     if (hidden) count.append(`, ${formatCount(hidden)} hidden`);
-    count.ariaPressed = store.selectedOnly;
+    count.ariaPressed = String(store.selectedOnly);
     const isEmpty = catalog.runs.length && !store.matchingRuns.length;
     problem.textContent = store.filterProblem || (isEmpty ? "No run matches." : "");
     const height = rowHeight(catalog.labels, list.node.offsetWidth);
@@ -71,13 +79,17 @@ export function runList({ store, signal }) {
     if (!list.node.matches(":hover, :has(:focus-visible)")) {
       onTop = catalog.runs.length > MOST_IN_PLACE ? selected : new Set();
     }
-    const ordered = store.listedRuns.toSorted((a, b) => onTop.has(b) - onTop.has(a));
+    const ordered = store.listedRuns.toSorted(
+      (a, b) => Number(onTop.has(b)) - Number(onTop.has(a)),
+    );
     list.show(ordered, height);
   }
   return { node, update };
 }
 
+/** @param {Store} store */
 function readingOptions(store) {
+  /** @returns {typeof JOINS} */
   const joins = () =>
     store.confirmed.join === "named" ? [...JOINS, ["named", "as given"]] : JOINS;
   return bar(
@@ -86,21 +98,32 @@ function readingOptions(store) {
   );
 }
 
-/** Room for the longest name: its differences may lie anywhere in it. */
+/**
+ * Room for the longest name: its differences may lie anywhere in it.
+ * @param {string[]} labels
+ * @param {number} width
+ */
 function rowHeight(labels, width) {
   const longest = labels.reduce((most, label) => Math.max(most, label.length), 1);
   const lines = Math.ceil((longest * LETTER) / Math.max(width - FURNITURE, LETTER));
   return 6 + LINE * Math.min(lines, MOST_LINES_OF_A_NAME);
 }
 
+/**
+ * @param {Store} store
+ * @param {string} run
+ * @returns {Row}
+ */
 function rowOf(store, run) {
-  const place = store.places.get(run);
+  const place = store.placeOf(run);
   const ticked = store.selected.has(run);
   const step = store.progress.last_steps[place];
-  const states = Object.keys(MARKS).filter((state) => store.progress[state].includes(place));
+  const states = /** @type {const} */ (["damaged", "growing"]).filter((state) =>
+    store.progress[state].includes(place),
+  );
   const hparams = store.catalog.hparams
-    .filter((hparam) => hparam.codes && valueOf(hparam, place).label !== null)
-    .map((hparam) => `${hparam.name} = ${valueOf(hparam, place).label}`);
+    .filter((hparam) => hparam.codes && hparamOf(hparam, place).label !== null)
+    .map((hparam) => `${hparam.name} = ${hparamOf(hparam, place).label}`);
   const facts = [Number.isNaN(step) ? "no steps" : `step ${formatCount(step)}`, ...states];
   return {
     ticked,

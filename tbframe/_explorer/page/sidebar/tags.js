@@ -8,18 +8,24 @@ import { CheckList, selectionButtons } from "./list.js";
 
 const ROW_HEIGHT = 21;
 
-/** "train" for "train/loss", and "" for "loss". */
+/**
+ * "train" for "train/loss", and "" for "loss".
+ * @param {string} tag
+ */
 export function prefixOf(tag) {
   return tag.slice(0, Math.max(tag.indexOf("/"), 0));
 }
 
+/**
+ * @param {Page} page
+ * @returns {Component}
+ */
 export function tagList({ store }) {
   const matches = () => searched(store.catalog.tags, store.settings.tag_search);
-  /** By a key of its own, the `text` and the `tags` of each row. */
-  let rows = new Map();
+  let rows = rowsOf([]);
   let selected = new Set();
   const list = new CheckList((key) => {
-    const { text, tags, role } = rows.get(key);
+    const { text = "", tags = [], role } = rows.get(key) ?? {};
     const ticks = tags.filter((tag) => selected.has(tag)).length;
     return {
       ticked: ticks === tags.length,
@@ -50,7 +56,9 @@ export function tagList({ store }) {
   };
 }
 
+/** @param {string[]} tags */
 function rowsOf(tags) {
+  /** @type {Map<string, { text: string, tags: string[], role: string }>} */
   const rows = new Map();
   for (const [prefix, members] of Map.groupBy(tags, prefixOf)) {
     const isGroup = prefix !== "" && members.length > 1;
