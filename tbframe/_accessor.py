@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
     from tbframe._charts.gallery import Gallery
     from tbframe._charts.labels import Labels
-    from tbframe._explorer.widget import Explorer
+    from tbframe._explorer.hosts.notebook import Explorer
 
 _Columns = str | Sequence[str] | None
 _Align = Literal["interpolate", "exact"]
@@ -548,7 +548,7 @@ class TensorBoardAccessor:
         >>> len(view.frame)
         492
         """
-        from tbframe._explorer.explorer import explore
+        from tbframe._explorer import explore
 
         return explore(
             self._frame, runs=runs, tags=tags, smoothing=smoothing, x=x, logy=logy, hue=hue,

@@ -1,12 +1,15 @@
-"""The explorer's pickers, which keep what was asked of them while runs and tags come and go."""
+"""The selection of runs and of tags, which keeps what was asked of it while names come and go."""
 
 import re
 from collections.abc import Sequence
 from typing import Any
 
-from tbframe._util.names import Selection, match_quietly
-from tbframe._explorer.pickers import Picker, RunPicker, TagPicker
-from tbframe._explorer.sources import Origin, Survey
+import traitlets
+
+from tbframe._explorer.filters import filter_runs, searched
+from tbframe._explorer.sources import FrameOrigin, Origin, Survey
+from tbframe._kinds import Kind
+from tbframe._util.names import Selection, match_quietly, suggest
 
 _HEADLINE = re.compile(r"loss|acc|reward|return|rew_mean|error|score|perplexity|map", re.IGNORECASE)
 _BOOKKEEPING = re.compile(
@@ -15,44 +18,81 @@ _BOOKKEEPING = re.compile(
 _EVERYTHING = re.compile("")
 
 
-class _Choice(Picker):
+class Choice(traitlets.HasTraits):
+    """Some names, those of them that are selected, and those that pass the filters."""
+
+    value: Any = traitlets.TraitType(())  # Unlike Any, it lets the validator see None.
+    search = traitlets.Unicode()
+    #: Where ``names`` came from.
+    survey: Any = traitlets.Any()
+
+    noun: str
+    #: The traits that a user sets.
+    settable: tuple[str, ...] = ("value", "search")
     #: How many names are selected by default, and how many once newcomers have joined them.
     _first: int
     _most: int
 
-    def __init__(self, origin: Origin, wanted: Selection) -> None:
-        super().__init__(origin, value=(), kind=origin.survey.kind)
+    def __init__(self, origin: Origin, wanted: Selection = None, kind: Kind | None = None) -> None:
+        super().__init__()
+        self.origin, self._kind = origin, kind
         #: The user's selectors, or else the names that were picked. With neither, we choose.
         self._wanted, self._picked = wanted, set[str]()
         self._catching_up = False
+        self._list_names()
+        self.survey = origin.survey
+        self.observe(self._narrow, self.settable[1:])
         self.observe(self._on_pick, "value")
 
     @property
-    def matches(self) -> list[str]:
-        """The names that pass the filters."""
-        return self._matches
+    def kind(self) -> Kind:
+        return self._kind or self.origin.survey.kind
 
     def pick(self, names: Sequence[str]) -> None:
         """Select those of these names that exist. A page may be a moment behind."""
-        self.value = [name for name in names if name in self._labels]
+        self.value = set(names).intersection(self.names)
 
     def catch_up(self, ranked: Sequence[str]) -> None:
         """List the names of the latest survey. ``ranked`` has our own choice at its head."""
-        self._kind, self._catching_up = self._origin.survey.kind, True
+        self._catching_up = True
         try:
-            self._labels = self._label_all()
+            self._list_names()
             self.value = self._chosen(ranked)
-            self._relist()
+            self.survey = self.origin.survey
         finally:
             self._catching_up = False
 
+    def _all_names(self) -> list[str]:
+        raise NotImplementedError
+
+    def _filtered(self) -> tuple[list[str], str]:
+        """The names that pass the filters, and what is wrong with those."""
+        return searched(self.names, self.search), ""
+
+    def _list_names(self) -> None:
+        self.names = self._all_names()
+        self._narrow()
+
+    def _narrow(self, _: object = None) -> None:
+        with self.origin.lock:
+            self.matches, self.problem = self._filtered()
+
+    @traitlets.validate("value")
+    def _as_names(self, proposal: Any) -> tuple[str, ...]:
+        chosen, unmatched = match_quietly(self.names, proposal["value"], self.noun)
+        if unmatched:
+            hint = suggest(unmatched[0], self.names, self.noun)
+            raise traitlets.TraitError(f"No {self.noun} matches {unmatched[0]!r}. {hint}")
+        return tuple(chosen)
+
     def _chosen(self, ranked: Sequence[str]) -> list[str]:
         if self._wanted is not None:
-            return match_quietly(list(self._labels), self._wanted, self._noun)[0]
+            return match_quietly(self.names, self._wanted, self.noun)[0]
         # Names that are gone stay picked, for logs that are wiped and written again.
-        if present := [name for name in self._labels if name in self._picked]:
+        if present := [name for name in self.names if name in self._picked]:
             return present
-        kept = [name for name in self.value if name in self._labels]
+        names = set(self.names)
+        kept = [name for name in self.value if name in names]
         return self._with_newcomers(kept, [n for n in ranked[: self._first] if n not in kept])
 
     def _with_newcomers(self, kept: list[str], newcomers: list[str]) -> list[str]:
@@ -60,21 +100,40 @@ class _Choice(Picker):
 
     def _on_pick(self, change: Any) -> None:
         if not self._catching_up:
-            is_all = len(self.value) == len(self._labels)
+            is_all = len(self.value) == len(self.names)
             self._wanted = [] if not self.value else _EVERYTHING if is_all else None
             self._picked = set(self.value)
 
 
-class RunChoice(_Choice, RunPicker):
+class RunChoice(Choice):
+    where = traitlets.Unicode()
+
+    noun = "run"
+    settable = ("value", "search", "where")
     _first, _most = 20, 100
+
+    def _all_names(self) -> list[str]:
+        return list(self.origin.survey.runs.index)
+
+    def _filtered(self) -> tuple[list[str], str]:
+        return filter_runs(self.origin.survey.hparams, self.search, self.where)
 
     def _with_newcomers(self, kept: list[str], newcomers: list[str]) -> list[str]:
         """A run that has just begun is the one to watch, so at the limit it displaces another."""
         return [*kept, *newcomers][-self._most :]
 
 
-class TagChoice(_Choice, TagPicker):
+class TagChoice(Choice):
+    noun = "tag"
     _first, _most = 4, 12
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many runs have each tag."""
+        return self.origin.survey.tags(None if isinstance(self.origin, FrameOrigin) else self.kind)
+
+    def _all_names(self) -> list[str]:
+        return list(self.counts)
 
 
 def ranked_runs(survey: Survey) -> list[str]:

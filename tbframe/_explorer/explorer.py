@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from importlib.util import find_spec
 from numbers import Real
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, cast
 
+from tbframe._explorer.hosts.file import FileExplorer
+from tbframe._explorer.sources import FrameOrigin, Readable, origin_of
 from tbframe._query.query import RestartPolicy
 from tbframe._runs.joining import Join
-from tbframe._util.messages import check_choice, require
+from tbframe._util.messages import check_choice
 from tbframe._util.names import Selection, selectors
-from tbframe._explorer.sources import FrameOrigin, Readable, origin_of
 
 if TYPE_CHECKING:
-    from tbframe._explorer.widget import Explorer
+    from tbframe._explorer.hosts.notebook import Explorer
 
 
 def explore(
@@ -40,7 +42,8 @@ def explore(
 
     Its ``frame`` is the selection at full resolution, its ``code`` is the Python that reproduces
     the view, and ``to_html`` writes it as one file. ``runs`` and ``tags`` are its pickers. The
-    other options but ``interval`` are attributes too, which can be set and observed.
+    other options but ``interval`` are attributes too, which can be set and observed. Without
+    the ``notebook`` extra it cannot be displayed, and all else works.
 
     Parameters
     ----------
@@ -88,9 +91,6 @@ def explore(
     )
     >>> view.close()
     """
-    require("anywidget", "notebook")
-    from tbframe._explorer.widget import Explorer
-
     check_choice("live", live, (None, True, False))
     if isinstance(interval, bool) or not isinstance(interval, Real) or not 0 < interval < math.inf:
         raise ValueError(f"interval={interval!r} is not valid. Use a number of seconds above 0.")
@@ -100,9 +100,26 @@ def explore(
     else:
         origin.read_as(origin.join if join is None else join, restarts)
         join = origin.join
-    options = {
-        "join": join or False, "restarts": restarts, "smoothing": smoothing, "x": x, "logx": logx,
-        "logy": logy, "ylim": ylim, "hue": hue, "band": band, "estimator": estimator,
-        "overlay": overlay,
-    }  # fmt: skip
-    return Explorer(origin, selectors(runs, "run"), selectors(tags, "tag"), options, live, interval)
+    session = FileExplorer(
+        origin,
+        selectors(runs, "run"),
+        selectors(tags, "tag"),
+        live=live,
+        interval=interval,
+        join=join or False,
+        restarts=restarts,
+        smoothing=smoothing,
+        x=x,
+        logx=logx,
+        logy=logy,
+        ylim=ylim,
+        hue=hue,
+        band=band,
+        estimator=estimator,
+        overlay=overlay,
+    )
+    if find_spec("anywidget") is None:
+        return cast("Explorer", session)
+    from tbframe._explorer.hosts.notebook import Explorer
+
+    return Explorer(session)

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from tbframe._analysis.pooling import parts_of_trainings
-from tbframe._util.messages import plural, some
 from tbframe._explorer.secrets import redacted
 from tbframe._explorer.sources import LogsOrigin
 from tbframe._explorer.view import Scene
+from tbframe._util.messages import plural, some
 
 _MOST_WARNINGS = 4
 

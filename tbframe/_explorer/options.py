@@ -1,4 +1,4 @@
-"""The explorer's options as traits that check themselves. ``explore`` documents them."""
+"""The explorer's options as traits, and their checks. ``explore`` documents them."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,17 +9,29 @@ import traitlets
 
 from tbframe._analysis.statistics import BANDS, ESTIMATORS
 from tbframe._analysis.timing import X_AXES
+from tbframe._explorer.sources import FrameOrigin, LogsOrigin
+from tbframe._explorer.view import Range
 from tbframe._query.query import RestartPolicy
 from tbframe._runs.joining import check_join
 from tbframe._util.messages import some
-from tbframe._explorer.sources import FrameOrigin, LogsOrigin
-from tbframe._explorer.view import Range
 
 #: In the order in which to set them: a change of axis resets the zoom.
 OPTIONS = (
-    "join", "restarts", "smoothing", "x", "logx", "logy", "ylim", "hue", "band", "estimator",
-    "overlay", "x_range", "y_ranges", "live",
-)  # fmt: skip
+    "join",
+    "restarts",
+    "smoothing",
+    "x",
+    "logx",
+    "logy",
+    "ylim",
+    "hue",
+    "band",
+    "estimator",
+    "overlay",
+    "x_range",
+    "y_ranges",
+    "live",
+)
 
 
 class Options(traitlets.HasTraits):
@@ -40,12 +52,16 @@ class Options(traitlets.HasTraits):
     #: The zoom along y of those charts that have one, by their first tag.
     y_ranges: Any = traitlets.Dict()
 
-    _origin: LogsOrigin | FrameOrigin
-    _is_closed = False
+
+class CheckedOptions(Options):
+    """Options that hold only what makes sense for a source."""
+
+    origin: LogsOrigin | FrameOrigin
+    is_closed = False
 
     @traitlets.validate("x")
     def _check_x(self, proposal: Any) -> Any:
-        x, survey = proposal["value"], self._origin.survey
+        x, survey = proposal["value"], self.origin.survey
         if x in X_AXES or x in survey.tags("scalars") or survey.runs.empty:
             return x
         raise traitlets.TraitError(
@@ -55,7 +71,7 @@ class Options(traitlets.HasTraits):
 
     @traitlets.validate("hue")
     def _check_hue(self, proposal: Any) -> Any:
-        hue, survey = proposal["value"], self._origin.survey
+        hue, survey = proposal["value"], self.origin.survey
         if hue is None:
             return None
         names = list(hue) if _is_list(hue) else [hue]
@@ -86,15 +102,15 @@ class Options(traitlets.HasTraits):
     @traitlets.validate("join", "restarts")
     def _check_reading(self, proposal: Any) -> Any:
         name, value = proposal["trait"].name, proposal["value"]
-        if isinstance(self._origin, FrameOrigin) and value != proposal["trait"].default_value:
+        if isinstance(self.origin, FrameOrigin) and value != proposal["trait"].default_value:
             raise traitlets.TraitError(f"A frame is read already. Pass {name}= to read_tfevents.")
         return check_join(value) if name == "join" else value
 
     @traitlets.validate("live")
     def _check_live(self, proposal: Any) -> bool:
-        if proposal["value"] and isinstance(self._origin, FrameOrigin):
+        if proposal["value"] and isinstance(self.origin, FrameOrigin):
             raise traitlets.TraitError("A frame cannot be followed. Explore a path or a Logs.")
-        if proposal["value"] and self._is_closed:
+        if proposal["value"] and self.is_closed:
             raise traitlets.TraitError("This explorer is closed. Call explore() again.")
         return bool(proposal["value"])
 

@@ -4,18 +4,19 @@ import html
 import re
 from collections.abc import Callable
 from importlib.resources import files
-from typing import Any
+from typing import Any, cast
 
 import ipywidgets
 import pandas as pd
 import traitlets
 
 from tbframe._charts.labels import is_missing, label_of
-from tbframe._explorer.filters import filter_runs, searched
-from tbframe._explorer.sources import FrameOrigin, LogsOrigin, Origin, Readable, origin_of
+from tbframe._explorer.choices import Choice, RunChoice, TagChoice
+from tbframe._explorer.mirror import Mirror
+from tbframe._explorer.sources import LogsOrigin, Readable, Survey, origin_of
 from tbframe._kinds import KINDS, Kind
 from tbframe._util.messages import check_choice, printable, warn
-from tbframe._util.names import Selection, match_quietly, suggest
+from tbframe._util.names import Selection
 
 #: ipywidgets checks a selection in quadratic time. The buttons act on unlisted matches too.
 _MOST_LISTED = 1000
@@ -31,34 +32,36 @@ _BUTTONS: dict[str, tuple[str, _Action]] = {
 }
 
 
-class Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
+class Picker(Mirror, ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
     """A searchable list of names, of which some are selected."""
 
     value: Any = traitlets.TraitType(())  # Unlike Any, it lets the validator see None.
     search = traitlets.Unicode()
     description = traitlets.Unicode()
-    _noun: str
+    _choice_type: type[Choice]
 
     def __init__(
         self,
-        source: Readable | Origin,
+        source: Readable | Choice,
         *,
         value: Selection = None,
         kind: Kind = "scalars",
         **options: Any,
     ) -> None:
         check_choice("kind", kind, KINDS)
-        self._kind = kind
-        self._origin = source if isinstance(source, Origin) else self._open(source)
-        self._labels = self._label_all()
-        self._matches: list[str] = []
+        choice = source if isinstance(source, Choice) else self._open(source, value, kind)
+        for name in options.keys() & choice.settable:
+            setattr(choice, name, options.pop(name))
+        self._choice, self._origin, self._noun = choice, choice.origin, choice.noun
+        #: The survey that they were made from, and each name's line in the list.
+        self._labelled: tuple[Survey | None, dict[str, str]] = None, {}
         self._relisting = False
         self._count = _styled(ipywidgets.HTML(), "tbframe-count")
         self._note = _styled(ipywidgets.HTML(), "tbframe-note")
         self._list = _styled(ipywidgets.SelectMultiple(), "tbframe-list")
         options.setdefault("description", f"{self._noun.capitalize()}s")
         super().__init__(**options)
-        self.value = value
+        self._mirror(choice, choice.settable, choice.origin.lock)
         buttons = _styled(ipywidgets.HBox(list(map(self._button, _BUTTONS))), "tbframe-buttons")
         self.children = [
             _style_sheet(),
@@ -73,7 +76,8 @@ class Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
         )
         self._relist()
         self._list.observe(self._on_click, "value")
-        self.observe(self._relist, ["value", "search", "where", "description"])
+        self.observe(self._relist, [*choice.settable, "description"])
+        choice.observe(self._relist, "survey")
 
     def close(self) -> None:
         """Remove the widget from the page. ``value`` and ``frame`` still work."""
@@ -84,11 +88,19 @@ class Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
         """Every name, in order, with its line in the list."""
         raise NotImplementedError
 
-    def _open(self, source: Readable) -> Origin:
+    @property
+    def _labels(self) -> dict[str, str]:
+        if self._labelled[0] is not self._origin.survey:
+            self._labelled = self._origin.survey, self._label_all()
+        return self._labelled[1]
+
+    def _open(self, source: Readable, value: Selection, kind: Kind) -> Choice:
         origin = origin_of(source, type(self).__name__)
         if isinstance(origin, LogsOrigin):
             origin.open(required=True)
-        return origin
+        choice = self._choice_type(origin, kind=kind)
+        choice.value = value
+        return choice
 
     def _fields(self) -> list[Any]:
         return [self._field("search", f"Search {self._noun}s: text, glob or regex")]
@@ -103,20 +115,11 @@ class Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
 
         def press(_: object) -> None:
             with self._origin.lock:
-                self.value = action(set(self.value), set(self._matches))
+                self.value = action(set(self.value), set(self._choice.matches))
 
         button = ipywidgets.Button(description=name, tooltip=tooltip)
         button.on_click(press)
         return button
-
-    @traitlets.validate("value")
-    def _as_names(self, proposal: Any) -> tuple[str, ...]:
-        names = list(self._labels)
-        chosen, unmatched = match_quietly(names, proposal["value"], self._noun)
-        if unmatched:
-            hint = suggest(unmatched[0], names, self._noun)
-            raise traitlets.TraitError(f"No {self._noun} matches {unmatched[0]!r}. {hint}")
-        return tuple(chosen)
 
     def _on_click(self, change: Any) -> None:
         with self._origin.lock:
@@ -126,17 +129,17 @@ class Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
             # toggles one row, or with Shift too adds a range, and the unlisted must stay.
             old, new = set(change["old"]), set(change["new"])
             is_edit = new > old or len(old ^ new) == 1
-            kept = set(self.value).difference(old if is_edit else self._matches)
+            kept = set(self.value).difference(old if is_edit else self._choice.matches)
             self.value = kept.union(new).intersection(self._labels)
 
-    def _narrowed(self) -> tuple[list[str], list[str]]:
-        """The names that pass the filters, and remarks to put under them."""
-        return searched(list(self._labels), self.search), []
+    def _remarks(self) -> list[str]:
+        """What to put under the list."""
+        return []
 
     def _relist(self, _: object = None) -> None:
         with self._origin.lock:
-            self._matches, remarks = self._narrowed()
-            listed, selected = self._matches[:_MOST_LISTED], set(self.value)
+            matches, remarks = self._choice.matches, self._remarks()
+            listed, selected = matches[:_MOST_LISTED], set(self.value)
             options = tuple((self._labels[name], name) for name in listed)
             self._relisting = True
             try:
@@ -148,10 +151,10 @@ class Picker(ipywidgets.VBox, ipywidgets.ValueWidget):  # type: ignore[misc]
                 self._relisting = False
 
             count = f"{len(selected):,} of {len(self._labels):,} selected"
-            if hidden := len(selected.difference(self._matches)):
+            if hidden := len(selected.difference(matches)):
                 count += f", {hidden:,} hidden"
-            if len(listed) < len(self._matches):
-                remarks.append(f"The first {len(listed):,} of {len(self._matches):,} are listed.")
+            if len(listed) < len(matches):
+                remarks.append(f"The first {len(listed):,} of {len(matches):,} are listed.")
             elif self._labels and not listed:
                 remarks.append(f"No {self._noun} matches.")
             self._count.value = f"<b>{_escaped(self.description)}</b><span>{count}</span>"
@@ -193,12 +196,12 @@ class RunPicker(Picker):
     """
 
     where = traitlets.Unicode()
-    _noun = "run"
+    _choice_type = RunChoice
 
     @property
     def frame(self) -> pd.DataFrame:
         """The rows of the selected runs."""
-        return self._origin.read(self._kind, self.value, None, warn)
+        return self._origin.read(self._choice.kind, self.value, None, warn)
 
     def _fields(self) -> list[Any]:
         return [*super()._fields(), self._field("where", "Filter by hparam: lr<0.01, seed=0|1")]
@@ -218,19 +221,19 @@ class RunPicker(Picker):
                 "no steps" if is_missing(step) else f"step {step:,}",
                 *untold[:_MOST_HPARAMS],
             ]
-            details += ["…"] * (len(untold) > _MOST_HPARAMS)
-            marks = "⚠ " * damaged + "● " * growing
+            if len(untold) > _MOST_HPARAMS:
+                details.append("…")
+            marks = ("⚠ " if damaged else "") + ("● " if growing else "")
             labels[name] = printable(f"{marks}{name} · {' · '.join(details)}")
         return labels
 
-    def _narrowed(self) -> tuple[list[str], list[str]]:
-        survey = self._origin.survey
-        names, problem = filter_runs(survey.hparams, self.search, self.where)
+    def _remarks(self) -> list[str]:
+        survey, problem = self._origin.survey, self._choice.problem
         remarks = [problem] if problem else []
         marks = {"damaged": "⚠ damaged", "growing": "● still growing"}
         if key := [text for column, text in marks.items() if survey.runs[column].any()]:
             remarks.append(", ".join(key))
-        return names, remarks
+        return remarks
 
 
 class TagPicker(Picker):
@@ -263,16 +266,17 @@ class TagPicker(Picker):
     984
     """
 
-    _noun = "tag"
+    _choice_type = TagChoice
 
     @property
     def frame(self) -> pd.DataFrame:
         """The rows of the selected tags."""
-        return self._origin.read(self._kind, list(self._origin.survey.runs.index), self.value, warn)
+        return self._origin.read(
+            self._choice.kind, list(self._origin.survey.runs.index), self.value, warn
+        )
 
     def _label_all(self) -> dict[str, str]:
-        survey, total = self._origin.survey, len(self._origin.survey.runs)
-        counts = survey.tags(None if isinstance(self._origin, FrameOrigin) else self._kind)
+        total, counts = len(self._origin.survey.runs), cast(TagChoice, self._choice).counts
         return {
             tag: printable(tag if count == total else f"{tag} · {count:,} of {total:,} runs")
             for tag, count in counts.items()

@@ -1,4 +1,4 @@
-"""What the widgets ask of their source, whether it is logs or a frame."""
+"""What the explorer and the pickers ask of their source, whether it is logs or a frame."""
 
 import os
 import sys
@@ -36,7 +36,7 @@ Readable: TypeAlias = Paths | Logs | pd.DataFrame
 _GROWING_SECONDS = 300.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Survey:
     """The runs and tags of a source at one moment."""
 
@@ -97,9 +97,14 @@ class Origin(ABC):
 
     @abstractmethod
     def read(
-        self, kind: Kind, runs: Sequence[str], tags: Sequence[str] | None, notify: Notify,
-        hparams: Sequence[str] = (), max_points: int | None = None,
-    ) -> pd.DataFrame:  # fmt: skip
+        self,
+        kind: Kind,
+        runs: Sequence[str],
+        tags: Sequence[str] | None,
+        notify: Notify,
+        hparams: Sequence[str] = (),
+        max_points: int | None = None,
+    ) -> pd.DataFrame:
         """The rows of these exact names."""
 
     @abstractmethod
@@ -108,14 +113,16 @@ class Origin(ABC):
 
 
 class LogsOrigin(Origin):
-    def __init__(self, source: Paths | Logs) -> None:
+    def __init__(self, source: Paths | Logs, unopened: Snapshot | None = None) -> None:
+        """A command gives the snapshot that its reading options make of the path."""
         super().__init__()
         self._logs, self._path = source, None
         if isinstance(source, Logs):
             self.snapshot = snapshot_of(source)
         else:
             source = list(source) if isinstance(source, Iterator) else source
-            self.snapshot, self._path = Snapshot(Source(source), Options()), _plain(source)
+            self.snapshot = unopened or Snapshot(Source(source), Options())
+            self._path = _plain(source)
         self.restarts: RestartPolicy = "drop"
         self._surveyed: dict[str, Run] = {}
         self._sizes: dict[str, int] = {}
@@ -144,6 +151,15 @@ class LogsOrigin(Origin):
         if self._path is not None:
             self.snapshot.refresh(required=required)
         self.resurvey(always=True, quiet=False)
+
+    def refresh(self) -> None:
+        """List the files again, and index what is new. ``resurvey`` takes that in."""
+        self.snapshot.refresh()
+
+    def warn_of(self, runs: Sequence[str]) -> None:
+        """Give the warnings or the error that a read of these runs would."""
+        with open_plan(self.snapshot, Query.parse(runs=runs, restarts=self.restarts)) as plan:
+            plan.report()
 
     def resurvey(self, *, always: bool = False, quiet: bool = True) -> bool:
         """Catch up with the snapshot, and return whether anything changed."""
@@ -184,9 +200,14 @@ class LogsOrigin(Origin):
         ]
 
     def read(
-        self, kind: Kind, runs: Sequence[str], tags: Sequence[str] | None, notify: Notify,
-        hparams: Sequence[str] = (), max_points: int | None = None,
-    ) -> pd.DataFrame:  # fmt: skip
+        self,
+        kind: Kind,
+        runs: Sequence[str],
+        tags: Sequence[str] | None,
+        notify: Notify,
+        hparams: Sequence[str] = (),
+        max_points: int | None = None,
+    ) -> pd.DataFrame:
         def unless_about_names(warning: Warning) -> None:
             # The names were on offer, so one that matches nothing is a run that has just gone.
             if not isinstance(warning, SelectionWarning):
@@ -247,9 +268,14 @@ class FrameOrigin(Origin):
         need_columns(self._frame, ["value"], "explore")
 
     def read(
-        self, kind: Kind, runs: Sequence[str], tags: Sequence[str] | None, notify: Notify,
-        hparams: Sequence[str] = (), max_points: int | None = None,
-    ) -> pd.DataFrame:  # fmt: skip
+        self,
+        kind: Kind,
+        runs: Sequence[str],
+        tags: Sequence[str] | None,
+        notify: Notify,
+        hparams: Sequence[str] = (),
+        max_points: int | None = None,
+    ) -> pd.DataFrame:
         return select(self._frame, runs, tags)
 
     def call(self, kind: Kind, hparams: Sequence[str]) -> tuple[str, list[str]]:

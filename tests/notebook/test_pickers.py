@@ -137,11 +137,11 @@ def test_pickers_need_ipywidgets_alone_and_import_tbframe_not_even_that(sweep):
         assert "ipywidgets" not in sys.modules and "RunPicker" in dir(tbframe)
         sys.modules.update(dict.fromkeys(["anywidget", "matplotlib", "PIL"]))
         print(len(tbframe.RunPicker("logs").value), len(tbframe.TagPicker("logs").frame))
-        tbframe.explore("logs")
+        print(tbframe.explore("logs"), file=sys.stderr)
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.split() == ["12", str(12 * (2 * 401 + 2 * 41))]
-    assert "It comes with tbframe[notebook]" in done.stderr
+    assert "install tbframe[notebook]" in done.stderr
 
 
 def test_a_run_that_has_just_gone_gives_no_warning(tmp_path):

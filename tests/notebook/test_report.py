@@ -61,3 +61,18 @@ def test_the_command_groups_by_several_hyperparameters(sweep):
     assert main(["report", "logs", "-o", "r.html", "--by", "lr", "--by", "optimizer"]) == 0
     parts = report_parts((sweep.parent / "r.html").read_text(encoding="utf-8"))
     assert parts["settings"]["hue"] == ["lr", "optimizer"]
+
+
+def test_a_report_needs_no_widget_package(sweep, python):
+    script = """
+        from tbframe._cli import main
+        assert main(["report", "logs", "-o", "shell.html"]) == 0
+        view = tbframe.explore("logs")
+        view.runs.value = "*adam*"
+        view.to_html("python.html")
+    """
+    missing = ["anywidget", "ipywidgets", "IPython", "matplotlib"]
+    python(script, first=f"import sys; sys.modules.update(dict.fromkeys({missing}))")
+    for name, runs in (("shell.html", 12), ("python.html", 6)):
+        parts = report_parts((sweep.parent / name).read_text(encoding="utf-8"))
+        assert len(parts["content"]["charts"]["charts"][0]["lines"]) == runs

@@ -1,4 +1,4 @@
-// The page as an anywidget. page/link.py is the other end.
+// The page as an anywidget. hosts/notebook.py is the other end.
 
 import { mount } from "./app.js";
 import { PARTS, Store } from "./store.js";

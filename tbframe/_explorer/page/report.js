@@ -1,4 +1,4 @@
-// The page as a file of its own. report.py writes the data into it.
+// The page as a file of its own. hosts/file.py writes the data into it.
 
 import { mount } from "./app.js";
 import { PARTS, Store } from "./store.js";

@@ -4,7 +4,7 @@
 
 import { filterRuns, searched } from "./sidebar/filters.js";
 
-/** The parts that page/link.py sends. */
+/** The parts that session.py sends. */
 export const PARTS = ["catalog", "progress", "selection", "settings", "content", "notices"];
 
 /** Settings that the page carries out in full by itself. */

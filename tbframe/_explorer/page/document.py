@@ -1,12 +1,6 @@
-"""The explorer as one HTML file that needs no kernel and no network."""
-
-import base64
-import gzip
-from collections.abc import Mapping
-from typing import Any
+"""The page as an HTML document that loads nothing else."""
 
 from tbframe._explorer.page.bundle import script, style_sheet
-from tbframe._explorer.page.wire import pack
 
 _POLICY = (
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
@@ -18,7 +12,7 @@ _PAGE = """<!doctype html>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
-<title>tbframe report</title>
+<title>{title}</title>
 <link rel="icon" href="data:,">
 <style>
 :root {{ color-scheme: light dark; --tbframe-height: 100vh; }}
@@ -28,7 +22,7 @@ body > .tbframe-explorer {{ resize: none; }}
 </style>
 </head>
 <body>
-<noscript>This report needs JavaScript.</noscript>
+<noscript>This page needs JavaScript.</noscript>
 <script type="module">
 {script}
 entry.render({{ el: document.body, data: "{data}" }});
@@ -38,7 +32,7 @@ entry.render({{ el: document.body, data: "{data}" }});
 """
 
 
-def html_of(parts: Mapping[str, Any]) -> str:
-    """All of the users' text is in ``data``, as base64, where none can be taken for markup."""
-    data = base64.b64encode(gzip.compress(pack(parts), 4, mtime=0)).decode()
-    return _PAGE.format(policy=_POLICY, styles=style_sheet(), script=script("report.js"), data=data)
+def document(title: str, entry: str, data: str) -> str:
+    """The module ``entry`` renders ``data``, which must be base64."""
+    styles, code = style_sheet(), script(entry)
+    return _PAGE.format(title=title, policy=_POLICY, styles=styles, script=code, data=data)

@@ -1,0 +1,178 @@
+"""The anywidget that carries a session to a notebook's page. page/notebook.js is the other end.
+
+State goes to the page in traits, so that a reloaded page gets it too. Changes come back as numbered
+messages, and the page keeps each in force until the state says that it has been answered: synced
+traits would let a thread's update undo what the user did while the kernel was busy.
+"""
+
+import json
+import os
+import threading
+import uuid
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import pandas as pd
+import traitlets
+
+from tbframe._explorer.hosts.cells import Ticker, kernel_shell, watch_cells
+from tbframe._explorer.hosts.file import to_html
+from tbframe._explorer.hosts.picture import Picture
+from tbframe._explorer.mirror import Mirror
+from tbframe._explorer.options import OPTIONS, Options
+from tbframe._explorer.page.bundle import script, style_sheet
+from tbframe._explorer.page.wire import pack
+from tbframe._explorer.pickers import RunPicker, TagPicker
+from tbframe._explorer.session import Session
+
+_MOST_PAGES = 8
+
+
+class Explorer(Options, Mirror, anywidget.AnyWidget):  # type: ignore[misc]
+    """What ``explore`` returns: a session as a widget."""
+
+    _catalog = traitlets.Bytes().tag(sync=True)
+    _progress = traitlets.Bytes().tag(sync=True)
+    _selection = traitlets.Bytes().tag(sync=True)
+    _settings = traitlets.Bytes().tag(sync=True)
+    _content = traitlets.Bytes().tag(sync=True)
+    _notices = traitlets.Bytes().tag(sync=True)
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._id = session, uuid.uuid4().hex
+        self._picture = Picture(self._id)
+        self._ticker: Ticker | None = None
+        #: By page, the number of its latest message.
+        self._answered: dict[str, int] = {}
+        #: The traits that the live thread sent, which not every host passes on.
+        self._sent_by_thread: set[str] = set()
+        self._esm = f"{script('notebook.js')}\nexport default entry;"
+        self._css = style_sheet()
+        self._leave_cell = watch_cells(self.close, self._after_cell)
+        super().__init__()
+        self._mirror(session, OPTIONS, session.origin.lock)
+        self.on_msg(self._on_message)
+        self.observe(self._switch_live, "live")
+        session.on_change = self._publish
+        self._publish()
+        self._switch_live()
+
+    @cached_property
+    def runs(self) -> RunPicker:
+        """The picker that holds the selected runs and their filters."""
+        return RunPicker(self._session.runs)
+
+    @cached_property
+    def tags(self) -> TagPicker:
+        """The picker that holds the selected tags and their filter."""
+        return TagPicker(self._session.tags)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The selected runs and tags at full resolution, whatever the zoom and the filters.
+
+        With smoothing, ``value`` is smoothed and ``raw`` is as logged. The x axis and the
+        hyperparameters in ``hue`` add their columns. While live, it looks at the logs first.
+        """
+        return self._session.frame
+
+    @property
+    def code(self) -> str:
+        """Python that puts ``frame`` in the variable ``selection``, and plots it as shown."""
+        return self._session.code
+
+    def refresh(self) -> None:
+        """Look at the logs once, as the Reload button does."""
+        self._session.refresh()
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> Path | str:
+        """Write the selected runs and tags as one page that works offline, and return its path.
+
+        It has every panel but Code, and says what it thinned or left out. With no path, the page
+        itself is returned.
+
+        Examples
+        --------
+        >>> tbframe.explore("logs/*", tags="val/*").to_html("report.html").name
+        'report.html'
+        """
+        return to_html(self._session, path)
+
+    def close(self) -> None:
+        """Stop following, and remove the widget. ``frame``, ``code`` and ``to_html`` still work."""
+        if not self._session.is_closed:
+            self._session.close()
+            if self._ticker is not None:
+                self._ticker.join()
+            self._leave_cell()
+            for name in {"runs", "tags"}.intersection(vars(self)):
+                getattr(self, name).close()
+            self.layout.close()
+        super().close()
+
+    def __repr__(self) -> str:
+        return "<tbframe explorer: display it in a running notebook>"
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        bundle: Any = ({"text/plain": repr(self)}, {})
+        if self.comm is not None:
+            bundle = self._repr_mimebundle_()
+        display(bundle[0], metadata=bundle[1], raw=True)  # type: ignore[no-untyped-call]
+        if kernel_shell() is not None:
+            with self._session.attempting("draw the picture for saving"):
+                self._picture.display(self._session.scene())
+
+    def _publish(self) -> None:
+        """Send, in one message, those of the parts that differ from what the page has."""
+        parts = self._session.parts()
+        parts["settings"] |= {"id": self._id, "answered": self._answered}
+        with self.hold_sync():
+            for name, part in parts.items():
+                data = pack(part)
+                if data != getattr(self, f"_{name}"):
+                    setattr(self, f"_{name}", data)
+                    if threading.current_thread() is not threading.main_thread():
+                        self._sent_by_thread.add(f"_{name}")
+
+    def _on_message(self, _: object, content: Mapping[str, str], buffers: object) -> None:
+        message = json.loads(content["json"])
+        page, number, request = message["page"], message["number"], message["request"]
+        with self._session.changing():
+            others = [pair for pair in self._answered.items() if pair[0] != page]
+            self._answered = dict([*others, (page, number)][-_MOST_PAGES:])
+            if request == "change":
+                self._session.apply(message["changes"])
+            elif request == "lines":
+                lines = self._session.whole_lines(message["tags"])
+                self.send({"page": page, "number": number}, [pack(lines)])
+            elif request == "resend":
+                names, self._sent_by_thread = self._sent_by_thread, set()
+                self.send_state(names)
+            elif request == "picture":
+                self._update_picture()
+
+    def _switch_live(self, _: object = None) -> None:
+        if self._ticker is not None:
+            self._ticker.stopped.set()
+        if self.live:
+            self._ticker = Ticker(self._tick, self._session.interval)
+
+    def _tick(self) -> None:
+        self._session.look()
+        self.send({})  # A page that does not hear this takes to asking for updates.
+
+    def _after_cell(self) -> None:
+        """A notebook that is run with no page, as by nbconvert, has nobody to ask for this."""
+        if not self._answered and not self._session.is_closed:
+            if self.live:
+                self._session.look()
+            self._update_picture()
+
+    def _update_picture(self) -> None:
+        with self._session.attempting("draw the picture for saving"):
+            self._picture.update(self._session.scene())
