@@ -21,7 +21,7 @@ from tbframe._index.location import (
 from tbframe._index.manifest import MANIFEST_PREFIX, manifest_key, stored_blob_keys
 from tbframe._index.segment import is_blob_key
 from tbframe._index.store import Store
-from tbframe._runs.source import Paths, Source
+from tbframe._sources import Paths, Source
 from tbframe._storage.files import describe
 
 

@@ -25,8 +25,8 @@ from tbframe._query.steps import Steps
 from tbframe._query.traces import trace_table
 from tbframe._runs.joining import Join
 from tbframe._runs.snapshot import OnCorrupt, Options, Snapshot
-from tbframe._runs.source import Paths, Source
 from tbframe._scan.checksums import Checksum
+from tbframe._sources import Paths, Source
 from tbframe._util.messages import plural, printable
 from tbframe._util.names import Selection
 from tbframe._util.progress import ProgressOption

@@ -26,8 +26,8 @@ from tbframe._runs.joining import Join, Layout
 from tbframe._runs.run import TagMap, series_in
 from tbframe._runs.shares import Share, families, share_out
 from tbframe._runs.snapshot import EVENT_FILES, OnCorrupt, Options, Snapshot
-from tbframe._runs.source import Paths, Source
 from tbframe._scan.checksums import Checksum
+from tbframe._sources import Paths, Source
 from tbframe._util.messages import check_count, require, warn
 from tbframe._util.names import Selection, Selector, match_names, match_quietly, natural_key
 from tbframe._util.progress import ProgressOption

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from tbframe._runs.source import is_event_name
+from tbframe._sources import is_event_name
 from tbframe._storage.files import describe
 
 

@@ -17,8 +17,8 @@ from tbframe._query.plan import open_plan
 from tbframe._query.problems import Problem
 from tbframe._runs.run import Folder, Place, Run
 from tbframe._runs.snapshot import Options, Snapshot
-from tbframe._runs.source import Source, as_text
 from tbframe._scan.recovery import Damage
+from tbframe._sources import Source, as_text
 from tbframe._storage.files import StoredFile, describe
 from tbframe._util.messages import some, warn
 from tbframe._util.threads import in_threads

@@ -31,7 +31,7 @@ from tbframe._query.problems import Problem, problems_in, report
 from tbframe._runs.pieces import pieces_of, surviving
 from tbframe._runs.run import Place, Run
 from tbframe._runs.snapshot import Snapshot
-from tbframe._runs.source import Source, as_text
+from tbframe._sources import Source, as_text
 from tbframe._storage.local import LOCAL
 from tbframe._util.messages import warn
 from tbframe._util.threads import default_workers

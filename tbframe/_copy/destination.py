@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tbframe._runs.source import Source
+from tbframe._sources import Source
 from tbframe._storage.files import DRAFT_PREFIX, DRAFT_SUFFIX, describe
 from tbframe._util.filenames import UNSAFE_HERE, escaped, local_folder
 

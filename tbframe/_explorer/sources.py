@@ -25,7 +25,7 @@ from tbframe._query.plan import open_plan
 from tbframe._query.query import Hparams, Query, RestartPolicy
 from tbframe._runs.run import Run
 from tbframe._runs.snapshot import Options, Snapshot
-from tbframe._runs.source import Paths, Source
+from tbframe._sources import Paths, Source
 from tbframe._storage.urls import without_credentials
 from tbframe._util.messages import Notify, check_choice
 from tbframe.errors import SelectionWarning

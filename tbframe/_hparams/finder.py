@@ -19,8 +19,8 @@ from tbframe._hparams.values import Values, number
 from tbframe._index.manifest import Manifest
 from tbframe._runs.run import Folder, Place, Run, restart_order
 from tbframe._runs.snapshot import Snapshot
-from tbframe._runs.source import as_text, is_event_name
 from tbframe._runs.subfolders import is_phase, is_same_sweep
+from tbframe._sources import as_text, is_event_name
 from tbframe._storage.files import Pattern, Stamp, StoredFile
 from tbframe._util.garbage import collection_paused
 from tbframe._util.threads import in_threads

@@ -15,6 +15,7 @@ import numpy as np
 from tbframe._events.collector import Series
 from tbframe._index.loading import load_pieces, look_up
 from tbframe._index.manifest import Manifest
+from tbframe._index.manifests import Manifests
 from tbframe._index.segment import Segment, piece_column, piece_lines, series_named
 from tbframe._index.store import Store
 from tbframe._scan.rows import MICROSECONDS as MICROSECONDS
@@ -33,7 +34,7 @@ class Pieces:
     Until it is trimmed, ``distinct`` of them differ, and ``second_step`` is the second lowest.
     """
 
-    files: Sequence[Manifest]
+    files: Manifests | Sequence[Manifest]
     series: Sequence[Series]
     _store: Store
     _segments: list[Segment]
@@ -42,7 +43,9 @@ class Pieces:
     _columns: Columns
 
     @classmethod
-    def of(cls, files: Sequence[Manifest], series: Sequence[Series], store: Store) -> Self:
+    def of(
+        cls, files: Manifests | Sequence[Manifest], series: Sequence[Series], store: Store
+    ) -> Self:
         """List the pieces of some series, by file and series, and then in written order."""
         segments = [segment for file in files for segment in file.segments]
         lengths = np.array([len(file.segments) for file in files], np.int64)
@@ -86,10 +89,16 @@ class Pieces:
     def assign(self, **columns: Array) -> Self:
         return replace(self, _columns=self._columns | columns)
 
+    def shifted(self, by: Array) -> Self:
+        """Add a number to each piece's steps, from here on."""
+        return self.assign(shift=by, min_step=self["min_step"] + by, max_step=self["max_step"] + by)
+
     def go_backward(self) -> Array:
         """Which pieces hold a row that was written before one with a lower step."""
         found = np.asarray(self._lines[:, PIECE_COLUMNS.index("backward")][self["line"]] != 0)
         lowest = piece_column(self._lines, "backward", self["line"][found])
+        if "shift" in self:
+            lowest += self["shift"][found]
         found[found] = lowest <= self["max_step"][found]
         return found
 
@@ -135,4 +144,6 @@ class Pieces:
         columns = load_pieces(
             self._segments, self._lines, self._columns, stored, self._store, workers
         )
+        if "step" in columns and "shift" in self:
+            columns["step"] += self["shift"].repeat(self["count"])
         return {n: columns[n] if n in columns else self[n].repeat(self["count"]) for n in names}

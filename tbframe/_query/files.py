@@ -12,7 +12,7 @@ from tbframe._kinds import KINDS
 from tbframe._runs.pieces import pieces_of, superseded
 from tbframe._runs.restarts import verdict_of
 from tbframe._runs.run import Run, series_in
-from tbframe._runs.source import as_text
+from tbframe._sources import as_text
 from tbframe._util.arrays import to_microseconds
 from tbframe._util.frames import categorical, frame_of, strings, timestamps
 from tbframe._util.messages import plural, some

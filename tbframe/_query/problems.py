@@ -8,8 +8,8 @@ import pandas as pd
 
 from tbframe._index.store import Store
 from tbframe._runs.run import Run
-from tbframe._runs.source import as_text
 from tbframe._scan.recovery import Damage
+from tbframe._sources import as_text
 from tbframe._util.arrays import Array
 from tbframe._util.frames import categorical, frame_of
 from tbframe._util.messages import listing, plural, printable, warn

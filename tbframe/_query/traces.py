@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from tbframe._runs.run import Place, Run
-from tbframe._runs.source import Source, is_event_name
+from tbframe._sources import Source, is_event_name
 from tbframe._storage.files import StoredFile
 from tbframe._util.names import natural_key
 

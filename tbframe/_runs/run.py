@@ -1,7 +1,7 @@
 """A run: the folders that it is made of, and the names that their tags take in it."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -10,37 +10,12 @@ from msgspec import Struct
 from tbframe._events.classify import HPARAMS, HPARAMS_TAG, PLACEHOLDER
 from tbframe._events.collector import Series
 from tbframe._index.manifest import Manifest
-from tbframe._storage.files import Storage, StoredFile
+from tbframe._sources import Place as Place
 from tbframe._util.names import natural_key
 
 Values = dict[str, Any]
 
 _RENAMED = ("text", PLACEHOLDER)
-
-
-class Place(NamedTuple):
-    """Where a folder is."""
-
-    storage: Storage
-    path: str
-
-    @classmethod
-    def of(cls, file: StoredFile) -> "Place":
-        return cls(file.storage, file.folder)
-
-    @property
-    def parent(self) -> "Place":
-        return Place(self.storage, self.path.rpartition("/")[0])
-
-    @property
-    def name(self) -> str:
-        return self.path.rpartition("/")[2]
-
-    def ancestry(self) -> Iterator["Place"]:
-        """This folder, and each above it."""
-        yield (place := self)
-        while place.path:
-            yield (place := place.parent)
 
 
 class Folder(Struct, eq=False, gc=False):

@@ -5,8 +5,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tbframe._runs.run import Place
-from tbframe._runs.source import Source
 from tbframe._runs.subfolders import is_phase
+from tbframe._sources import Source
 from tbframe._storage.files import Storage, StoredFile
 from tbframe._storage.local import LOCAL
 

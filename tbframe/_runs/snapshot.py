@@ -14,11 +14,11 @@ from tbframe._index.indexer import Indexer
 from tbframe._index.location import Cache
 from tbframe._index.manifest import Manifest
 from tbframe._index.store import RowsLost, Store
-from tbframe._runs.copies import is_no_log, without_copies
 from tbframe._runs.joining import Join, Layout, check_join
 from tbframe._runs.run import Folder, Place, Run, restart_order
-from tbframe._runs.source import is_sidecar_name, nothing_found
 from tbframe._scan.checksums import Checksum
+from tbframe._sources import EVENT_FILES, is_sidecar_name, nothing_found
+from tbframe._sources.copies import copies_among, is_no_log
 from tbframe._storage.files import Storage, StoredFile
 from tbframe._util.garbage import collection_paused
 from tbframe._util.messages import check_choice, check_count
@@ -29,7 +29,6 @@ T = TypeVar("T")
 
 OnCorrupt = Literal["warn", "raise", "ignore"]
 ON_CORRUPT = get_args(OnCorrupt)
-EVENT_FILES = "event files (files with 'tfevents' in their name)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,7 +169,8 @@ class Snapshot:
             alone = len(self._listed) == len(listed) == 1
             files = logs = [manifest for manifest in listed if not is_no_log(manifest, alone)]
         if len(files) > 1:
-            logs = sorted(without_copies(files, self.store), key=restart_order)
+            copies = copies_among(files, self.store)
+            logs = sorted((f for at, f in enumerate(files) if at not in copies), key=restart_order)
             kept = set(map(id, logs))
             files = [f for f in files if id(f) in kept or not is_sidecar_name(f.file.name)]
         return Folder(name, Place.of(files[0].file), files, logs) if files else None

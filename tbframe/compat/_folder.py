@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tbframe._runs.run import Place
-from tbframe._runs.source import OnePath, is_event_name, nothing_found, storage_for
+from tbframe._sources import OnePath, is_event_name, nothing_found, storage_for
 from tbframe._storage.files import Pattern, Storage, StoredFile, describe
 
 

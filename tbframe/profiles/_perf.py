@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from tbframe._runs.source import Source
+from tbframe._sources import Source
 from tbframe._util.messages import plural, printable, some, warn
 from tbframe.errors import ProfileWarning
 from tbframe.profiles import _files, _perf_text

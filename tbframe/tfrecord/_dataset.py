@@ -12,9 +12,9 @@ import pandas as pd
 
 from tbframe._events.schema import Undecodable
 from tbframe._index.location import Cache
-from tbframe._runs.source import Paths
 from tbframe._scan.checksums import FRAMING
 from tbframe._scan.recovery import Damage
+from tbframe._sources import Paths
 from tbframe._storage.files import StoredFile
 from tbframe._util.messages import check_count, plural
 from tbframe._util.threads import default_workers

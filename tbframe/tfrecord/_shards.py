@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tbframe._runs.source import Paths, Source, is_event_name, is_sidecar_name, nothing_found
 from tbframe._scan import foreign
 from tbframe._scan.checksums import FRAMING, HEADER, MAX_RECORD_BYTES, declared_length
 from tbframe._scan.engine import kernel_or_twin
 from tbframe._scan.recovery import Damage
 from tbframe._scan.walk import Batch, LargeRecord, walk
 from tbframe._scan.window import Window
+from tbframe._sources import Paths, Source, is_event_name, is_sidecar_name, nothing_found
 from tbframe._storage.compressed import BrokenStream, inflate, unpack
 from tbframe._storage.files import Reader, Stamp, StoredFile, describe
 from tbframe._util.messages import printable

@@ -22,8 +22,8 @@ from tbframe._kinds import (
 from tbframe._query.problems import Problem
 from tbframe._runs.run import Place, Run, TagMap
 from tbframe._runs.snapshot import Snapshot
-from tbframe._runs.source import Source, is_event_name
 from tbframe._scan.recovery import Damage
+from tbframe._sources import Source, is_event_name
 from tbframe._storage.files import Pattern, Reader, StoredFile, describe
 from tbframe._util.names import Selection, match_quietly
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tbframe._index.manifest import Manifest
 from tbframe._index.store import Store
-from tbframe._runs.source import is_event_name, is_sidecar_name
+from tbframe._sources.source import is_event_name, is_sidecar_name
 from tbframe._util.arrays import Array
 
 #: Files are compared this many bytes at a time.
@@ -30,12 +30,14 @@ def is_no_log(manifest: Manifest, alone: bool) -> bool:
     return is_sidecar_name(name) or not (alone or is_event_name(name))
 
 
-def without_copies(manifests: list[Manifest], store: Store) -> list[Manifest]:
-    """Leave out each file whose rows stand at the same offsets in another.
+def copies_among(manifests: list[Manifest], store: Store) -> list[int]:
+    """The place of each file whose rows stand at the same offsets in another.
 
     That covers an identical copy, a gzipped one, and a stale one taken while the log grew.
     """
-    files = sorted((manifest for manifest in manifests if manifest.rows), key=_fullest_first)
+    places = [at for at, manifest in enumerate(manifests) if manifest.rows]
+    places.sort(key=lambda at: _fullest_first(manifests[at]))
+    files = [manifests[at] for at in places]
     fingerprints = lru_cache(maxsize=4)(partial(_fingerprints, files, store))
     copies: set[int] = set()
     # Only files that begin or end at the same instant are compared. By repr, NaN equals NaN.
@@ -50,8 +52,7 @@ def without_copies(manifests: list[Manifest], store: Store) -> list[Manifest]:
                     copy, original, files, fingerprints
                 ):
                     copies.add(copy)
-    left_out = {id(files[number]) for number in copies}
-    return [each for each in manifests if id(each) not in left_out]
+    return [places[number] for number in copies]
 
 
 def _likely_pairs(

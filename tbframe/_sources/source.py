@@ -6,8 +6,8 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
-from tbframe._runs.other_loggers import other_format
-from tbframe._runs.run import Place
+from tbframe._sources.listing import EVENT_FILES, Listing, Place
+from tbframe._sources.other_loggers import other_format
 from tbframe._storage import globs
 from tbframe._storage.files import NameFilter, Pattern, Storage, StoredFile
 from tbframe._storage.local import LOCAL
@@ -87,6 +87,15 @@ class Source:
         return ", ".join(map(str, self._searches[:3])) + (
             ", ..." if len(self._searches) > 3 else ""
         )
+
+    @property
+    def labels(self) -> list[str]:
+        """The names in a ``{name: path}`` argument."""
+        return [search.label for search in self._searches if search.label]
+
+    def listing(self, *, required: bool = False) -> Listing:
+        """List the event files. If they are ``required``, finding none is an error."""
+        return Listing.of(self.find(required=EVENT_FILES if required else None))
 
     def find(
         self, wanted: NameFilter = is_event_name, *, required: str | None = None
