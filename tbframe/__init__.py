@@ -12,6 +12,7 @@ from tbframe._follow.updates import Update
 from tbframe._index.indexer import Stats
 from tbframe._kinds import Embedding
 from tbframe._logs import Logs, read_tfevents
+from tbframe._version import __version__ as __version__
 from tbframe.errors import (
     CacheWarning,
     CorruptLogError,
@@ -32,8 +33,6 @@ from tbframe.errors import (
 if _typing.TYPE_CHECKING:
     from tbframe._explorer.explorer import explore
     from tbframe._explorer.pickers import RunPicker, TagPicker
-
-__version__ = "0.1.0"
 
 __all__ = [
     "Audio",

@@ -1,4 +1,4 @@
-"""The ``tbframe`` command."""
+"""The ``tbframe`` command. Nothing heavy is imported until the command line has been parsed."""
 
 import os
 import signal
@@ -7,13 +7,15 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pkgutil import resolve_name
 
 from tbframe._cli.arguments import parser
 from tbframe._cli.terminal import complain, escape_what_cannot_be_shown
-from tbframe._storage.files import describe
+from tbframe._util.garbage import collection_paused
 from tbframe.errors import CorruptLogError, TbframeError, TbframeWarning
 
 _DAMAGED, _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+_ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,7 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         with _as_a_command():
             try:
                 arguments = parser().parse_args(argv)
-                return _DAMAGED if arguments.command(arguments) else 0
+                with collection_paused():
+                    command = resolve_name(f"{__name__}.{arguments.command}")
+                return _DAMAGED if command(arguments) else 0
             finally:
                 sys.stdout.flush()
     except BrokenPipeError:
@@ -38,8 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _cause(error: Exception) -> str:
-    if isinstance(error, OSError):
-        return f"{error.filename!r}: {describe(error)}" if error.filename else describe(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename!r}: {error.strerror}" if error.filename else error.strerror
     return str(error) or type(error).__name__
 
 
@@ -47,13 +51,15 @@ def _cause(error: Exception) -> str:
 def _as_a_command() -> Iterator[None]:
     """Show warnings without Python's trimmings, and clean up when told to terminate."""
     escape_what_cannot_be_shown()
-    is_main = threading.current_thread() is threading.main_thread()
-    if is_main:
-        before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    before = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in _ENDING_SIGNALS:
+            if signal.getsignal(number) is not signal.SIG_IGN:  # As SIGHUP is under nohup.
+                before[number] = signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
         with warnings.catch_warnings(action="always", category=TbframeWarning):
             warnings.showwarning = lambda message, *_, **__: complain("warning", str(message))
             yield
     finally:
-        if is_main:
-            signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)

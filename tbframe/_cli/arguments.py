@@ -1,26 +1,31 @@
-"""The command line's grammar and help."""
+"""The command line's grammar and help. It imports nothing heavy, so that help is instant."""
 
 import argparse
 import json
 import re
 import sys
+from argparse import ArgumentParser
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 from typing import Any, NoReturn
 
-from tbframe._cli import commands
-from tbframe._cli.best import best
-from tbframe._cli.copy import copy
-from tbframe._cli.export import export
-from tbframe._cli.formats import FORMATS
-from tbframe._cli.plot import PICTURES, plot
-from tbframe._cli.report import report
-from tbframe._kinds import KINDS
-from tbframe._query.steps import Steps
-from tbframe._runs.snapshot import ON_CORRUPT
-from tbframe._storage.urls import without_credentials
 from tbframe._util.messages import printable
+from tbframe._version import __version__
+
+#: The library's choices, spelled out because importing them would load pandas.
+KINDS = (
+    "scalars",
+    "histograms",
+    "images",
+    "audio",
+    "text",
+    "pr_curves",
+    "tensors",
+    "embeddings",
+    "graphs",
+)
+ON_CORRUPT = ("warn", "raise", "ignore")
+PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 _X_HELP = "step (the default), wall_time, elapsed, active, or a tag"
 _NAME_HELP = "an exact name, else a glob; may be repeated"
@@ -28,7 +33,7 @@ _RESTARTS, _ONE_ATTEMPT = ("drop", "keep", "split"), ("drop", "split")
 _JOINS: dict[str, bool | str] = {"both": True, "subfolders": "subfolders", "resumes": "resumes"}
 
 
-class _Parser(argparse.ArgumentParser):
+class _Parser(ArgumentParser):
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Keep a bare ``--join`` from taking the path after it for its value."""
         words = list(sys.argv[1:] if args is None else args)
@@ -39,6 +44,8 @@ class _Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         if message.startswith("unrecognized"):  # A misspelled option may have a secret after it.
+            from tbframe._storage.urls import without_credentials
+
             message = re.sub(r"=\S+", "=...", without_credentials(message))
         print(
             f"{self.prog}: error: {printable(message)}. See '{self.prog} --help'.", file=sys.stderr
@@ -46,71 +53,91 @@ class _Parser(argparse.ArgumentParser):
         sys.exit(2)
 
 
-def parser() -> argparse.ArgumentParser:
+def parser() -> ArgumentParser:
     top = _Parser(
         prog="tbframe",
         description="List, plot, rank, export, copy, follow and verify TensorBoard logs.",
         epilog="Exit status: 0 if all is well, 1 for damaged logs, 2 for any other failure.",
     )
-    version = import_module("tbframe").__version__
-    top.add_argument("--version", action="version", version=f"tbframe {version}")
+    top.add_argument("--version", action="version", version=f"tbframe {__version__}")
     group = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for add in (
-        _add_ls,
-        _add_plot,
-        _add_report,
-        _add_best,
-        _add_export,
-        _add_copy,
-        _add_tail,
-        _add_verify,
-        _add_cache,
-        _add_demo,
-    ):
-        add(group)
+    _add_command(group, "ls", "commands:ls", _ls, "logs --tags 'val/*'")
+    _add_command(group, "plot", "plot:plot", _plot, "logs --tags '*loss' --smooth 0.9 --logy")
+    _add_command(group, "report", "report:report", _report, "logs -o report.html --smooth 0.6")
+    _add_command(group, "best", "best:best", _best, "logs val/loss min --by lr")
+    _add_command(group, "export", "export:export", _export, "logs -o val.parquet --hparams")
+    _add_command(group, "copy", "copy:copy", _copy, "logs small --drop images")
+    _add_command(group, "tail", "commands:tail", _tail, "logs --tags '*loss'")
+    _add_command(group, "verify", "commands:verify", _verify, "s3://bucket/sweep")
+    about = "Describe or clear the index."
+    cache = group.add_parser("cache", help=about, description=about)
+    actions = cache.add_subparsers(title="commands", metavar="{info,clear}", required=True)
+    _add_command(actions, "info", "commands:cache_info", _cache_info, "")
+    _add_command(actions, "clear", "commands:cache_clear", _cache_clear, "logs/old-sweep")
+    _add_command(group, "demo", "commands:demo", _demo, "logs")
     return top
 
 
-def _command(
-    group: Any, name: str, run: Callable[[argparse.Namespace], bool | None], example: str
-) -> argparse.ArgumentParser:
-    """Add a command that its function's docstring describes."""
-    about = "\n".join(line.strip() for line in (run.__doc__ or "").splitlines())
-    command: argparse.ArgumentParser = group.add_parser(
+def _add_command(
+    group: Any, name: str, function: str, grammar: Callable[[ArgumentParser], None], example: str
+) -> None:
+    """Add a command, whose help is the docstring of ``grammar``.
+
+    ``function``, as ``module:name`` in this package, runs it. If that returns true, the exit
+    status is 1.
+    """
+    about = "\n".join(line.strip() for line in (grammar.__doc__ or "").splitlines())
+    command = group.add_parser(
         name,
         help=about.partition("\n")[0],
         description=about,
-        epilog=f"example: tbframe {example}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    command.set_defaults(command=run)
-    return command
+    command.epilog = f"example: {command.prog} {example}".rstrip()
+    command.set_defaults(command=function)
+    grammar(command)
 
 
-def _add_ls(group: Any) -> None:
-    command = _command(group, "ls", commands.ls, "ls logs --tags 'val/*'")
+def _ls(command: ArgumentParser) -> None:
+    """List runs and tags, or event files.
+
+    With --json it lists one table: the runs, unless --tags or --files is given.
+    """
+    _add_json(command)
     for name in ("runs", "tags"):
         command.add_argument(
-            f"--{name}", action="append", nargs="?", const="*", metavar="NAME",
+            f"--{name}",
+            action="append",
+            nargs="?",
+            const="*",
+            metavar="NAME",
             help=f"list only {name}, all or those named: {_NAME_HELP}",
-        )  # fmt: skip
+        )
     command.add_argument(
-        "--files", action="store_true",
+        "--files",
+        action="store_true",
         help="list event files instead: what restarts made of each, and why folders were joined",
-    )  # fmt: skip
+    )
     _add_restarts(command, _ONE_ATTEMPT)
     _add_reading(command)
 
 
-def _add_plot(group: Any) -> None:
-    command = _command(group, "plot", plot, "plot logs --tags '*loss' --smooth 0.9 --logy")
+def _plot(command: ArgumentParser) -> None:
+    """Draw scalars in the terminal, or to a picture: a panel for each tag, a line for each run.
+
+    In a pipe or under NO_COLOR, each run has a mark of its own in place of a colour.
+    """
     add = command.add_argument
     add("--smooth", type=float, metavar="WEIGHT", help="as TensorBoard's slider, from 0 to below 1")
     add("--logy", action="store_true", help="a logarithmic y axis")
     add("--logx", action="store_true", help="a logarithmic x axis")
     add("-x", default="step", help=_X_HELP)
-    add("--by", action="append", metavar="NAME",
-        help="average the runs that share this hyperparameter; may be repeated")  # fmt: skip
+    add(
+        "--by",
+        action="append",
+        metavar="NAME",
+        help="average the runs that share this hyperparameter; may be repeated",
+    )
     add("-o", "--output", metavar="FILE", help=f"write a picture: {', '.join(PICTURES)}")
     add("-f", "--follow", action="store_true", help="draw again as values are logged, until Ctrl-C")
     _add_following(command)
@@ -118,24 +145,35 @@ def _add_plot(group: Any) -> None:
     _add_reading(command)
 
 
-def _add_report(group: Any) -> None:
-    command = _command(group, "report", report, "report logs -o report.html --smooth 0.6")
+def _report(command: ArgumentParser) -> None:
+    """Write the explorer as one HTML file that works offline.
+
+    By default it holds the 20 runs that were written to last, with all their tags.
+    """
     add = command.add_argument
     add("-o", "--output", required=True, metavar="FILE", help="the page to write")
     add("--smooth", type=float, default=0.0, metavar="WEIGHT", help="from 0 to 0.999")
     add("--logy", action="store_true", help="a logarithmic y axis")
     add("--logx", action="store_true", help="a logarithmic x axis")
     add("-x", default="step", help=_X_HELP)
-    add("--by", action="append", metavar="NAME",
-        help="average the runs that share this hyperparameter; may be repeated")  # fmt: skip
+    add(
+        "--by",
+        action="append",
+        metavar="NAME",
+        help="average the runs that share this hyperparameter; may be repeated",
+    )
     for name in ("runs", "tags"):
         add(f"--{name}", action="append", metavar="NAME", help=_NAME_HELP)
     add("--restarts", choices=_RESTARTS, default="drop", help="default: drop")
     _add_reading(command)
 
 
-def _add_best(group: Any) -> None:
-    command = _command(group, "best", best, "best logs val/loss min --by lr")
+def _best(command: ArgumentParser) -> None:
+    """Rank runs by the best value of a tag, with the hyperparameters that differ.
+
+    With --by, rank groups of runs by the mean of their best values.
+    """
+    _add_json(command)
     _add_selection(command, tags=False, restarts=_ONE_ATTEMPT)
     _add_reading(command)
     add = command.add_argument
@@ -145,84 +183,123 @@ def _add_best(group: Any) -> None:
     add("-n", "--top", type=_count, default=sys.maxsize, metavar="N", help="print only the first N")
 
 
-def _add_copy(group: Any) -> None:
-    command = _command(
-        group, "copy", copy, "copy logs small --drop images --rename loss=train/loss"
-    )
+def _copy(command: ArgumentParser) -> None:
+    """Write a selection as new event files that TensorBoard opens.
+
+    Damage and the rows that restarts superseded are left out, and hyperparameters come along.
+    DEST must not exist, and appears whole or not at all.
+    """
     selection = _add_selection(command, thins=True)
     for flag, dest, about in (("--kind", "kinds", "copy only"), ("--drop", "drop", "leave out")):
         selection.add_argument(
-            flag, dest=dest, action="append", choices=tuple(KINDS), metavar="KIND",
+            flag,
+            dest=dest,
+            action="append",
+            choices=KINDS,
+            metavar="KIND",
             help=f"{about} this kind; may be repeated: {', '.join(KINDS)}",
-        )  # fmt: skip
+        )
     _add_reading(command)
     add = command.add_argument
     add("dest", metavar="DEST", help="a new local folder")
-    add("--rename", action="append", default=[], type=_renaming, metavar="OLD=NEW",
-        help="give a tag another name; may be repeated")  # fmt: skip
+    add(
+        "--rename",
+        action="append",
+        default=[],
+        type=_renaming,
+        metavar="OLD=NEW",
+        help="give a tag another name; may be repeated",
+    )
     command.set_defaults(drop=[])
 
 
-def _add_export(group: Any) -> None:
-    example = "export logs -o val.parquet --tags 'val/*' --hparams"
-    command = _command(group, "export", export, example)
+def _export(command: ArgumentParser) -> None:
+    """Write rows to Parquet, CSV, JSON Lines or Feather, or media to a folder.
+
+    Memory follows the largest run. A file appears whole or not at all.
+    """
     add = command.add_argument
-    add("-o", "--output", required=True, metavar="FILE",
-        help=f"ends in {', '.join(FORMATS)}; or - for CSV on standard output; or a folder, for "
-        "images, audio and text as files")  # fmt: skip
-    _add_selection(command, tuple(KINDS), thins=True)
+    add(
+        "-o",
+        "--output",
+        required=True,
+        metavar="FILE",
+        help="ends in .parquet, .csv, .jsonl or .feather; or - for CSV on standard output; or a "
+        "folder, for images, audio and text as files",
+    )
+    _add_selection(command, KINDS, thins=True)
     add("--final", action="store_true", help="a row for each run, with each tag's last value")
     add("--gif", action="store_true", help="in a folder, make each series of images one GIF")
     add("--wide", action="store_true", help="a row for each run and step, a column for each tag")
     add("--hparams", action="store_true", help="add a column for every hyperparameter")
     add("--varying", action="store_true", help="add only those that differ between the runs")
-    add("--hparam", action="append", metavar="NAME", help="add only this one; may be repeated")
+    add("--hparam", action="append", metavar="NAME", help="add this one; may be repeated")
     _add_reading(command)
 
 
-def _add_tail(group: Any) -> None:
-    command = _command(group, "tail", commands.tail, "tail logs --tags '*loss'")
+def _tail(command: ArgumentParser) -> None:
+    """Print values as they are logged, until Ctrl-C."""
+    _add_json(command)
     add = command.add_argument
-    add("-n", "--points", type=_count, default=1, metavar="N",
-        help="begin with the last N points of each series (default: 1)")  # fmt: skip
+    add(
+        "-n",
+        "--points",
+        type=_count,
+        default=1,
+        metavar="N",
+        help="begin with the last N points of each series (default: 1)",
+    )
     _add_following(command)
     _add_selection(command, ("scalars", "text"))
     _add_reading(command)
 
 
-def _add_verify(group: Any) -> None:
-    command = _command(group, "verify", commands.verify, "verify s3://bucket/sweep")
+def _verify(command: ArgumentParser) -> None:
+    """Read and check every byte again; exit with 1 if there is damage.
+
+    The index is mended. A half-written last record is listed, but is not damage.
+    """
+    _add_json(command)
     _add_reading(command, may_skip_checks=False)
     command.set_defaults(checksum=True, on_corrupt="ignore")
 
 
-def _add_cache(group: Any) -> None:
-    about = "Describe or clear the index."
-    cache = group.add_parser("cache", help=about, description=about)
-    actions = cache.add_subparsers(title="commands", metavar="{info,clear}", required=True)
-    info = _command(actions, "info", commands.cache_info, "cache info")
-    clear = _command(actions, "clear", commands.cache_clear, "cache clear logs/old-sweep")
-    clear.add_argument("paths", nargs="*", metavar="PATH", help="forget only these logs")
-    _add_storage_option(clear)
-    for command in (info, clear):
-        _add_cache_option(command)
+def _cache_info(command: ArgumentParser) -> None:
+    """Say where the index is and how large."""
+    _add_json(command)
+    _add_cache_option(command)
 
 
-def _add_demo(group: Any) -> None:
-    command = _command(group, "demo", commands.demo, "demo logs")
+def _cache_clear(command: ArgumentParser) -> None:
+    """Empty the index, or forget some logs. Only tbframe's own files are removed."""
+    command.add_argument("paths", nargs="*", metavar="PATH", help="forget only these logs")
+    _add_storage_option(command)
+    _add_cache_option(command)
+
+
+def _demo(command: ArgumentParser) -> None:
+    """Write a small sweep, and time opening it cold, warm and after an append."""
     command.add_argument("folder", nargs="?", metavar="DIR", help="keep the sweep in this folder")
 
 
-def _add_following(command: argparse.ArgumentParser) -> None:
+def _add_json(command: ArgumentParser) -> None:
+    command.add_argument("--json", action="store_true", help="print an object for each row")
+
+
+def _add_following(command: ArgumentParser) -> None:
     add = command.add_argument
     add("--interval", type=float, default=2.0, metavar="SECONDS", help="between looks (default: 2)")
     add("--timeout", type=float, metavar="SECONDS", help="stop after this long with nothing new")
 
 
 def _add_selection(
-    command: argparse.ArgumentParser, kinds: tuple[str, ...] = (), *, tags: bool = True,
-    thins: bool = False, restarts: tuple[str, ...] = _RESTARTS,
-) -> Any:  # fmt: skip
+    command: ArgumentParser,
+    kinds: tuple[str, ...] = (),
+    *,
+    tags: bool = True,
+    thins: bool = False,
+    restarts: tuple[str, ...] = _RESTARTS,
+) -> Any:
     group = command.add_argument_group("which rows")
     add = group.add_argument
     if kinds:
@@ -244,18 +321,27 @@ def _add_selection(
 
 def _add_restarts(group: Any, choices: tuple[str, ...]) -> None:
     group.add_argument(
-        "--restarts", choices=choices, default="drop",
+        "--restarts",
+        choices=choices,
+        default="drop",
         help="what to do with rows that a restart superseded; split makes a run of each training "
         "in a folder (default: drop)",
-    )  # fmt: skip
+    )
 
 
-def _add_reading(command: argparse.ArgumentParser, *, may_skip_checks: bool = True) -> None:
+def _add_reading(command: ArgumentParser, *, may_skip_checks: bool = True) -> None:
     command.add_argument("paths", nargs="+", metavar="PATH", help="a file, folder, glob or URL")
     group = command.add_argument_group("how to read")
     add = group.add_argument
-    add("--join", nargs="?", const="both", default=False, type=_join, metavar="subfolders|resumes",
-        help="make a run of each training, not of each folder; alone, it joins both")  # fmt: skip
+    add(
+        "--join",
+        nargs="?",
+        const="both",
+        default=False,
+        type=_join,
+        metavar="subfolders|resumes",
+        help="make a run of each training, not of each folder; alone, it joins both",
+    )
     if may_skip_checks:
         add("--on-corrupt", choices=ON_CORRUPT, default="warn", help="default: warn")
         lazy = "lazy: check large images and clips only when they are opened"
@@ -269,17 +355,23 @@ def _add_reading(command: argparse.ArgumentParser, *, may_skip_checks: bool = Tr
 
 def _add_cache_option(group: Any) -> None:
     group.add_argument(
-        "--cache", default=True, metavar="DIR",
+        "--cache",
+        default=True,
+        metavar="DIR",
         help="the index's folder (default: TBFRAME_CACHE_DIR, else your cache folder)",
-    )  # fmt: skip
+    )
 
 
 def _add_storage_option(group: Any) -> None:
     group.add_argument(
-        "--storage-option", dest="storage_options", action="append", default=[],
-        type=_storage_option, metavar="KEY=VALUE",
+        "--storage-option",
+        dest="storage_options",
+        action="append",
+        default=[],
+        type=_storage_option,
+        metavar="KEY=VALUE",
         help="for fsspec, such as anon=true; VALUE is text or JSON; may be repeated",
-    )  # fmt: skip
+    )
 
 
 def _storage_option(text: str) -> tuple[str, object]:
@@ -304,7 +396,7 @@ def _renaming(text: str) -> str:
     return text
 
 
-def _steps(text: str) -> Steps:
+def _steps(text: str) -> slice | list[int] | str:
     with suppress(ValueError, TypeError):
         if ":" in text:
             return slice(*(_whole(part) if part else None for part in text.split(":")))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tbframe import _analysis
 from tbframe._cli.commands import query_of, unopened
-from tbframe._cli.terminal import Table
+from tbframe._cli.tables import print_table
 from tbframe._query.plan import open_plan
 from tbframe._runs.run import series_in
 from tbframe._util.names import natural_key, suggest
@@ -43,7 +43,7 @@ def best(arguments: Namespace) -> None:
     else:
         shown = table.columns[: list(table.columns).index("value") + 1]
         table = table[[name for name in table if name in shown or _differs(table[name])]]
-    Table().print(table.head(arguments.top))
+    print_table(table.head(arguments.top), as_json=arguments.json)
 
 
 def _differs(column: pd.Series) -> bool:

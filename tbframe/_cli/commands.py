@@ -1,20 +1,21 @@
-"""The short commands. Their docstrings are their help. True means damage was found."""
+"""The short commands. ``arguments`` has their help."""
 
 import sys
 from argparse import Namespace
+from dataclasses import asdict
 from functools import partial
 from typing import cast
 
 import pandas as pd
 
 from tbframe import _cache
-from tbframe._cli.terminal import Table, complain
-from tbframe._demo import run_demo
+from tbframe._cli.tables import Table, print_table
+from tbframe._cli.terminal import complain
 from tbframe._follow.follower import Follower
 from tbframe._query.listed.embeddings import embeddings_of
 from tbframe._query.overview import run_table, tag_table
 from tbframe._query.plan import open_plan
-from tbframe._query.problems import problems_in
+from tbframe._query.problems import problem_table, problems_in
 from tbframe._query.query import Query
 from tbframe._runs.snapshot import EVENT_FILES, Options, Snapshot
 from tbframe._sources import Source, other_format
@@ -53,29 +54,30 @@ def follower_of(arguments: Namespace, query: Query) -> Follower:
 
 
 def ls(arguments: Namespace) -> None:
-    """List runs and tags, or event files."""
-    snapshot = unopened(arguments)
+    snapshot, as_json = unopened(arguments), arguments.json
     query = Query.parse(runs=arguments.runs, restarts=arguments.restarts)
     with open_plan(snapshot, query, first=True) as plan:
         plan.report()
         if arguments.files:
             files = plan.files()
-            Table().print(files.assign(file=[each.rpartition("/")[2] for each in files["file"]]))
+            if not as_json:
+                files["file"] = [each.rpartition("/")[2] for each in files["file"]]
+            print_table(files, as_json=as_json)
             return
         if not arguments.tags:
-            Table().print(plan.compute(run_table).drop(columns="first_time"))
-            if arguments.runs:
+            runs = plan.compute(run_table)
+            print_table(runs if as_json else runs.drop(columns="first_time"), as_json=as_json)
+            if arguments.runs or as_json:
                 return
             print()
         embeddings = embeddings_of(snapshot, plan.runs, query.runs).by_run
         tags = plan.compute(partial(tag_table, embeddings=embeddings))
     wanted = match_names(list(tags["tag"].cat.categories), arguments.tags, "tag")
-    Table().print(tags[tags["tag"].isin(wanted)])
+    print_table(tags[tags["tag"].isin(wanted)], as_json=as_json)
 
 
 def tail(arguments: Namespace) -> None:
-    """Print values as they are logged, until Ctrl-C."""
-    table = Table()
+    table = Table(as_json=arguments.json)
 
     def show(rows: pd.DataFrame) -> None:
         rows = rows.sort_values("wall_time", kind="stable")
@@ -92,18 +94,17 @@ def tail(arguments: Namespace) -> None:
 
 
 def verify(arguments: Namespace) -> bool:
-    """Read and check every byte again; exit with 1 if there is damage.
-
-    The index is mended. A half-written last record is listed, but is not damage.
-    """
     snapshot = unopened(arguments)
     snapshot.refresh(required=True, rescan=True)
     with open_plan(snapshot) as plan:
         runs = plan.runs
     problems = problems_in(runs)
+    damage = sum(problem.damage.is_fault for problem in problems)
+    if arguments.json:
+        print_table(problem_table(problems), as_json=True)
+        return damage > 0
     for problem in problems:
         print(problem)
-    damage = sum(problem.damage.is_fault for problem in problems)
     files = [manifest.stamp.size for run in runs for manifest in run.files]
     print(
         f"Checked {plural(len(files), 'file')} in {plural(len(runs), 'run')}, "
@@ -113,8 +114,10 @@ def verify(arguments: Namespace) -> bool:
 
 
 def cache_info(arguments: Namespace) -> None:
-    """Say where the index is and how large."""
     info = _cache.cache_info(cache=arguments.cache)
+    if arguments.json:
+        print_table(pd.DataFrame([asdict(info)]), as_json=True)
+        return
     print(f"path    {printable(info.path)}")
     print(f"files   {info.files:,}")
     print(f"size    {plural(info.size_bytes, 'byte')}")
@@ -123,7 +126,6 @@ def cache_info(arguments: Namespace) -> None:
 
 
 def cache_clear(arguments: Namespace) -> None:
-    """Empty the index, or forget some logs. Only tbframe's own files are removed."""
     paths, cache = arguments.paths, arguments.cache
     before = _cache.cache_info(cache=cache)
     options = dict(arguments.storage_options)
@@ -133,5 +135,6 @@ def cache_clear(arguments: Namespace) -> None:
 
 
 def demo(arguments: Namespace) -> None:
-    """Write a small sweep, and time opening it cold, warm and after an append."""
+    from tbframe._demo import run_demo
+
     run_demo(arguments.folder)

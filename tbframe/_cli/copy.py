@@ -13,11 +13,6 @@ from tbframe.errors import CorruptLogWarning
 
 
 def copy(arguments: Namespace) -> None:
-    """Write a selection as new event files that TensorBoard opens.
-
-    Damage and the rows that restarts superseded are left out, and hyperparameters come along.
-    DEST must not exist, and appears whole or not at all.
-    """
     snapshot, query = unopened(arguments), query_of(arguments)
     rename = _renaming(arguments.rename, snapshot)
     request = Request.parse(query, arguments.kinds, rename, arguments.drop)

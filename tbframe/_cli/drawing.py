@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import sys
-import unicodedata
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ import pandas as pd
 
 from tbframe._analysis.columns import Floats
 from tbframe._charts.model import Chart, Line, Panel
+from tbframe._cli.terminal import width_of
 from tbframe._util.messages import plural
 
 #: Of the terminal's 256 colours, some that show on black and on white.
@@ -114,7 +114,7 @@ class _Painter:
         rows = [[f"x: {self._chart.x}"]]
         for at, label in enumerate(labels):
             entry = f"{self._key(at)} {_cut(prefix + label, width - 3 - more)}"
-            room = width - more * (len(rows) == most)
+            room = width - more if len(rows) == most else width
             if _width(_GAP.join([*rows[-1], entry])) <= room:
                 rows[-1].append(entry)
             elif len(rows) == most:
@@ -157,13 +157,21 @@ class _Painter:
         ys, labels = _on_rows([line.y for line in lines], height, self._logy)
         margin = max(_LABEL_WIDTH, *map(len, labels))
         text = plot_to_string(
-            ys, xs, lines=True, x_as_log=self._logx, x_gridlines=[], y_gridlines=[],
-            y_min=-0.5, y_max=height - 0.5, y_labels=False, height=height,
+            ys,
+            xs,
+            lines=True,
+            x_as_log=self._logx,
+            x_gridlines=[],
+            y_gridlines=[],
+            y_min=-0.5,
+            y_max=height - 0.5,
+            y_labels=False,
+            height=height,
             width=max(width - 2 - margin, 4),
             color=self._screen.has_colour and colours,
             character_set="braille" if self._has_dots else "ascii",
             force_ascii_characters=[_MARKS[line.colour % len(_MARKS)] for line in lines],
-        )  # fmt: skip
+        )
         text = _STAND_IN.sub("\x1b[38;5;\\1m", text)
         rows = (text if self._screen.has_unicode else text.translate(_IN_ASCII)).splitlines()
         labels = ["", *labels[::-1], "", ""]
@@ -192,11 +200,7 @@ def _on_rows(ys: list[Floats], height: int, logy: bool) -> tuple[list[Floats], l
 
 
 def _width(text: str) -> int:
-    """How many cells a terminal gives some text."""
-    return sum(
-        2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c)
-        for c in _ESCAPE.sub("", text)
-    )
+    return width_of(_ESCAPE.sub("", text))
 
 
 def _cut(text: str, width: int) -> str:

@@ -31,14 +31,7 @@ _LARGE_ROWS = 64
 
 
 def export(arguments: Namespace) -> None:
-    """Write rows to Parquet, CSV, JSON Lines or Feather, or media to a folder.
-
-    Memory follows the largest run. A file appears whole or not at all.
-    """
-    hparams: Wanted = (
-        "varying" if arguments.varying else arguments.hparams or arguments.hparam or False
-    )
-    query = replace(query_of(arguments), hparams=hparams)
+    query = replace(query_of(arguments), hparams=bool(_wanted(arguments)))
     output, is_final = arguments.output, arguments.final
     is_wide = arguments.wide or is_final
     if is_wide and (not KINDS[query.kind].is_number or query.restarts == "keep"):
@@ -58,13 +51,19 @@ def export(arguments: Namespace) -> None:
         nullcontext(sys.stdout.buffer) if output == "-" else whole_or_not_at_all(output) as file,
         open_plan(unopened(arguments), query, first=True) as plan,
     ):
-        parts = _parts(plan, query, is_wide, is_final)
+        parts = _parts(plan, query, _wanted(arguments), is_wide, is_final)
         with writer_class(file, next(parts), query.kind, is_wide) as writer:
             for part in parts:
                 writer.write(part)
                 rows += len(part)
     if output != "-":
         print(f"Wrote {plural(rows, 'row')} to {printable(output)}", file=sys.stderr)
+
+
+def _wanted(arguments: Namespace) -> list[Wanted]:
+    """The choices of hyperparameters, which add up."""
+    wanted: list[Wanted] = ["varying" if arguments.varying else arguments.hparams, arguments.hparam]
+    return [each for each in wanted if each]
 
 
 def _is_for_folder(output: str, query: Query) -> bool:
@@ -82,13 +81,17 @@ def _export_files(arguments: Namespace, query: Query) -> None:
     print(f"Wrote {plural(count, 'file')} to {printable(arguments.output)}", file=sys.stderr)
 
 
-def _parts(plan: Plan, query: Query, is_wide: bool, is_final: bool) -> Iterator[pd.DataFrame]:
+def _parts(
+    plan: Plan, query: Query, wanted: list[Wanted], is_wide: bool, is_final: bool
+) -> Iterator[pd.DataFrame]:
     """Yield an empty frame, then the rows. All have the same columns, types and categories."""
     schema = plan.schema()
     shape = partial(_widened, schema) if is_wide else pd.DataFrame
     empty, columns = shape(schema), None
-    if query.hparams:
-        columns = hparam_columns(empty, plan.hparams(), query.hparams)
+    if wanted:
+        table = plan.hparams()
+        columns = pd.concat([hparam_columns(empty, table, each) for each in wanted], axis=1)
+        columns = columns.loc[:, ~columns.columns.duplicated(keep="last")]
     yield (empty := with_run_columns(empty, columns))
 
     height = max(1, min(_BATCH_ROWS, _BATCH_CELLS // len(empty.columns)))

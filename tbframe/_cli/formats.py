@@ -1,13 +1,13 @@
 """Write frames of one shape to a file, one after another."""
 
 import base64
-import json
 import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, BinaryIO, Self
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -124,13 +124,15 @@ class _Csv(_ArrowWriter):
 
 class _JsonLines(Writer):
     def write(self, frame: pd.DataFrame) -> None:
-        import msgspec
-
-        names, encoder = list(frame.columns), msgspec.json.Encoder()
         for start in range(0, len(frame), _JSON_ROWS):
-            columns = [_json_values(each) for _, each in frame[start : start + _JSON_ROWS].items()]
-            rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
-            self._file.write(encoder.encode_lines(rows))
+            rows = json_rows(frame[start : start + _JSON_ROWS])
+            self._file.write(msgspec.json.Encoder().encode_lines(rows))
+
+
+def json_rows(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """An object for each row, which holds only what strict JSON can."""
+    names, columns = list(frame.columns), [_json_values(each) for _, each in frame.items()]
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _json_values(column: pd.Series) -> list[Any]:
@@ -147,7 +149,7 @@ def _plain(value: Any) -> Any:
     """A value in JSON's terms. Nothing stands for infinity there, so it is spelled out."""
     if isinstance(value, Embedding):
         value = value.to_numpy()
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Image | Audio):
         return base64.b64encode(value.read()).decode()
@@ -161,15 +163,17 @@ def _plain(value: Any) -> Any:
         return value.decode(errors="backslashreplace")
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
-    return None if value is pd.NA else value
+    if isinstance(value, pd.Timedelta):
+        return value.total_seconds()
+    return None if value is pd.NA or value is pd.NaT else value
 
 
 def _text(value: Any) -> str | None:
     """Text as it is, and anything else, such as a tensor or a list, as JSON."""
     plain = _plain(value)
-    return (
-        plain if plain is None or isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
-    )
+    if plain is None or isinstance(plain, str):
+        return plain
+    return msgspec.json.format(msgspec.json.encode(plain), indent=0).decode()
 
 
 def _inert(value: Any) -> str | None:
@@ -183,6 +187,11 @@ def _texts(values: Any, convert: Callable[[Any], str | None]) -> pa.Array:
 
 
 FORMATS: dict[str, type[Writer]] = {
-    ".parquet": _Parquet, ".pq": _Parquet, ".csv": _Csv, ".jsonl": _JsonLines,
-    ".ndjson": _JsonLines, ".feather": _Feather, ".arrow": _Feather,
-}  # fmt: skip
+    ".parquet": _Parquet,
+    ".pq": _Parquet,
+    ".csv": _Csv,
+    ".jsonl": _JsonLines,
+    ".ndjson": _JsonLines,
+    ".feather": _Feather,
+    ".arrow": _Feather,
+}

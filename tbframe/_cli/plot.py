@@ -14,6 +14,7 @@ from tbframe._accessor import TensorBoardAccessor
 from tbframe._analysis.columns import OWN_COLUMNS, free_name
 from tbframe._analysis.timing import X_AXES
 from tbframe._charts.build import chart_of
+from tbframe._cli.arguments import PICTURES
 from tbframe._cli.commands import follower_of, query_of, unopened
 from tbframe._cli.drawing import Screen, draw
 from tbframe._cli.output import local_file, whole_or_not_at_all
@@ -22,16 +23,11 @@ from tbframe._query.plan import open_plan
 from tbframe._query.query import Query
 from tbframe._util.messages import printable, require, warnings_to
 
-PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _CLEAR = "\x1b[H\x1b[J"
 _RESIZE_SECONDS = 0.2
 
 
 def plot(arguments: Namespace) -> None:
-    """Draw scalars in the terminal, or to a picture: a panel for each tag, a line for each run.
-
-    In a pipe or under NO_COLOR, each run has a mark of its own in place of a colour.
-    """
     output, x = arguments.output, arguments.x
     if output and os.path.splitext(local_file(output))[1].lower() not in PICTURES:
         raise ValueError(f"{output!r} names no known format. End it in {', '.join(PICTURES)}.")

@@ -1,10 +1,8 @@
-"""What the command prints. Every name goes through ``printable``."""
+"""The command's errors and warnings. Every name goes through ``printable``."""
 
 import io
 import re
 import sys
-
-import pandas as pd
 
 from tbframe._util.messages import printable
 
@@ -38,27 +36,10 @@ def complaint(level: str, message: str) -> str:
     return f"tbframe: {level}: {printable(line)}"
 
 
-def cell(value: object) -> str:
-    if value is pd.NA or value is pd.NaT:
-        return "-"
-    if isinstance(value, pd.Timestamp):
-        return value.isoformat(timespec="seconds").replace("+00:00", "Z")
-    return f"{value:.7g}" if isinstance(value, float) else printable(value)
+def width_of(text: str) -> int:
+    """How many cells a terminal gives some printable text."""
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth
 
-
-class Table:
-    """Prints frames as one table with a header. Columns widen as needed; nothing is cut."""
-
-    def __init__(self) -> None:
-        self._widths: dict[str, int] = {}
-
-    def print(self, frame: pd.DataFrame) -> None:
-        is_first, columns = not self._widths, []
-        for name in frame.columns:
-            cells = [printable(name)] * is_first + [cell(value) for value in frame[name].tolist()]
-            width = self._widths[name] = max([self._widths.get(name, 0), *map(len, cells)])
-            pad = str.rjust if pd.api.types.is_numeric_dtype(frame[name]) else str.ljust
-            columns.append([pad(each, width) for each in cells])
-        for row in zip(*columns, strict=True):
-            print("  ".join(row).rstrip())
-        sys.stdout.flush()
+    return int(wcswidth(text))

@@ -1,6 +1,5 @@
 """The folder that a copy goes to, which appears whole or not at all."""
 
-import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -8,10 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tbframe._sources import Source
-from tbframe._storage.files import DRAFT_PREFIX, DRAFT_SUFFIX, describe
-from tbframe._util.filenames import UNSAFE_HERE, escaped, local_folder
-
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+from tbframe._storage.files import describe, draft_name
+from tbframe._util.filenames import UNSAFE_HERE, escaped, local_folder, naming_a_full_disk
 
 
 def checked(dest: str | os.PathLike[str], source: Source) -> Path:
@@ -37,23 +34,19 @@ def drafted(dest: Path) -> Iterator[Path]:
     """Yield a hidden folder, which becomes ``dest`` unless the block fails."""
     target = dest.resolve()
     above = next(parent for parent in target.parents if parent.exists())
-    hidden = above / f"{DRAFT_PREFIX}{os.urandom(6).hex()}{DRAFT_SUFFIX}"
+    hidden = above / draft_name()
     try:
         try:
+            hidden.mkdir(0o700)  # Nobody else gets in before all has its mode.
             # Under its own name, from which runs and hyperparameters may take theirs.
-            (draft := hidden / target.name).mkdir(parents=True)
+            (draft := hidden / target.name).mkdir()
         except OSError as error:
             cause = f"{describe(error)}. Name a folder that you can write to."
             raise OSError(error.errno, f"{str(dest)!r} cannot be written: {cause}") from None
-        yield draft
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft.rename(target)
-    except OSError as error:
-        if error.errno not in _NO_ROOM:
-            raise
-        remedy = "Nothing is left of it. Make room, or copy less."
-        message = f"{str(dest)!r} could not be finished: {describe(error)}. {remedy}"
-        raise OSError(error.errno, message) from None
+        with naming_a_full_disk(dest):
+            yield draft
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft.rename(target)
     finally:
         shutil.rmtree(hidden, ignore_errors=True)
 

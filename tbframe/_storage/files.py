@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -27,6 +28,10 @@ class Stamp(NamedTuple):
     version: int | str = 0
     #: Stays through an append, and changes when another file takes the name. 0 if unknown.
     inode: int = 0
+
+
+def draft_name() -> str:
+    return f"{DRAFT_PREFIX}{os.urandom(6).hex()}{DRAFT_SUFFIX}"
 
 
 def is_skipped(name: str) -> bool:

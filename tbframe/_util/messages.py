@@ -59,7 +59,9 @@ def some(names: Sequence[object], most: int = 5) -> str:
 def listing(items: Sequence[object], total: int) -> str:
     """Give the first few items an indented line each, and count the rest."""
     lines = [f"  {printable(item)}" for item in items[:5]]
-    return "\n".join(lines + [f"  ...and {total - 5:,} more."] * (total > 5))
+    if total > 5:
+        lines.append(f"  ...and {total - 5:,} more.")
+    return "\n".join(lines)
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:

@@ -4,8 +4,7 @@ import io
 import os
 import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from itertools import count, takewhile
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from tbframe._analysis.columns import SCALAR_COLUMNS, need_columns
 from tbframe._events.media import Audio, Image, extension_of, frames_of, read_all
 from tbframe._util.filenames import UNSAFE_ANYWHERE, escaped, local_folder
 from tbframe._util.messages import require
+from tbframe._write.undo import all_or_none, make_folder
 
 _LONGEST_NAME_BYTES = 120
 _GIF_FRAME_MILLISECONDS = 200
@@ -37,10 +37,13 @@ def save(frame: pd.DataFrame, folder: str | os.PathLike[str], *, gif: bool = Fal
 
     paths = [""] * len(values)
     files = _animations(frame, stems) if gif else _stills(values)
-    with _all_or_none() as made:
+    with all_or_none(folder) as made:
         for rows, extension, data in files:
             path = Path(f"{stems[rows[0]]}{extension}")
-            _write_new(path, data, made)
+            make_folder(path.parent, made)
+            with path.open("xb") as file:
+                made.append(path)
+                file.write(data)
             for row in rows:
                 paths[row] = str(path)
     rest = frame.rename(columns={"path": "hparam_path"})
@@ -80,9 +83,13 @@ def _gif_of(encoded: list[bytes]) -> bytes:
     size = max(each.width for each in pictures), max(each.height for each in pictures)
     frames = _on_white(pictures, size)
     next(frames).save(
-        file := io.BytesIO(), "GIF", save_all=True, append_images=frames, loop=0,
+        file := io.BytesIO(),
+        "GIF",
+        save_all=True,
+        append_images=frames,
+        loop=0,
         duration=_GIF_FRAME_MILLISECONDS,
-    )  # fmt: skip
+    )
     return file.getvalue()
 
 
@@ -172,24 +179,3 @@ def _check_free(root: Path, stems: set[Path]) -> None:
                 raise FileExistsError(
                     f"{str(path)!r} exists already. Nothing was written. Use a new folder."
                 )
-
-
-@contextmanager
-def _all_or_none() -> Iterator[list[Path]]:
-    """Yield a list for the files and folders made. Left behind, they would bar another try."""
-    made: list[Path] = []
-    try:
-        yield made
-    except BaseException:
-        for path in reversed(made):
-            with suppress(OSError):
-                (path.rmdir if path.is_dir() else path.unlink)()
-        raise
-
-
-def _write_new(path: Path, data: bytes, made: list[Path]) -> None:
-    made += reversed(list(takewhile(lambda folder: not folder.exists(), path.parents)))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as file:
-        made.append(path)
-        file.write(data)

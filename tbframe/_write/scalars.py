@@ -28,6 +28,7 @@ from tbframe._analysis.statistics import (
 )
 from tbframe._events.writer import EventWriter
 from tbframe._util.filenames import LONGEST_NAME_BYTES, UNSAFE_HERE, escaped, local_folder
+from tbframe._write.undo import all_or_none, make_folder
 
 # A backslash would change the meaning of a path once the folder is moved to Windows.
 _UNSAFE = re.compile(rf"{UNSAFE_HERE.pattern}|\\", UNSAFE_HERE.flags)
@@ -50,20 +51,16 @@ def to_tfevents(frame: pd.DataFrame, folder: str | os.PathLike[str]) -> Path:
     times = seconds(frame) if "wall_time" in frame.columns else np.full(len(frame), now)
     times = np.where(np.isfinite(times), times, now)
     tags = frame["tag"].array
-    for target, (_, rows, values) in zip(targets, runs, strict=True):
-        with np.errstate(over="ignore"):
-            rounded = values[rows].astype(np.float32)
-        columns = (
-            map(str, tags[rows]),
-            rounded.tolist(),
-            steps[rows].tolist(),
-            times[rows].tolist(),
-        )
-        target.mkdir(parents=True, exist_ok=True)
-        path = target / f"events.out.tfevents.{int(now)}.tbframe"
-        with EventWriter(path, wall_time=float(times[rows].min())) as writer:
-            for tag, value, step, wall_time in zip(*columns, strict=True):
-                writer.scalar(tag, value, step, wall_time)
+    with all_or_none(folder) as made:
+        for target, (_, rows, values) in zip(targets, runs, strict=True):
+            with np.errstate(over="ignore"):
+                rounded = values[rows].astype(np.float32).tolist()
+            columns = map(str, tags[rows]), rounded, steps[rows].tolist(), times[rows].tolist()
+            make_folder(target, made)
+            made.append(path := target / f"events.out.tfevents.{int(now)}.tbframe")
+            with EventWriter(path, wall_time=float(times[rows].min())) as writer:
+                for tag, value, step, wall_time in zip(*columns, strict=True):
+                    writer.scalar(tag, value, step, wall_time)
     return root
 
 

@@ -35,10 +35,10 @@ def cli(capsys, tmp_path, monkeypatch):
 
 @pytest.fixture
 def spawn():
-    """Start the command as a process, with pipes."""
+    """Start the command as a process with pipes, the way its script does."""
 
     def start(*arguments):
-        command = [sys.executable, "-m", "tbframe", *map(str, arguments)]
+        command = [sys.executable, "-m", "_tbframe_command", *map(str, arguments)]
         process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         )

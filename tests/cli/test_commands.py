@@ -208,3 +208,9 @@ def test_what_cannot_be_meant_is_an_error(cli, arguments, cause):
     done = cli(*arguments)
     assert (done.status, done.out) == (2, "")
     assert cause in done.err
+
+
+def test_wide_characters_keep_columns_in_line(cli):
+    write(LOGS, curve([0], "損失"), curve([0], "loss"))
+    lines = cli("ls", "logs", "--tags").out.splitlines()
+    assert [line.partition("scalars")[0] for line in lines[1:]] == ["loss  ", "損失  "]

@@ -40,13 +40,14 @@ def test_dropping_graphs_drops_those_of_keras_too(cli):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs signals")
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_an_interrupted_copy_leaves_nothing(spawn, tmp_path, number, status):
-    write(tmp_path / "logs" / "a", scalar("loss", 0, 1) * 1_000_000)
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129)])
+def test_an_interrupted_copy_leaves_nothing(spawn, tmp_path, name, status):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The suite may be run under nohup.
+    write(tmp_path / "logs" / "a", scalar("loss", 0, 1) * 300_000)
     process = spawn("copy", tmp_path / "logs", tmp_path / "copy", "--rename", "loss=slow")
     while process.poll() is None and not list(tmp_path.glob(".*/copy/a/*tfevents*")):
         time.sleep(0.005)
-    process.send_signal(number)
+    process.send_signal(signal.Signals[name])
     assert (process.wait(), process.stderr.read()) == (status, "")
     assert os.listdir(tmp_path) == ["logs"]
 

@@ -1,6 +1,7 @@
 import base64
 import csv
 import errno
+import io
 import json
 import math
 import os
@@ -282,3 +283,45 @@ def test_graphs_and_embeddings_go_to_every_format(cli, extension, kind, rows):
     assert len(frame) == rows
     if kind == "embeddings":
         assert str(frame["value"].iloc[-1]) == "[[0.0, 1.0], [2.0, 3.0], [4.0, 5.0]]"
+
+
+def test_named_hyperparameters_come_beside_the_varying_ones(cli):
+    for lr in (1, 2):
+        write(LOGS / f"lr={lr},n_layer=4,seed=0", curve([0]))
+    done = cli("export", "logs", "-o", "-", "--varying", "--hparam", "n_layer", "--hparam", "lr")
+    rows = pd.read_csv(io.StringIO(done.out)).iloc[:, 5:]
+    assert rows.to_dict("list") == {"lr": [1, 2], "n_layer": [4, 4]}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs named pipes")
+@pytest.mark.parametrize("extension", FORMATS)
+def test_a_named_pipe_is_written_to_and_stays(cli, extension):
+    write(LOGS, curve(range(3)))
+    os.mkfifo(pipe := Path(f"pipe.{extension}"))
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        assert cli("export", "logs", "-o", pipe).status == 0
+        cli("export", "logs", "-o", f"file.{extension}")
+        assert reader.read() == Path(f"file.{extension}").read_bytes()
+    assert pipe.is_fifo()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a limit on the size of files")
+def test_running_out_of_room_names_the_output_and_leaves_nothing(cli, python):
+    write(LOGS, curve(range(5000)), image("i", 0, bytes(9000)))
+    outputs = [f"out.{extension}" for extension in FORMATS]
+    said = python(f"""
+        import resource, sys
+        from tbframe._cli import main
+        frame = tbframe.read_tfevents("logs")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+        for output in {outputs}:
+            main(["export", "logs", "--no-cache", "-o", output])
+        main(["export", "logs", "--no-cache", "-o", "pictures", "--kind", "images"])
+        try:
+            frame.tb.to_tfevents("events")
+        except OSError as error:
+            print(error, file=sys.stderr)
+    """).stderr.splitlines()
+    for line, name in zip(said, [*outputs, "pictures", "events"], strict=True):
+        assert f"{name!r} could not be finished: File too large" in line
+    assert os.listdir() == ["logs"]
