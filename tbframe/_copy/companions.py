@@ -10,42 +10,43 @@ from pathlib import Path
 from typing import Any
 
 from tbframe._copy.destination import Folders
+from tbframe._copy.modes import restrict
 from tbframe._hparams.configs import CONFIG_NAMES
 from tbframe._hparams.finder import Found
 from tbframe._kinds import CONFIG_NAME, Entry, config_text, file_in
 from tbframe._query.plan import open_plan
 from tbframe._query.problems import Problem
-from tbframe._runs.run import Folder, Place, Run
+from tbframe._runs.run import Place, Run
 from tbframe._runs.snapshot import Options, Snapshot
 from tbframe._scan.recovery import Damage
-from tbframe._sources import Source, as_text
+from tbframe._sources import Source
 from tbframe._storage.files import StoredFile, describe
 from tbframe._util.messages import some, warn
 from tbframe._util.threads import in_threads
 from tbframe.errors import HparamsWarning, SelectionWarning
 
 
-def copy_configs(runs: list[Run], roots: set[Place], folders: Folders) -> list[Problem]:
+def copy_configs(runs: list[Run], folders: Folders) -> list[Problem]:
     """Copy the config files in and above the runs' folders. Of a joined run's, the latest wins."""
     wanted = {
-        (place, folders.of(name)): run.name
+        (place, folder): run.name
         for run in runs
         for member in sorted(run.members, key=lambda member: member.tag_map.is_main)
-        for place, name in _ancestry(member.folder, run.name, roots)
+        for place, folder in folders.ancestry(member.folder, run.name)
     }
     jobs = [(place, folder, name) for place, folder in wanted for name in CONFIG_NAMES]
-    workers = max([1, *(place.storage.concurrency for place in roots)])
+    workers = max([1, *(place.storage.concurrency for place in folders.roots)])
     found = in_threads(lambda job: job[0].storage.stat(f"{job[0].path}/{job[2]}"), jobs, workers)
-    files = {
-        folder / name: (wanted[place, folder], file)
-        for (place, folder, name), file in zip(jobs, found, strict=True)
-        if file
-    }
-    problems = in_threads(lambda path: _copy_file(*files[path], path), files, workers)
+    files = {}
+    for (place, folder, name), file in zip(jobs, found, strict=True):
+        if file:
+            made = folders.make_one(folder, [place])
+            files[made / name] = wanted[place, folder], file, made, name
+    problems = in_threads(lambda job: _copy_file(*job), files.values(), workers)
     return [problem for problem in problems if problem]
 
 
-def complete_hparams(expected: Found, folders: Folders) -> None:
+def complete_hparams(expected: Found, runs: list[Run], folders: Folders) -> None:
     """Write a config file for each run that has left a source of its hyperparameters behind.
 
     That may be a folder that was not selected, a text summary, or the name of the source itself.
@@ -53,19 +54,29 @@ def complete_hparams(expected: Found, folders: Folders) -> None:
     if not any(expected.by_run.values()):
         return
     snapshot = Snapshot(Source(folders.draft), Options("ignore", False, False, False))
-    if names := _differing(expected, snapshot, folders):
-        for name in names:
-            folder, values = folders.of(name), expected.by_run[name]
-            free = (n for n in CONFIG_NAMES if n.endswith(".json") and not (folder / n).exists())
-            if config := next(free, None):
-                (folder / config).write_text(json.dumps(values, indent=2) + "\n")
-        if names := _differing(expected, snapshot, folders):
+    if names := set(_differing(expected, snapshot, folders)):
+        for run in runs:
+            if run.name in names:
+                _write_params(expected.by_run[run.name], run, folders.of(run.name))
+        if differing := _differing(expected, snapshot, folders):
             message = (
-                f"The hyperparameters of {some(names)} are not quite the source's in the copy, as "
+                f"The hyperparameters of {some(differing)} are not quite the source's in the copy, as "
                 "files that disagree were merged. Compare Logs.hparams() of the two, or copy with "
                 'restarts="split".'
             )
             warn(HparamsWarning(message))
+
+
+def _write_params(values: dict[str, Any], run: Run, folder: Path) -> None:
+    paths = (folder / name for name in CONFIG_NAMES if name.endswith(".json"))
+    if path := next((each for each in paths if not each.exists()), None):
+        above = {place for member in run.members for place in member.folder.place.ancestry()}
+        configs = [
+            StoredFile(p.storage, f"{p.path}/{name}") for p in above for name in CONFIG_NAMES
+        ]
+        with path.open("x") as file:
+            restrict(path, [*configs, *(log.file for log in run.logs)])
+            print(json.dumps(values, indent=2), file=file)
 
 
 def _differing(expected: Found, copy: Snapshot, folders: Folders) -> list[str]:
@@ -81,9 +92,13 @@ def _differing(expected: Found, copy: Snapshot, folders: Folders) -> list[str]:
 
 
 def copy_embeddings(
-    run: str, entries: list[Entry], new_tags: dict[str, str], folder: Path
+    run: str, entries: list[Entry], new_tags: dict[str, str], folders: Folders
 ) -> list[Problem]:
     """Copy the files of a run's embeddings, and write a config that names them all."""
+    if not entries:
+        return []
+    places = {Place(entry.storage, entry.folder) for entry in entries}
+    folder = folders.make_one(run, places)
     infos, problems, copied = dict[str, Any](), [], dict[Path, str]()
 
     def bring(entry: Entry, owner: Any, field: str) -> bool:
@@ -99,7 +114,7 @@ def copy_embeddings(
         while copied.get(folder / inner) != file.location and (folder / inner).exists():
             inner = f"joined/{inner}"
         if folder / inner not in copied:
-            if problem := _copy_file(run, file, folder / inner):
+            if problem := _copy_file(run, file, folder, inner):
                 problems.append(problem)
                 return False
             copied[folder / inner] = file.location
@@ -129,27 +144,21 @@ def copy_embeddings(
             info.ClearField("sprite")
         infos[info.tensor_name] = info
     if infos:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / CONFIG_NAME).write_bytes(config_text(infos.values()))
+        with (folder / CONFIG_NAME).open("wb") as config:
+            sources = (StoredFile(storage, f"{path}/{CONFIG_NAME}") for storage, path in places)
+            restrict(folder / CONFIG_NAME, sources)
+            config.write(config_text(infos.values()))
     return problems
 
 
-def _ancestry(folder: Folder, run: str, roots: set[Place]) -> Iterator[tuple[Place, str]]:
-    """A folder of a run and those above it, each with the name of its place in the copy."""
-    place, parts = folder.place, folder.name.split("/")
-    yield place, run
-    while place not in roots and parts and as_text(place.name) == parts.pop():
-        place = place.parent
-        if parts or place in roots:
-            name = "/".join(parts)
-            yield place, run if name.startswith(f"{run}/") else name
-
-
-def _copy_file(run: str, file: StoredFile, target: Path) -> Problem | None:
+def _copy_file(run: str, file: StoredFile, folder: Path, inner: str) -> Problem | None:
     """Copy a file with its time. A source that cannot be read costs only that file."""
-    target.parent.mkdir(parents=True, exist_ok=True)
+    (target := folder / inner).parent.mkdir(parents=True, exist_ok=True)
+    for above, source in zip(Path(inner).parents[:-1], Place.of(file).ancestry(), strict=False):
+        restrict(folder / above, [source])
     chunks, problem = _chunks(file), None
     with target.open("xb") as output:
+        restrict(target, [file])
         while True:
             try:
                 chunk = next(chunks, None)

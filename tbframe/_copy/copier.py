@@ -9,6 +9,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,8 @@ import numpy as np
 
 from tbframe._copy.companions import complete_hparams, copy_configs, copy_embeddings
 from tbframe._copy.destination import Folders, checked, drafted, inside_source
+from tbframe._copy.metrics import moved_metrics
+from tbframe._copy.modes import restrict
 from tbframe._copy.records import Chooser
 from tbframe._copy.selection import Request, Selection, warn_of_clashes
 from tbframe._copy.transfer import transfer
@@ -31,7 +34,7 @@ from tbframe._query.problems import Problem, problems_in, report
 from tbframe._runs.pieces import pieces_of, surviving
 from tbframe._runs.run import Place, Run
 from tbframe._runs.snapshot import Snapshot
-from tbframe._sources import Source, as_text
+from tbframe._sources import Source
 from tbframe._storage.local import LOCAL
 from tbframe._util.messages import warn
 from tbframe._util.threads import default_workers
@@ -89,11 +92,11 @@ def _copy(
     warn_of_clashes(selection, runs, pieces)
     hparams = surviving(pieces_of(runs, selection.hparams, store, keep_all=selection.keeps_all))
     roots = {Place(*root) for root in snapshot.source.roots()}
-    root_name = as_text(next(iter(roots)).name) if len(roots) == 1 else None
 
     with drafted(path) as draft:
-        folders, stop = Folders(draft, root_name), threading.Event()
-        folders.make([run.name for run in runs])
+        folders, stop = Folders(draft, roots), threading.Event()
+        folders.make(runs)
+        selection = replace(selection, new_metrics=moved_metrics(runs, selection, folders))
         jobs = [
             partial(_copy_run, run, own, settings, selection, store, folders.of(run.name), stop)
             for run, own, settings in zip(
@@ -104,17 +107,17 @@ def _copy(
         results = _run_all(jobs, snapshot.options.workers or waiting or default_workers(), stop)
         problems += [problem for written in results for problem in written.lost]
         is_empty = all(written.is_empty for written in results)
-        problems += copy_configs(runs, roots, folders)
+        problems += copy_configs(runs, folders)
         for name, entries in embeddings.items():
             chosen = picked(
                 [e for e in entries if e.tag in selection.embedding_tags], request.query
             )
-            problems += copy_embeddings(name, chosen, selection.new_tags, folders.of(name))
+            problems += copy_embeddings(name, chosen, selection.new_tags, folders)
             is_empty = is_empty and not chosen
         if is_empty:
             message = "No value is selected, so the copy's runs are empty. Check the filters."
             warn(SelectionWarning(message))
-        complete_hparams(plan.hparam_values(), folders)
+        complete_hparams(plan.hparam_values(), runs, folders)
         plan.report()  # Before the copy appears, as it may raise.
     source_bytes = sum(file.stamp.size for run in runs for file in run.files)
     copied_bytes = sum(written.size for written in results)
@@ -122,9 +125,14 @@ def _copy(
 
 
 def _copy_run(
-    run: Run, pieces: Pieces, hparams: Pieces, selection: Selection, store: Store, folder: Path,
+    run: Run,
+    pieces: Pieces,
+    hparams: Pieces,
+    selection: Selection,
+    store: Store,
+    folder: Path,
     stop: threading.Event,
-) -> _Written:  # fmt: skip
+) -> _Written:
     chooser, places = Chooser(run, pieces, hparams, selection, store), range(len(run.logs))
     # To keep every attempt, a copy needs the files and START markers that tell them apart.
     groups = [[at] for at in places] if selection.keeps_all else [list(places)]
@@ -133,7 +141,8 @@ def _copy_run(
     size, lost = 0, []
     for number, group in enumerate(groups):
         suffix = f".{number:0{math.ceil(math.log10(len(groups)))}}" if len(groups) > 1 else ""
-        with open(folder / f"{name}{suffix}", "xb") as target:
+        with open(path := folder / f"{name}{suffix}", "xb") as target:
+            restrict(path, (run.logs[at].file for at in group))
             lost += transfer(list(map(chooser.records, group)), chooser.needs_sorting, target, stop)
             size += target.tell()
     problems = [Problem(run.name, log.file.location, damage) for log, damage in lost]

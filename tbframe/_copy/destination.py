@@ -2,11 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
-from tbframe._sources import Source
+from tbframe._copy.modes import restrict
+from tbframe._runs.run import Folder, Run
+from tbframe._sources import Place, Source, as_text
 from tbframe._storage.files import describe, draft_name
 from tbframe._util.filenames import UNSAFE_HERE, escaped, local_folder, naming_a_full_disk
 
@@ -54,23 +57,48 @@ def drafted(dest: Path) -> Iterator[Path]:
 class Folders:
     """Says where each run goes, so that it has the same name when the copy is read."""
 
-    def __init__(self, draft: Path, root_name: str | None) -> None:
-        self.draft = draft
+    def __init__(self, draft: Path, roots: set[Place]) -> None:
+        self.draft, self.roots = draft, roots
+        self._tops = {"", "."}
         # A run at the top of a folder is named after that folder.
-        self._tops = {"", ".", *([root_name] if root_name == draft.name else [])}
+        if [as_text(root.name) for root in roots] == [draft.name]:
+            self._tops.add(draft.name)
 
     def of(self, name: str) -> Path:
         if name in self._tops:
             return self.draft
         return self.draft.joinpath(*(escaped(part, UNSAFE_HERE) for part in name.split("/")))
 
-    def make(self, names: list[str]) -> None:
+    def make(self, runs: list[Run]) -> None:
+        restrict(self.draft, self.roots)
         made: dict[object, str] = {}
-        for name in names:
-            (folder := self.of(name)).mkdir(parents=True, exist_ok=True)
+        for run in runs:
+            folder = self.make_one(run.name, [member.folder.place for member in run.members])
             # By inode, since the disk may not tell upper case from lower.
-            if (other := made.setdefault(folder.stat().st_ino or folder, name)) != name:
+            if (other := made.setdefault(folder.stat().st_ino or folder, run.name)) != run.name:
                 raise ValueError(
-                    f"Runs {other!r} and {name!r} would share a folder. Nothing was written. "
+                    f"Runs {other!r} and {run.name!r} would share a folder. Nothing was written. "
                     "Copy them one at a time."
                 )
+            for member in run.members:
+                for place, name in self.ancestry(member.folder, run.name):
+                    if self.of(name) in (folder, *folder.parents):
+                        restrict(self.of(name), [place])
+
+    def make_one(self, name: str, sources: Iterable[Place]) -> Path:
+        """Make a run's folder, no easier to enter than any of its sources is from its root."""
+        (folder := self.of(name)).mkdir(parents=True, exist_ok=True)
+        for source in sources:
+            below = list(takewhile(lambda place: place not in self.roots, source.ancestry()))
+            restrict(folder, below)
+        return folder
+
+    def ancestry(self, folder: Folder, run: str) -> Iterator[tuple[Place, str]]:
+        """A folder of a run and those above it, each with the name of its place in the copy."""
+        place, parts = folder.place, folder.name.split("/")
+        yield place, run
+        while place not in self.roots and parts and as_text(place.name) == parts.pop():
+            place = place.parent
+            if parts or place in self.roots:
+                name = "/".join(parts)
+                yield place, run if name.startswith(f"{run}/") else name

@@ -1,11 +1,12 @@
 """Change a record that cannot be copied as it is. A value's data is never decoded."""
 
+import posixpath
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from tbframe._events.classify import PLACEHOLDER, classify
+from tbframe._events.classify import HPARAMS, PLACEHOLDER, classify
 from tbframe._events.collector import Series
 from tbframe._events.schema import EVENTS, Schema, Undecodable, build, parse
 from tbframe._index.manifest import Manifest
@@ -18,8 +19,8 @@ _SHALLOW: Schema = {
         3 obsolete_histogram bytes?, 4 image bytes?, 5 histo bytes?, 6 audio bytes?,
         8 tensor bytes?""",
 }
-_EXPERIMENT_TAG = "_hparams_/experiment"
-#: The way from that tag's metadata to the names of its metrics.
+EXPERIMENT: Series = (HPARAMS, "_hparams_/experiment")
+#: The way from that series' metadata to the names of its metrics.
 _METRICS: Schema = {
     "Metadata": "1 plugin_data PluginData",
     "PluginData": "2 content Content",
@@ -28,6 +29,9 @@ _METRICS: Schema = {
     "Metric": "1 name Name",
     "Name": "1 group string, 2 tag string",
 }
+
+#: A group, which is "." for a trial's own folder, and a tag.
+Metric = tuple[str, str]
 
 
 def plain(series: Series) -> Series:
@@ -40,14 +44,15 @@ class Editor:
     """The changes to one event file's records. Series are as written."""
 
     log: Manifest
-    new_tags: dict[Series, str] = field(default_factory=dict)
+    new_tags: dict[Series, str]
+    new_metrics: dict[Metric, Metric]
     #: What to give the values of a series that have no metadata of their own.
     metadata: dict[Series, bytes] = field(default_factory=dict)
     _by_tag: dict[str, list[Series]] = field(default_factory=dict)
 
     def renames(self, series: Series) -> bool:
         """Whether a series' records hold a tag that changes, be it their own or a metric's."""
-        return series in self.new_tags or (series[1] == _EXPERIMENT_TAG and bool(self.new_tags))
+        return series in self.new_tags or (series == EXPERIMENT and bool(self.new_metrics))
 
     def edit(self, record: memoryview, kept: list[Series] | None) -> bytes:
         """Return a record with only the values of ``kept``, or with all."""
@@ -65,7 +70,7 @@ class Editor:
                 value.tag = self.new_tags[series]
             if series in self.metadata and not value.metadata:
                 value.metadata = self.metadata[series]
-            if series[1] == _EXPERIMENT_TAG:
+            if series == EXPERIMENT:
                 value.metadata = self._with_new_metrics(value.metadata)
         return framed(event.SerializeToString())
 
@@ -78,15 +83,15 @@ class Editor:
         return False
 
     def _with_new_metrics(self, metadata: bytes) -> bytes:
-        """TensorBoard's table of hyperparameters finds its metrics by their tags."""
         try:
             parsed = parse(_metrics(), metadata)
         except Undecodable:
             return metadata
         for metric in parsed.plugin_data.content.experiment.metric_infos:
-            # One with a group is in another folder.
-            if not metric.name.group and (new := self.new_tags.get(("scalars", metric.name.tag))):
-                metric.name.tag = new
+            if new := self.new_metrics.get(
+                (posixpath.normpath(metric.name.group), metric.name.tag)
+            ):
+                metric.name.group, metric.name.tag = "" if new[0] == "." else new[0], new[1]
         return bytes(parsed.SerializeToString())
 
     def _series_of(self, value: Any) -> Series:

@@ -88,7 +88,12 @@ class Chooser:
         log = self._run.logs[at]
         cuts = [damage[:2] for damage in log.damage if damage.offset < log.resume_offset]
         cuts += [mark[:2] for mark in log.marks() if not self._keeps(log, mark)]
-        is_changed = self.needs_sorting or self._new_tags[at] or self._contested
+        editor = Editor(log, self._new_tags[at], self._selection.new_metrics)
+        is_changed = (
+            self.needs_sorting
+            or self._contested
+            or any(map(editor.renames, map(plain, log.series())))
+        )
         if self._is_whole(log) and not is_changed:
             cuts.sort()
             starts = [0, *(offset + size for offset, size in cuts)]
@@ -101,7 +106,7 @@ class Chooser:
         if self.needs_sorting:
             columns["step"] = np.full(len(bounds) - 1, LOWEST)
         series = list(dict.fromkeys(map(plain, log.series())))
-        records = Records(log, Editor(log, self._new_tags[at]), columns, series)
+        records = Records(log, editor, columns, series)
         keep = self._sift(records, bounds)
         keep[bounds.searchsorted([offset for offset, _ in cuts])] = False
         records.columns = take(columns, keep)

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
 
+from tbframe._copy.editor import Metric
 from tbframe._events.classify import EMPTY, HPARAMS
 from tbframe._events.collector import Series
 from tbframe._index.pieces import Pieces
@@ -58,6 +59,8 @@ class Selection:
     has_graph_events: bool
     #: For each tag picked, its name in the copy.
     new_tags: dict[str, str]
+    #: The same for the metrics that an experiment names, once the copy has its folders.
+    new_metrics: dict[Metric, Metric] = field(default_factory=dict)
 
     @classmethod
     def of(cls, request: Request, runs: list[Run], embedding_tags: set[str]) -> Self:

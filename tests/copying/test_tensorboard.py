@@ -1,5 +1,6 @@
 """TensorBoard's two loaders read a copy whole."""
 
+import shutil
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,20 +11,27 @@ from tensorboard.backend.event_processing.data_provider import MultiplexerDataPr
 from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
 from tensorboard.context import RequestContext
 from tensorboard.data.grpc_provider import GrpcDataProvider, make_stub
+from tensorboard.plugins.base_plugin import TBContext
+from tensorboard.plugins.hparams import api_pb2, backend_context, list_session_groups
+from tensorboard.plugins.hparams import summary_v2 as hp
 from tensorboard_data_server import server_binary
 
 import tbframe
 from tests.copying.test_copy import HISTORIES
-from tests.events import NAME, flipped, write
+from tests.events import NAME, event, flipped, version, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::tbframe.TbframeWarning")
 
 WRITERS = Path(__file__).parents[1] / "data" / "writers"
 ALL = 100_000
 PLUGINS = {
-    "scalars": "read_scalars", "histograms": "read_tensors", "text": "read_tensors",
-    "pr_curves": "read_tensors", "images": "read_blob_sequences", "audio": "read_blob_sequences",
-}  # fmt: skip
+    "scalars": "read_scalars",
+    "histograms": "read_tensors",
+    "text": "read_tensors",
+    "pr_curves": "read_tensors",
+    "images": "read_blob_sequences",
+    "audio": "read_blob_sequences",
+}
 
 
 @contextmanager
@@ -36,10 +44,22 @@ def python_loader(folder):
 def rust_loader(folder):
     samples = ",".join(f"{plugin}=all" for plugin in PLUGINS)
     command = [
-        server_binary(), "--logdir", folder, "--host", "127.0.0.1", "--port", "0", "--reload",
-        "once", "-v", "--checksum", "--samples-per-plugin", samples,
-        "--port-file", port_file := folder.with_name("port"),
-    ]  # fmt: skip
+        server_binary(),
+        "--logdir",
+        folder,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        "0",
+        "--reload",
+        "once",
+        "-v",
+        "--checksum",
+        "--samples-per-plugin",
+        samples,
+        "--port-file",
+        port_file := folder.with_name("port"),
+    ]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as server:
         try:
             next(line for line in server.stderr if b"Finished load cycle" in line)
@@ -101,3 +121,43 @@ def test_the_corpus(corpus, tmp_path, loader):
 @both_loaders
 def test_joined_trainings(tmp_path, loader):
     check(tbframe.Logs(WRITERS.with_name("frameworks"), join=True), tmp_path / "copy", loader)
+
+
+def hparams_table(folder):
+    """What TensorBoard's own plugin shows: each trial's units, and its metrics by display name."""
+    with python_loader(folder) as provider:
+        context = backend_context.Context(TBContext(data_provider=provider))
+        request = api_pb2.ListSessionGroupsRequest(
+            slice_size=99, allowed_statuses=api_pb2.Status.values()
+        )
+        groups = list_session_groups.Handler(RequestContext(), context, "", request).run()
+        metadata = context.hparams_metadata(RequestContext(), "")
+        experiment = context.experiment_from_metadata(RequestContext(), "", True, metadata, [])
+    shown = {
+        (each.name.group, each.name.tag): each.display_name for each in experiment.metric_infos
+    }
+    return sorted(
+        (group.hparams["units"].number_value, shown[each.name.group, each.name.tag], each.value)
+        for group in groups.session_groups
+        for each in group.metric_values
+    )
+
+
+@pytest.mark.parametrize("renames", [False, True])
+@pytest.mark.parametrize("join", [False, True])
+def test_the_metrics_of_keras_stay_in_the_table_of_hyperparameters(tmp_path, join, renames):
+    for trial in ("run-0", "run-1"):
+        shutil.copytree(
+            WRITERS.with_name("frameworks") / "keras" / trial, tmp_path / "logs" / trial
+        )
+    metrics = [
+        hp.Metric("epoch_loss", group=group, display_name=group)
+        for group in ("train", "validation")
+    ]
+    experiment = hp.hparams_config_pb([hp.HParam("units")], metrics)
+    write(tmp_path / "logs", version(), event(summary=experiment))
+    rename = (lambda tag: tag.replace("epoch_", "")) if renames else None
+    copy = tbframe.Logs(tmp_path / "logs", join=join).copy(tmp_path / "copy", rename=rename)
+    expected = hparams_table(tmp_path / "logs")
+    assert len(expected) == 4
+    assert hparams_table(copy) == expected

@@ -93,7 +93,10 @@ class Server(ThreadingHTTPServer):
 
 
 class Proxy(Server):
-    """``fault(request)`` gives a status, "drop", "cut", "short", "whole", "unsized" or "gzip"."""
+    """``fault(request)`` gives a status, "drop", "cut", "short", "whole", "unsized" or "gzip".
+
+    "silent" sends nothing and "stalled" only a part, until the client hangs up. "slow" trickles.
+    """
 
     def __init__(self, upstream_port, *, port=0, delay=0.0):
         super().__init__(_Handler, port)
@@ -140,7 +143,13 @@ class _Handler(BaseHTTPRequestHandler):
         elif self.command == "GET" or not headers:
             headers["content-length"] = len(body)
         lines = [f"HTTP/1.1 {status} -", *(f"{k}: {v}" for k, v in headers.items()), "", ""]
-        self.wfile.write("\r\n".join(lines).encode() + body[: -1 if fault == "cut" else None])
+        reply = "\r\n".join(lines).encode() + body
+        if fault == "slow":
+            for at in range(0, len(reply), step := len(reply) // 12):
+                self.wfile.write(reply[at : at + step])
+                time.sleep(0.1)
+        elif fault != "silent":
+            self.wfile.write(reply[:-1] if fault in ("cut", "stalled") else reply)
 
     do_HEAD = do_GET
 

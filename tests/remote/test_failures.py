@@ -6,6 +6,7 @@ import fsspec
 import pytest
 
 import tbframe
+from tbframe._storage.remote import backends, connection
 from tests.events import NAME, curve, image, write
 from tests.remote.servers import KEY, SECRET, free_port, s3_options
 
@@ -134,3 +135,26 @@ def test_a_missing_backend_names_its_extra(monkeypatch, protocol, module, extra)
 def test_an_unknown_protocol_is_named():
     with pytest.raises(ValueError, match=r"'s4://bucket' has a protocol .* 's4'"):
         tbframe.read_tfevents("s4://me:hunter2@bucket")
+
+
+@pytest.fixture
+def _short_silence(monkeypatch):
+    monkeypatch.setattr(backends, "SILENCE_SECONDS", 0.6)
+    monkeypatch.setattr(connection, "PATIENCE_SECONDS", 0.5)
+    backends._gcs_options.cache_clear()
+    yield
+    backends._gcs_options.cache_clear()
+
+
+@pytest.mark.timeout(30)
+@pytest.mark.usefixtures("_short_silence")
+@pytest.mark.parametrize("store", ["gs"], indirect=True)
+@pytest.mark.parametrize("fault", ["silent", "stalled", "slow"])
+def test_google_is_given_up_on_when_silent_but_not_when_slow(store, fault):
+    write(store.folder / "run", curve(range(900)))
+    store.proxy.fault = lambda request: fault if "/download/" in request.path else None
+    logs = tbframe.Logs(store.url, storage_options=store.options)
+    if fault == "slow":
+        assert len(logs.read()) == 900
+    else:
+        assert logs.problems()["status"].tolist() == ["unreadable"]

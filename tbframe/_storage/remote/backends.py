@@ -80,10 +80,19 @@ def _gcs_options() -> dict[str, Any]:
         if isinstance(event.exception, aiohttp.ClientError):
             raise ConnectionError(str(event.exception)) from event.exception
 
+    class Reply(aiohttp.ClientResponse):
+        async def read(self) -> bytes:
+            try:
+                return await super().read()
+            except aiohttp.ServerTimeoutError as error:
+                raise ConnectionError(str(error)) from error
+
     hooks = aiohttp.TraceConfig()
     hooks.on_request_exception.append(on_failure)
-    session = {"raise_for_status": on_reply, "trace_configs": [hooks], "timeout": _timeout()}
-    return {"use_listings_cache": False, "session_kwargs": session}
+    session = {"raise_for_status": on_reply, "trace_configs": [hooks], "response_class": Reply}
+    # Older versions put this in place of the session's timeout even if it is None. A number would
+    # limit a whole download.
+    return {"use_listings_cache": False, "session_kwargs": session, "requests_timeout": _timeout()}
 
 
 def _limit_azure_retries(system: Any) -> None:
