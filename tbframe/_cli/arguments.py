@@ -56,7 +56,7 @@ class _Parser(ArgumentParser):
 def parser() -> ArgumentParser:
     top = _Parser(
         prog="tbframe",
-        description="List, plot, rank, export, copy, follow and verify TensorBoard logs.",
+        description="List, plot, serve, rank, export, copy, follow and verify TensorBoard logs.",
         epilog="Exit status: 0 if all is well, 1 for damaged logs, 2 for any other failure.",
     )
     top.add_argument("--version", action="version", version=f"tbframe {__version__}")
@@ -64,6 +64,7 @@ def parser() -> ArgumentParser:
     _add_command(group, "ls", "commands:ls", _ls, "logs --tags 'val/*'")
     _add_command(group, "plot", "plot:plot", _plot, "logs --tags '*loss' --smooth 0.9 --logy")
     _add_command(group, "report", "report:report", _report, "logs -o report.html --smooth 0.6")
+    _add_command(group, "serve", "serve:serve", _serve, "logs --port 6060")
     _add_command(group, "best", "best:best", _best, "logs val/loss min --by lr")
     _add_command(group, "export", "export:export", _export, "logs -o val.parquet --hparams")
     _add_command(group, "copy", "copy:copy", _copy, "logs small --drop images")
@@ -148,7 +149,8 @@ def _plot(command: ArgumentParser) -> None:
 def _report(command: ArgumentParser) -> None:
     """Write the explorer as one HTML file that works offline.
 
-    By default it holds the 20 runs that were written to last, with all their tags.
+    By default it holds the 20 runs that were written to last, with all their tags,
+    and no logged text, which can hold secrets.
     """
     add = command.add_argument
     add("-o", "--output", required=True, metavar="FILE", help="the page to write")
@@ -164,7 +166,32 @@ def _report(command: ArgumentParser) -> None:
     )
     for name in ("runs", "tags"):
         add(f"--{name}", action="append", metavar="NAME", help=_NAME_HELP)
-    add("--restarts", choices=_RESTARTS, default="drop", help="default: drop")
+    add("--text", action="append", metavar="TAG", help=f"include this logged text: {_NAME_HELP}")
+    _add_restarts(command, _RESTARTS)
+    _add_reading(command)
+
+
+def _serve(command: ArgumentParser) -> None:
+    """Show the explorer in a browser, live, until Ctrl-C.
+
+    It prints one URL. Whoever has its token and can reach the port can read these logs.
+    From another machine, forward the port: ssh -L 6060:127.0.0.1:6060 HOST
+    """
+    add = command.add_argument
+    add("--port", type=int, metavar="N", help="0 for any (default: 6060 if it is free, else any)")
+    add("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+    add("--path-prefix", default="", metavar="PREFIX", help="the path that a proxy passes on")
+    add(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="also answer to this host name, such as a proxy's; may be repeated",
+    )
+    add("--interval", type=float, default=2.0, metavar="SECONDS", help="between looks (default: 2)")
+    for name in ("runs", "tags"):
+        add(f"--{name}", action="append", metavar="NAME", help=f"selected at first: {_NAME_HELP}")
+    _add_restarts(command, _RESTARTS)
     _add_reading(command)
 
 

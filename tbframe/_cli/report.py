@@ -2,19 +2,14 @@
 
 from argparse import Namespace
 
+from traitlets import TraitError
+
 from tbframe._cli.commands import unopened
 from tbframe._cli.output import local_file, whole_or_not_at_all
+from tbframe._explorer import LogsOrigin, Session, to_html
 
 
 def report(arguments: Namespace) -> None:
-    """Write the explorer as one HTML file that works offline.
-
-    By default it holds the 20 runs that were written to last, with all their tags.
-    """
-    from traitlets import TraitError
-
-    from tbframe._explorer import LogsOrigin, Session, to_html
-
     output = local_file(arguments.output)
     origin = LogsOrigin(arguments.paths, unopened(arguments))
     origin.read_as(origin.join, arguments.restarts)
@@ -28,4 +23,4 @@ def report(arguments: Namespace) -> None:
         session.tags.value = None
     origin.warn_of(session.runs.value)
     with whole_or_not_at_all(output) as file:
-        file.write(str(to_html(session)).encode())
+        file.write(str(to_html(session, text=arguments.text)).encode())

@@ -2,7 +2,9 @@
 
 from tbframe._explorer.explorer import explore
 from tbframe._explorer.hosts.file import to_html
+from tbframe._explorer.hosts.server import Server
+from tbframe._explorer.options import check_interval
 from tbframe._explorer.session import Session
 from tbframe._explorer.sources import LogsOrigin
 
-__all__ = ["LogsOrigin", "Session", "explore", "to_html"]
+__all__ = ["LogsOrigin", "Server", "Session", "check_interval", "explore", "to_html"]

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from importlib.util import find_spec
-from numbers import Real
 from typing import TYPE_CHECKING, Literal, cast
 
 from tbframe._explorer.hosts.file import FileExplorer
+from tbframe._explorer.options import check_interval
 from tbframe._explorer.sources import FrameOrigin, Readable, origin_of
 from tbframe._query.query import RestartPolicy
 from tbframe._runs.joining import Join
@@ -92,8 +91,7 @@ def explore(
     >>> view.close()
     """
     check_choice("live", live, (None, True, False))
-    if isinstance(interval, bool) or not isinstance(interval, Real) or not 0 < interval < math.inf:
-        raise ValueError(f"interval={interval!r} is not valid. Use a number of seconds above 0.")
+    check_interval(interval)
     origin = origin_of(source, "explore")
     if isinstance(origin, FrameOrigin):
         origin.check_drawable()

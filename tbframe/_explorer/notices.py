@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from tbframe._analysis.pooling import parts_of_trainings
-from tbframe._explorer.secrets import redacted
 from tbframe._explorer.sources import LogsOrigin
 from tbframe._explorer.view import Scene
 from tbframe._util.messages import plural, some
@@ -39,8 +38,8 @@ def notices_of(
     """Call it once the panels have read their rows."""
     warnings = list(dict.fromkeys(map(str, scene.warnings)))[-_MOST_WARNINGS:]
     return {
-        "failures": list(map(redacted, failures.messages())),
-        "warnings": list(map(redacted, warnings)),
+        "failures": failures.messages(),
+        "warnings": warnings,
         "status": _scope(scene) if scene.is_report else _status(scene, selected_tags, live),
     }
 
@@ -57,6 +56,15 @@ def offer_to_join(scene: Scene) -> str:
         return ""
     others = f" So {'does' if len(found) == 2 else 'do'} {plural(len(found) - 1, 'more set')}."
     return f"{some(found[0], 3)} look like parts of one training.{others * (len(found) > 1)}"
+
+
+def text_left_out(tags: Sequence[str]) -> str:
+    if not tags:
+        return ""
+    return (
+        f"The logged text of {some(tags, 3)} is left out, since text can hold secrets. "
+        "To include it, name its tags in to_html(text=...) or --text."
+    )
 
 
 def _status(scene: Scene, selected_tags: Sequence[str], live: bool) -> str:

@@ -123,6 +123,15 @@ class CheckedOptions(Options):
         return {tag: _range(f"y_ranges[{tag!r}]", ends) for tag, ends in proposal["value"].items()}
 
 
+def check_interval(interval: object) -> None:
+    if (
+        isinstance(interval, bool)
+        or not isinstance(interval, Real)
+        or not 0 < float(interval) < math.inf
+    ):
+        raise ValueError(f"interval={interval!r} is not valid. Use a number of seconds above 0.")
+
+
 def _is_list(value: object) -> bool:
     return isinstance(value, Sequence) and not isinstance(value, str)
 

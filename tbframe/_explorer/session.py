@@ -5,14 +5,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypedDict
 
+import msgspec
 import pandas as pd
+from traitlets import TraitError
 
 from tbframe._analysis.columns import column_list
 from tbframe._analysis.timing import X_AXES
 from tbframe._charts.colours import Colours
 from tbframe._explorer.choices import RunChoice, TagChoice, ranked_runs, ranked_tags
 from tbframe._explorer.filters import names_in
-from tbframe._explorer.notices import Failures, notices_of, offer_to_join
+from tbframe._explorer.notices import Failures, notices_of, offer_to_join, text_left_out
 from tbframe._explorer.options import OPTIONS, CheckedOptions
 from tbframe._explorer.page.catalog import catalog, progress, selection
 from tbframe._explorer.panels import content_of, panels_for
@@ -25,6 +27,8 @@ from tbframe._util.names import Selection, match_names
 
 #: The page's state, by the names in page/store.js.
 Parts = dict[str, Any]
+#: What a page can change beyond the options and ``PageState``.
+_OTHER_CHANGES = ("run_search", "where", "tag_search", "runs", "tags", "reload")
 
 
 class PageState(TypedDict):
@@ -130,25 +134,31 @@ class Session(CheckedOptions):
             parts["notices"] = notices | {"offer_to_join": offer}
             return parts
 
-    def report(self) -> Parts:
-        """The state of a page that cannot ask for more, with the content of every panel."""
+    def report(self, text: Selection = None) -> Parts:
+        """The state of a page that cannot ask for more, with the content of every panel.
+
+        No pattern finds every secret in logged text, so it holds only the tags in ``text``.
+        """
         with self._current() as scene:
-            return self._report(scene)
+            logged = list(self.origin.survey.tags("text", scene.view.runs))
+            named = [] if text is None else match_names(logged, text, "text tag")
+            origin = self.origin.narrowed(scene.view.runs, named)
+            parts = self._report(replace(scene, origin=origin, memo=Memo(), is_report=True))
+        left_out = text_left_out([tag for tag in logged if tag not in named])
+        parts["notices"]["status"] = f"{parts['notices']['status']} {left_out}".strip()
+        return parts
 
     def apply(self, changes: Mapping[str, Any]) -> None:
-        """Make the changes that a page asks for. A failure is among the notices."""
+        """Make the changes that a page asks for. One that fails is among the notices."""
+        failures = []
         with self.changing(), self._failures.catching("do as the page asked"):
-            for name in filter(changes.__contains__, OPTIONS):
-                setattr(self, name, dict(changes[name]) if name == "y_ranges" else changes[name])
-            self._page |= {name: changes[name] for name in self._page if name in changes}
-            self.runs.search = changes.get("run_search", self.runs.search)
-            self.runs.where = changes.get("where", self.runs.where)
-            self.tags.search = changes.get("tag_search", self.tags.search)
-            for name, choice in (("runs", self.runs), ("tags", self.tags)):
-                if name in changes:
-                    choice.pick(changes[name])
-            if "reload" in changes:
-                self.refresh()
+            for name in filter(changes.__contains__, (*OPTIONS, *self._page, *_OTHER_CHANGES)):
+                try:
+                    self._apply(name, changes[name])
+                except (ValueError, TypeError, TraitError, msgspec.ValidationError) as error:
+                    failures.append(error)  # A link that is partly out of date shows the rest.
+            if failures:
+                raise failures[0]
 
     def whole_lines(self, tags: Sequence[str]) -> dict[str, Any] | None:
         """Every point of these tags, for the page to save. A failure is among the notices."""
@@ -191,7 +201,7 @@ class Session(CheckedOptions):
 
     def _surroundings(self, scene: Scene, panels: list[str]) -> Parts:
         """All but the panels' content and the notices."""
-        asked_for = [*names_in(self.runs.where), *self._hues]
+        asked_for = [*names_in(self.runs.search), *names_in(self.runs.where), *self._hues]
         key = scene.is_report, asked_for
         offered = scene.recall("catalog", key, lambda _: catalog(scene, asked_for))
         has_files = isinstance(self.origin, LogsOrigin) and not scene.is_report
@@ -214,13 +224,10 @@ class Session(CheckedOptions):
         }
 
     def _report(self, scene: Scene) -> Parts:
-        survey, tags = self.origin.survey, scene.view.tags[:MOST_CHARTS_IN_REPORT]
-        focus = {panel: {"tag": each.get("tag")} for panel, each in scene.view.focus.items()}
-        view = replace(scene.view, tags=tags, focus=focus)
-        scene = replace(scene, view=view, memo=Memo(), is_report=True)
-        panels = [panel for panel in panels_for(survey) if panel != "code"]
+        tags = scene.view.tags[:MOST_CHARTS_IN_REPORT]
+        scene = replace(scene, view=replace(scene.view, tags=tags))
+        panels = [panel for panel in panels_for(scene.origin.survey) if panel != "code"]
         parts = self._surroundings(scene, panels)
-        parts["settings"]["focus"] = focus
         parts["content"] = {panel: content_of(panel, scene) for panel in panels}
         parts["notices"] = notices_of(scene, Failures(), tags, live=False)
         if offer := offer_to_join(scene):
@@ -230,6 +237,25 @@ class Session(CheckedOptions):
         return parts
 
     # Keeping up.
+
+    def _apply(self, name: str, value: Any) -> None:
+        match name:
+            case "run_search":
+                self.runs.search = value
+            case "where":
+                self.runs.where = value
+            case "tag_search":
+                self.tags.search = value
+            case "runs" | "tags":
+                getattr(self, name).pick(msgspec.convert(value, list[str]))
+            case "reload":
+                self.refresh()
+            case "y_ranges":
+                self.y_ranges = dict(value)
+            case _ if name in OPTIONS:
+                setattr(self, name, value)
+            case _:
+                self._page = dict(msgspec.convert(self._page | {name: value}, PageState))
 
     def _changed(self) -> None:
         with self.origin.lock:

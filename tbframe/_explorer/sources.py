@@ -1,5 +1,6 @@
 """What the explorer and the pickers ask of their source, whether it is logs or a frame."""
 
+import copy
 import os
 import sys
 import threading
@@ -7,9 +8,9 @@ import time
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, TypeAlias, get_args
+from typing import Any, TypeAlias, cast, get_args
 
 import pandas as pd
 
@@ -25,7 +26,7 @@ from tbframe._query.plan import open_plan
 from tbframe._query.query import Hparams, Query, RestartPolicy
 from tbframe._runs.run import Run
 from tbframe._runs.snapshot import Options, Snapshot
-from tbframe._sources import Paths, Source
+from tbframe._sources import EVENT_FILES, Paths, Source
 from tbframe._storage.urls import without_credentials
 from tbframe._util.messages import Notify, check_choice
 from tbframe.errors import SelectionWarning
@@ -95,6 +96,15 @@ class Origin(ABC):
         #: Shared by the widgets on one source, which Live changes from its own thread.
         self.lock = threading.RLock()
 
+    def narrowed(self, runs: Sequence[str], text: Sequence[str]) -> "Origin":
+        """The same source, with only these runs' hyperparameters and these tags of text."""
+        other, series = copy.copy(self), self.survey.series
+        kept = series[(series["kind"] != "text") | series["tag"].isin(text)]
+        other.survey = replace(
+            self.survey, hparams=self.survey.hparams.loc[list(runs)], series=kept
+        )
+        return other
+
     @abstractmethod
     def read(
         self,
@@ -151,6 +161,12 @@ class LogsOrigin(Origin):
         if self._path is not None:
             self.snapshot.refresh(required=required)
         self.resurvey(always=True, quiet=False)
+
+    def check_path(self) -> None:
+        """Raise unless the path exists. It need hold no logs yet."""
+        source = cast(Source, self.snapshot.source)
+        if not source.exists():
+            source.find(required=EVENT_FILES)
 
     def refresh(self) -> None:
         """List the files again, and index what is new. ``resurvey`` takes that in."""

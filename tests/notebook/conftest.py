@@ -2,6 +2,7 @@ import pytest
 
 import tbframe
 from tests.notebook.browser import Screen, chromium, find_chromium
+from tests.notebook.page import sent
 
 
 @pytest.fixture
@@ -32,11 +33,12 @@ def report(browser, explore, tmp_path):
     """Open the report that ``explore``'s arguments give, with the network off."""
     screens, requests = [], []
 
-    def report(source, *, scheme="light", **options):
+    def report(source, *, scheme="light", text="*", **options):
         view = explore(source, **options)
         screens.append(screen := Screen(browser, offline=True, color_scheme=scheme))
         screen.page.on("request", lambda request: requests.append(request.url))
-        screen.page.goto(view.to_html(tmp_path / "report.html").as_uri())
+        text = text if "text" in sent(view, "catalog")["panels"] else None
+        screen.page.goto(view.to_html(tmp_path / "report.html", text=text).as_uri())
         screen.panel.wait_for()
         return screen
 

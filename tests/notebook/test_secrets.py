@@ -6,7 +6,8 @@ import pytest
 from tensorboardX import SummaryWriter
 
 import tbframe
-from tests.notebook.page import frame_of, listed, open_widgets, panel, report_parts, sent
+from tbframe._cli import main
+from tests.notebook.page import change, frame_of, listed, open_widgets, panel, report_parts, sent
 
 SECRETS = {
     "wandb_api_key": "hunter-a", "hub_token": "hunter-b", "db.password": "hunter-c",
@@ -35,14 +36,46 @@ def test_no_widget_report_or_code_holds_a_secret(logs, explore):
     assert set(SECRETS) <= set(tbframe.Logs(logs).hparams().columns)
     before = set(open_widgets())
     view, _ = explore(logs), tbframe.RunPicker(logs)
-    for name in sent(view, "catalog")["panels"]:
+    for name in set(sent(view, "catalog")["panels"]) - {"text"}:
         assert panel(view, name)
         states = [w.get_state() for key, w in open_widgets().items() if key not in before]
         assert "hunter" not in str(states)
 
-    data = str(report_parts(view.to_html()))
-    assert '"hub_token": "***"' in data  # In the logged text.
-    assert "hunter" not in data
+    assert "hunter" not in str(report_parts(view.to_html()))
+
+
+def test_text_is_never_rewritten_and_a_report_takes_only_what_is_named(logs, explore, tmp_path):
+    with SummaryWriter(logs / "0", filename_suffix="more") as writer:
+        writer.add_text("sample", "Next token: cat", 0)
+    view = explore(logs)
+    change(view, focus={"text": {"tag": "sample"}})
+    assert "Next token: cat" in str(panel(view, "text"))
+
+    bare = report_parts(view.to_html())
+    assert "text" not in bare["catalog"]["panels"]
+    assert "Next token" not in str(bare)
+    assert "text of 'args', 'sample', 'table' is left out" in bare["notices"]["status"]
+
+    assert main(["report", str(logs), "-o", str(tmp_path / "r.html"), "--text", "sam*"]) == 0
+    for page in (view.to_html(text="sample"), (tmp_path / "r.html").read_text(encoding="utf-8")):
+        named = report_parts(page)
+        assert "Next token: cat" in str(named["content"]["text"])
+        assert "hunter" not in str(named)
+        assert "text of 'args', 'table' is left out" in named["notices"]["status"]
+    with pytest.warns(tbframe.SelectionWarning, match="Did you mean 'sample'"):
+        view.to_html(text="sampel")
+
+
+def test_what_is_saved_holds_no_constant_hyperparameter(explore):
+    curves = {run: [1.0] for run in "abc"}
+    frame = frame_of(curves, lr=[1, 2, 3], note=["hunter"] * 3, site=["hunter", "hunter", "other"])
+    view = explore(frame, runs=["a", "b"])
+    assert "hunter" not in str(report_parts(view.to_html()))
+
+    view = explore(frame.drop(columns="site"))
+    assert "hunter" not in str(view.get_state())  # Which nbconvert saves in the notebook.
+    view.runs.where = "note=hunter"
+    assert [each["name"] for each in sent(view, "catalog")["hparams"]] == ["lr", "note"]
 
 
 def test_a_secret_that_is_asked_for_by_name_is_shown(logs, explore):
@@ -55,7 +88,7 @@ def test_a_secret_that_is_asked_for_by_name_is_shown(logs, explore):
 
 
 def test_names_that_only_sound_like_secrets_are_shown(explore):
-    frame = frame_of({"a": [1.0]}, **{name: [value] for name, value in HARMLESS.items()})
+    frame = frame_of({"a": [1.0], "b": [1.0]}, **{name: [v, None] for name, v in HARMLESS.items()})
     assert [hparam["name"] for hparam in sent(explore(frame), "catalog")["hparams"]] == [*HARMLESS]
 
 

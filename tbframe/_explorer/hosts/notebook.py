@@ -27,6 +27,7 @@ from tbframe._explorer.page.bundle import script, style_sheet
 from tbframe._explorer.page.wire import pack
 from tbframe._explorer.pickers import RunPicker, TagPicker
 from tbframe._explorer.session import Session
+from tbframe._util.names import Selection
 
 _MOST_PAGES = 8
 
@@ -88,18 +89,27 @@ class Explorer(Options, Mirror, anywidget.AnyWidget):  # type: ignore[misc]
         """Look at the logs once, as the Reload button does."""
         self._session.refresh()
 
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> Path | str:
+    def to_html(
+        self, path: str | os.PathLike[str] | None = None, *, text: Selection = None
+    ) -> Path | str:
         """Write the selected runs and tags as one page that works offline, and return its path.
 
         It has every panel but Code, and says what it thinned or left out. With no path, the page
         itself is returned.
+
+        Parameters
+        ----------
+        path : path, optional
+        text : str, compiled regex, or list of these, optional
+            The tags of logged text to include, as it was logged. By default none: it can hold
+            secrets.
 
         Examples
         --------
         >>> tbframe.explore("logs/*", tags="val/*").to_html("report.html").name
         'report.html'
         """
-        return to_html(self._session, path)
+        return to_html(self._session, path, text=text)
 
     def close(self) -> None:
         """Stop following, and remove the widget. ``frame``, ``code`` and ``to_html`` still work."""

@@ -63,12 +63,12 @@ function header(store) {
       return [name, Object.assign(tab, { role: "tab" })];
     }),
   );
-  const busy = element("span.busy", { role: "status" }, "Waiting for the kernel…");
+  const busy = element("span.busy", { role: "status" }, "Waiting for Python…");
   busy.title = "Python is busy. Your changes are kept, and it takes them up as soon as it is free.";
   const reload = button("Reload", "Look at the logs once", () => store.set({ reload: true }));
-  const hasFiles = () => store.catalog.has_files;
+  const hasFiles = () => store.catalog.has_files && !store.lost;
   const actions = [
-    shownIf(() => store.waitingFor.length, { node: busy, update() {} }),
+    shownIf(() => store.waitingFor.length && !store.lost, { node: busy, update() {} }),
     shownIf(hasFiles, {
       node: reload,
       update: () => (reload.disabled = store.isPending("reload")),

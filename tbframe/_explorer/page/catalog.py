@@ -15,9 +15,9 @@ from tbframe._explorer.view import Scene
 
 
 def catalog(scene: Scene, asked_for: Sequence[str]) -> dict[str, Any]:
-    """The names on offer. A secret hyperparameter is among them only if it was ``asked_for``."""
+    """The names on offer. The page shows no constant hyperparameter, so has one only if asked."""
     survey = scene.origin.survey
-    names = [name for name in survey.hparams if name in survey.public or name in asked_for]
+    names = [name for name in survey.hparams if name in survey.differing or name in asked_for]
     hparams = survey.hparams.loc[scene.runs]
     return {
         "runs": scene.runs,

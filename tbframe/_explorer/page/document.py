@@ -32,7 +32,8 @@ entry.render({{ el: document.body, data: "{data}" }});
 """
 
 
-def document(title: str, entry: str, data: str) -> str:
+def document(title: str, entry: str, data: str = "", *, may_connect: bool = False) -> str:
     """The module ``entry`` renders ``data``, which must be base64."""
     styles, code = style_sheet(), script(entry)
-    return _PAGE.format(title=title, policy=_POLICY, styles=styles, script=code, data=data)
+    policy = f"{_POLICY}; connect-src 'self'" if may_connect else _POLICY
+    return _PAGE.format(title=title, policy=policy, styles=styles, script=code, data=data)

@@ -15,7 +15,8 @@ export function notices(store) {
   return {
     node: element("div.notices", {}, fromPython, fromPage),
     update() {
-      if (pythonChanged(store.notices)) fromPython.replaceChildren(...sentNotices(store));
+      if (pythonChanged(store.notices, store.lost))
+        fromPython.replaceChildren(...sentNotices(store));
       const { matchingRuns, shownRuns, selected } = store;
       const unticked = selected.size && !shownRuns.length ? matchingRuns.length : 0;
       if (pageChanged(unticked)) fromPage.replaceChildren(unticked ? offerToSelect(store) : "");
@@ -31,7 +32,9 @@ function sentNotices(store) {
     element("details.warning", {}, element("summary", {}, text), element("div", {}, text));
   const join = button("Join them", "Set join=True", () => store.set({ join: true }));
   return [
-    ...failures.map((text) => element("div.failure", { role: "alert" }, text)),
+    ...[store.lost, ...failures]
+      .filter(Boolean)
+      .map((text) => element("div.failure", { role: "alert" }, text)),
     ...warnings.map(folded),
     offer ? element("div.offer", {}, element("span", {}, offer), join) : "",
     status ? element("div.status", {}, status) : "",

@@ -4,6 +4,7 @@ import { mount } from "./app.js";
 import { PARTS, Store } from "./store.js";
 import { unpack } from "./wire.js";
 
+/** @param {{ data: string, el: HTMLElement }} options */
 export async function render({ data, el }) {
   const text = atob(data);
   const zipped = new Uint8Array(text.length);

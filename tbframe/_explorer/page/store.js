@@ -26,6 +26,8 @@ export class Store extends EventTarget {
   contents = {};
   /** @type {Kernel | null} Null in a report. */
   kernel = null;
+  /** Why Python cannot be reached, while it cannot. */
+  lost = "";
 
   /** @type {Settings} As the user has them. */
   settings;
@@ -85,6 +87,13 @@ export class Store extends EventTarget {
    */
   settle(names) {
     names.forEach((name) => this.#pending.delete(name));
+  }
+
+  /** @param {string} why Empty once Python answers again. */
+  lose(why) {
+    if (why === this.lost) return;
+    this.lost = why;
+    if (this.selection) this.changed();
   }
 
   /** @param {keyof Settings} name */

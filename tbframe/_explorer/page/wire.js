@@ -4,7 +4,7 @@
 const TYPES = { float32: Float32Array, float64: Float64Array, uint8: Uint8Array };
 const HEADER_BYTES = 8;
 
-/** @param {DataView} view */
+/** @param {ArrayBufferView} view */
 export function unpack(view) {
   // A copy, because a typed array must start at a multiple of its item's size.
   const bytes = view.buffer.slice(view.byteOffset, view.byteOffset + view.byteLength);

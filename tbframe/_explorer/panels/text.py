@@ -5,7 +5,6 @@ from typing import Any
 import pandas as pd
 
 from tbframe._explorer.panels.focus import by_step
-from tbframe._explorer.secrets import redacted
 from tbframe._explorer.view import Scene
 
 _MOST_TEXTS = 20
@@ -22,7 +21,5 @@ def _texts(rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def _excerpt(text: str) -> str:
-    """Trainers log their arguments as text, with any credentials among them."""
-    text = redacted(text)
     rest = len(text) - _MOST_CHARACTERS
     return text if rest <= 0 else f"{text[:_MOST_CHARACTERS]}\n… and {rest:,} more characters"
