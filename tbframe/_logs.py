@@ -13,6 +13,7 @@ import pandas as pd
 
 from tbframe._copy import Kinds, Rename, Request, copy_logs
 from tbframe._follow.follower import Follower
+from tbframe._hparams.table import chosen_columns
 from tbframe._index.indexer import Stats
 from tbframe._index.location import Cache
 from tbframe._kinds import Kind
@@ -259,20 +260,31 @@ class Logs:
         with open_plan(self._snapshot) as plan:
             return trace_table(self._source, plan.runs)
 
-    def hparams(self) -> pd.DataFrame:
+    def hparams(self, names: Hparams = True, *, runs: Selection = None) -> pd.DataFrame:
         """Return a row for every run: ``run``, then a column for each hyperparameter.
 
         They come from the hparams plugin, config files beside the log, text summaries such as
         ``args``, and ``key=value`` parts of the run's path; the earlier wins.
+
+        Parameters
+        ----------
+        names : True, "varying", str or list of str
+            As ``hparams`` in ``read``: all, those that differ between the runs, or names and
+            globs. A credential reads ``<hidden>`` unless its exact name is given.
+        runs : str, compiled regex, or list of these, optional
+            As for ``read``.
 
         Examples
         --------
         >>> tbframe.Logs("logs/*").hparams().head(1)
                                       run     lr optimizer  seed
         0  lr=0.001,optimizer=adam,seed=0  0.001      adam     0
+        >>> list(tbframe.Logs("logs/*").hparams("varying", runs="lr=0.001,optimizer=adam,*"))
+        ['run', 'seed']
         """
-        with open_plan(self._snapshot) as plan:
-            return plan.hparams()
+        query = Query.parse(runs=runs, hparams=names)
+        with open_plan(self._snapshot, query) as plan:
+            return chosen_columns(plan.hparams(), query.hparams)
 
     def records(self, *, runs: Selection = None) -> pd.DataFrame:
         """Return ``run``, ``file``, ``offset``, ``length`` and ``status`` for every record.

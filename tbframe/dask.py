@@ -151,9 +151,8 @@ def read_tfevents(
             task_for(share, [run for run in chosen if members[run][0][0] in share.folders])
             for share in share_out(source, related, partitions)
         )
-        columns = hparam_columns(
-            empty, _table(survey(Plan.hparam_values, tasks), names), query.hparams
-        )
+        found = _together(survey(Plan.hparam_values, tasks), names)
+        columns = hparam_columns(empty, table_of(found, query.hparams), query.hparams)
 
     query, call = replace(query, hparams=False), _Call(len(shares), uuid.uuid4().hex)
     meta = with_run_columns(empty, columns)
@@ -230,11 +229,11 @@ def _tags_in(kind: str, plan: Plan) -> set[str]:
     return {tag for its_kind, tag in series_in(plan.runs) if its_kind == kind}
 
 
-def _table(parts: list[Found], names: list[str]) -> pd.DataFrame:
+def _together(parts: list[Found], names: list[str]) -> Found:
     values = {name: each for part in parts for name, each in part.by_run.items()}
     faults = list(dict.fromkeys(fault for part in parts for fault in part.faults))
     mixed = {name: keys for part in parts for name, keys in part.mixed.items()}
-    return table_of(Found({name: values[name] for name in names if name in values}, faults, mixed))
+    return Found({name: values[name] for name in names if name in values}, faults, mixed)
 
 
 def _exact(tag: Any) -> Selector:

@@ -22,20 +22,21 @@ def best(arguments: Namespace) -> None:
     With --by, rank groups of runs by the mean of their best values.
     """
     tag, by = arguments.tag, arguments.by
-    query = replace(query_of(arguments), tags=[re.compile(rf"\A{re.escape(tag)}\Z")], hparams=True)
+    query = replace(query_of(arguments), tags=[re.compile(rf"\A{re.escape(tag)}\Z")])
+    query = replace(query, hparams=[name for name in by or () if name != "run"] or True)
     snapshot = unopened(arguments)
     with open_plan(snapshot, query, first=True) as plan:
         tags = sorted((t for kind, t in series_in(plan.runs) if kind == "scalars"), key=natural_key)
         if tag not in tags:
             raise ValueError(f"No run has the scalar tag {tag!r}. {suggest(tag, tags, 'tag')}")
+        names = list(plan.hparams(quiet=True).columns) if by else []
+        for name in by or ():
+            if name not in names:
+                hint = suggest(name, names[1:], "hyperparameter")
+                raise ValueError(f"No run has the hyperparameter {name!r}. {hint}")
         frame = plan.frame()
     if frame.empty:
         raise ValueError(f"No value of {tag!r} is selected. 'tbframe ls' lists its steps.")
-    names = list(frame.columns.drop(["tag", "step", "wall_time", "value"]))
-    for name in by or ():
-        if name not in names:
-            hint = suggest(name, names[1:], "hyperparameter")
-            raise ValueError(f"No run has the hyperparameter {name!r}. {hint}")
     table = _analysis.best(frame, tag, arguments.mode, by=by)
     if by:
         table = table[[*table.columns[: len(by)], *_OF_GROUPS]]

@@ -31,7 +31,7 @@ _LARGE_ROWS = 64
 
 
 def export(arguments: Namespace) -> None:
-    query = replace(query_of(arguments), hparams=bool(_wanted(arguments)))
+    query = replace(query_of(arguments), hparams=arguments.hparam or bool(_wanted(arguments)))
     output, is_final = arguments.output, arguments.final
     is_wide = arguments.wide or is_final
     if is_wide and (not KINDS[query.kind].is_number or query.restarts == "keep"):

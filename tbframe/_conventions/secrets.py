@@ -42,7 +42,7 @@ _FORMS = (
     r"\b(hf_[A-Za-z0-9]{30}|sk-[\w-]{20}|gh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{20}|glpat-[\w-]{20}"
     r"|xox[abprs]-[\w-]{10}|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|wandb_v1_\w{20}"
     r"|eyJ[\w-]{8,}\.eyJ|Bearer [\w.~+/=-]{8})"
-    r"|PRIVATE KEY-----|://[^/\s:@]*:[^/\s@]+@|://\w{20,}@|[?&]([\w-]*[Ss]ignature|sig)="
+    r"|PRIVATE KEY-----|://[^/\s:@]*:[^/\s@]+@|https://\w{20,}@|[?&]([\w-]*[Ss]ignature|sig)="
     r"|hooks\.slack\.com/services/|discord(app)?\.com/api/webhooks/"
 )
 #: A key and its value within a value, as JSON, a repr, a URL or a command line has them.
@@ -75,7 +75,7 @@ def holds_secret(text: str) -> bool:
     """Whether some text has the form of a credential in it, or a setting that is one."""
     if compiled(_FORMS).search(text):
         return True
-    settings = compiled(_SETTING).findall(text)
+    settings = compiled(_SETTING).findall(text) if re.search("[:=]|--", text) else []
     return any(_is_named(key, "".join(value)) for key, *value in settings)
 
 

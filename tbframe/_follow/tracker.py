@@ -24,7 +24,9 @@ class Tracker:
             self._delivered = Delivered(plan.rows(plan.names))
             self._seen, self._tags = {run.name: run for run in plan.runs}, set(plan.tags)
             self._found = plan.hparam_values() if query.hparams else None
-            self._hparams = table_of(self._found, quiet=True) if self._found else None
+            self._hparams = (
+                table_of(self._found, query.hparams, quiet=True) if self._found else None
+            )
             said = plan.diagnostics
             vanished = [each for each in said.problems if each.damage.status != "undecodable"]
             #: The caller may hold rows of these runs that can no longer be had from anywhere.
@@ -47,7 +49,7 @@ class Tracker:
         with open_plan(self._snapshot, self._query, refresh=True, quiet=True) as plan:
             found, hparams = plan.hparam_values() if self._found else None, self._hparams
             if found and found != self._found:
-                hparams = table_of(found, quiet=True)
+                hparams = table_of(found, self._query.hparams, quiet=True)
             unknown, before = self._unknown, self._decorator()
             added = rewound = self._delivered.nothing
             if unknown or plan.runs != list(self._seen.values()):

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from tbframe._conventions import HIDDEN, holds_secret, is_secret, sounds_secret
 from tbframe._hparams.finder import Found
 from tbframe._hparams.values import number
 from tbframe._util.frames import categorical, frame_of, objects, strings
@@ -22,8 +23,11 @@ _RESERVED = ("run", "tag", "step", "wall_time", "value", "attempt", "raw", "elap
 Wanted = bool | Literal["varying"] | list[str]
 
 
-def table_of(values: Found, *, quiet: bool = False) -> pd.DataFrame:
-    """Return ``run`` and a column for each hyperparameter. Unless ``quiet``, warn of faults."""
+def table_of(values: Found, wanted: Wanted = True, *, quiet: bool = False) -> pd.DataFrame:
+    """Return ``run`` and a column for each hyperparameter. Unless ``quiet``, warn of faults.
+
+    This is where credentials are hidden, but for those whose exact names are ``wanted``.
+    """
     names, found, faults = list(values.by_run), list(values.by_run.values()), values.faults
     if faults and not quiet:
         warn(_warning(faults))
@@ -35,10 +39,19 @@ def table_of(values: Found, *, quiet: bool = False) -> pd.DataFrame:
         each.values() if layout == keys else map(each.get, keys)
         for each, layout in zip(found, layouts, strict=True)
     )
-    columns = dict(
-        zip(_labels(keys, _RESERVED), map(_column, zip(*rows, strict=True)), strict=True)
-    )
-    return frame_of({"run": categorical(names, np.arange(len(names))), **columns}).copy()
+    named = wanted if isinstance(wanted, list) else []
+    columns = {"run": categorical(names, np.arange(len(names)))}
+    for key, label, cells in zip(
+        keys, _labels(keys, _RESERVED), zip(*rows, strict=True), strict=True
+    ):
+        columns[label] = _column(cells if label in named else _without_secrets(key, cells))
+    return frame_of(columns).copy()
+
+
+def chosen_columns(table: pd.DataFrame, wanted: Wanted) -> pd.DataFrame:
+    """A table with ``run`` and only the wanted hyperparameters."""
+    labels = {key: key for key in table.columns[1:]}
+    return table[["run", *_wanted_keys(table, labels, wanted, quiet=False)]].copy()
 
 
 def with_hparams(
@@ -50,16 +63,16 @@ def with_hparams(
 
 
 def hparam_columns(
-    like: pd.DataFrame, table: pd.DataFrame, wanted: Wanted, quiet: bool = False,
+    like: pd.DataFrame,
+    table: pd.DataFrame,
+    wanted: Wanted,
+    quiet: bool = False,
     runs: pd.Index | None = None,
-) -> pd.DataFrame:  # fmt: skip
+) -> pd.DataFrame:
     """The columns that a frame like this one would gain, indexed by run: these runs, or all."""
     keys = list(table.columns[1:])
     labels = dict(zip(keys, _labels(keys, like.columns), strict=True))
-    if wanted == "varying":
-        keys = [key for key in keys if _varies(table[key])]
-    elif wanted is not True:
-        keys = _chosen(labels, wanted or [], quiet)
+    keys = _wanted_keys(table, labels, wanted, quiet)
     names = pd.Index(table["run"].astype(str))
     rows = np.arange(len(names)) if runs is None else names.get_indexer(runs)
     plain, texts = [], {}
@@ -100,8 +113,15 @@ def _varies(column: pd.Series) -> bool:
     return (column.map(repr) if column.dtype == object else column).nunique(dropna=False) > 1
 
 
-def _chosen(labels: dict[str, str], wanted: list[str], quiet: bool) -> list[str]:
+def _wanted_keys(
+    table: pd.DataFrame, labels: dict[str, str], wanted: Wanted, quiet: bool
+) -> list[str]:
+    """``labels`` has, for each column of the table, the name that the user sees."""
     keys = list(labels)
+    if isinstance(wanted, bool):
+        return keys if wanted else []
+    if wanted == "varying":
+        return [key for key in keys if _varies(table[key])]
     renamed = {label: key for key, label in labels.items()} | {n: f"hparam_{n}" for n in _RESERVED}
     wanted = [renamed[n] if n not in labels and renamed.get(n) in labels else n for n in wanted]
     if not quiet:
@@ -118,6 +138,19 @@ def _labels(keys: Sequence[str], ours: Collection[str]) -> list[str]:
             taken.add(label)
         labels.append(label)
     return labels
+
+
+def _without_secrets(key: str, values: Sequence[Any]) -> Sequence[Any]:
+    """Each value is judged alone, so that a run reads the same whichever others are read."""
+    types = set(map(type, values))
+    if not sounds_secret(key) and types.isdisjoint([list, dict]):
+        texts = {value for value in values if isinstance(value, str)} if str in types else ()
+        if not holds_secret("\n".join(texts)):
+            return values
+    spelled = list(map(repr, values))  # Lists cannot be keys, and a sweep has few distinct ones.
+    distinct = dict(zip(spelled, values, strict=True))
+    secrets = {text for text, value in distinct.items() if is_secret(key, value)}
+    return [HIDDEN if text in secrets else v for text, v in zip(spelled, values, strict=True)]
 
 
 def _column(values: Sequence[Any]) -> Any:

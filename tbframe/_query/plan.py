@@ -146,7 +146,7 @@ class Plan:
 
     def hparams(self, *, quiet: bool = False) -> pd.DataFrame:
         """A row for each run: ``run``, and a column for each hyperparameter."""
-        return table_of(self.hparam_values(), quiet=quiet)
+        return table_of(self.hparam_values(), self._query.hparams, quiet=quiet)
 
     def hparam_values(self) -> Found:
         def find(runs: list[Run], _: Store) -> Found:

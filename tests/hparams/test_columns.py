@@ -13,6 +13,20 @@ from tests.hparams.runs import make_run, plugin
 TEXT = str(pd.Series(["a"], dtype=str).dtype)
 
 
+def test_the_table_takes_the_runs_and_names_that_a_read_does(tmp_path):
+    for run, (lr, seed) in {"a0": (1, 0), "a1": (1, 1), "b0": (2, 0)}.items():
+        make_run(tmp_path / run, plugin(lr=lr, seed=seed, step=5))
+    logs = tbframe.Logs(tmp_path)
+    assert list(logs.hparams("varying")) == ["run", "lr", "seed"]
+    assert logs.hparams("varying", runs="a*").to_dict("list") == {
+        "run": ["a0", "a1"],
+        "seed": [0, 1],
+    }
+    assert list(logs.hparams(["step", "l*"], runs="b0").iloc[0]) == ["b0", 5, 2]
+    with pytest.warns(tbframe.SelectionWarning, match="Did you mean 'seed'"):
+        assert list(logs.hparams("sed")) == ["run"]
+
+
 @pytest.mark.parametrize(
     ("values", "dtype", "expected"),
     [
