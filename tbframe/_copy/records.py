@@ -20,10 +20,11 @@ from tbframe._query.listed.graphs import GRAPH, META_GRAPH, graph_marks
 from tbframe._query.rows import read_rows
 from tbframe._runs.run import Run
 from tbframe._scan.recovery import Damage
-from tbframe._util.arrays import LOWEST, Array, Columns, group_starts, take
+from tbframe._util.arrays import HIGHEST, LOWEST, Array, Columns, group_starts, take
 
 _BATCH_ROWS = 1 << 18
 _VERSION, _RUN_METADATA = map(MARKED_EVENTS.index, ("file_version", "tagged_run_metadata"))
+_NO_OFFSETS = np.empty(0, np.int64)
 _TEXT_SUFFIX = "/text_summary"
 
 #: Some rows of one file, as ``offset``, ``step`` and ``written``, and the list that is a place in.
@@ -71,12 +72,12 @@ class Chooser:
         self._pieces = pieces
         self._pieces_by_log, self._hparams_by_log = _by_log(pieces), _by_log(hparams)
         for log in [] if selection.keeps_all else _restated(run):
-            self._hparams_by_log.pop(id(log), None)
+            self._hparams_by_log.pop(log.file.location, None)
         self._thinned = self._thin()
         #: Whether a curve would double back if the files were joined as they are.
         self.needs_sorting = not selection.keeps_all and self._doubles_back()
         self._graphs = {
-            (id(log), mark.offset)
+            (log.file.location, mark.offset)
             for what in (GRAPH, META_GRAPH)
             for log, mark in graph_marks(run, what, store, selection.keeps_all)
         }
@@ -100,87 +101,81 @@ class Chooser:
             ends = [*(offset for offset, _ in cuts), log.resume_offset]
             return Stretches(log, list(zip(starts, ends, strict=True)))
 
-        bounds = np.append(0, log.record_sizes(self._store))
-        np.cumsum(bounds, out=bounds)
-        columns = {"offset": bounds[:-1], "edited": np.zeros(len(bounds) - 1, bool)}
-        if self.needs_sorting:
-            columns["step"] = np.full(len(bounds) - 1, LOWEST)
-        series = list(dict.fromkeys(map(plain, log.series())))
-        records = Records(log, editor, columns, series)
-        keep = self._sift(records, bounds)
-        keep[bounds.searchsorted([offset for offset, _ in cuts])] = False
-        records.columns = take(columns, keep)
-        records.columns["size"] = bounds[1:][keep] - records.columns["offset"]
-        return records
+        return self._sift(log, editor, np.array([offset for offset, _ in cuts], np.int64))
 
     def is_empty(self) -> bool:
         """Whether no summary or graph of the run is selected. Hyperparameters do not count."""
         if len(self._pieces) and not self._selection.query.steps:
             return False
         for log in self._run.logs:
-            graphs = (mark for mark in log.marks() if (id(log), mark.offset) in self._graphs)
+            graphs = (
+                mark for mark in log.marks() if (log.file.location, mark.offset) in self._graphs
+            )
             if any(self._selected_rows(log)) or any(self._keeps(log, mark) for mark in graphs):
                 return False
         return True
 
-    def _sift(self, records: Records, bounds: Array) -> Array:
-        """Go through a file's rows: fill in ``records``, and return which of them to keep."""
-        log, columns, editor = records.log, records.columns, records.editor
-        starts, numbers = columns["offset"], {each: at for at, each in enumerate(records.series)}
+    def _sift(self, log: Manifest, editor: Editor, cuts: Array) -> Records:
+        """Go through the rows that are kept, and find their records."""
+        series = list(dict.fromkeys(map(plain, log.series())))
+        numbers = {each: at for at, each in enumerate(series)}
+        is_contested = [editor.new_tags.get(each, each[1]) in self._contested for each in series]
+        is_edited = np.array(list(map(editor.renames, series)), bool) | np.array(is_contested, bool)
 
-        def numbered(batches: Iterator[_Rows]) -> Iterator[tuple[Columns, Array, Array]]:
-            for rows, series in batches:
-                lookup = np.array([numbers.get(plain(each), -1) for each in series], np.int64)
-                yield rows, starts.searchsorted(rows["offset"]), lookup[rows["written"]]
+        def kept_rows() -> Iterator[tuple[Array, Array, Array]]:
+            for rows, written in self._kept_rows(log):
+                lookup = np.array([numbers.get(plain(each), -1) for each in written], np.int32)
+                yield rows["offset"], rows["step"], lookup[rows["written"]]
 
-        # How many values each record loses, and where each series begins.
-        losses, firsts = np.zeros(len(starts), np.int32), np.full(len(numbers), len(starts))
-        everything = Pieces.of([log], log.series(), self._store)
-        for _, places, series in numbered(_in_batches(everything)):
-            np.add.at(losses, places, np.int32(1))
-            np.minimum.at(firsts, series, places)
-
-        keep = losses == 0
-        is_renamed = np.array([editor.renames(each) for each in numbers], bool)
-        tags = [editor.new_tags.get(each, each[1]) for each in numbers]
-        is_contested = np.array([tag in self._contested for tag in tags], bool)
-        # For each series, the step and place of the record that will be its first in the copy.
+        kept, edited = [_NO_OFFSETS], [_NO_OFFSETS]
+        # For each series, the step and offset of the record that will be its first in the copy.
         openers: dict[int, tuple[int, int]] = {}
-        for rows, places, series in numbered(self._kept_rows(log)):
-            np.subtract.at(losses, places, np.int32(1))
-            keep[places] = True
-            columns["edited"][places[(is_renamed | is_contested)[series]]] = True
-            if "step" in columns:
-                columns["step"][places] = rows["step"]
-            for number, opener in _earliest(series, rows["step"], places):
+        for offsets, steps, owners in kept_rows():
+            kept.append(offsets)
+            if is_edited.any():
+                edited.append(offsets[is_edited[owners]])
+            for number, opener in _earliest(owners, steps, offsets):
                 openers[number] = min(opener, openers.get(number, opener))
 
-        if (mixed := keep & (losses > 0)).any():
-            columns["edited"] |= mixed
-            parts = [(p[mixed[p]], s[mixed[p]]) for _, p, s in numbered(self._kept_rows(log))]
-            places, series = map(np.concatenate, zip(*parts, strict=True))
-            order = places.argsort(kind="stable")
-            records.mixed = {"offset": starts[places[order]], "series": series[order]}
-
-        moved = {
-            number: (int(firsts[number]), place)
-            for number, (_, place) in openers.items()
-            if place != firsts[number] or is_contested[number]
+        firsts = _first_offsets(log, {series[number] for number in openers}, self._store)
+        moves = {
+            series[number]: (firsts[series[number]], offset)
+            for number, (_, offset) in openers.items()
+            if offset != firsts[series[number]] or is_contested[number]
         }
-        _move_metadata(records, bounds, moved)
-        return np.asarray(keep)
+        donors = np.unique([donor for donor, _ in moves.values()]).astype(np.int64)
+        columns, donor_sizes = _locate(log, _sorted(kept), donors, cuts, self._store)
+        records, starts = Records(log, editor, columns, series), columns["offset"]
+
+        if (is_mixed := columns["edited"]).any():
+            parts = [
+                (o[m], s[m])
+                for o, _, s in kept_rows()
+                if (m := is_mixed[starts.searchsorted(o)]).any()
+            ]
+            offsets, owners = map(np.concatenate, zip(*parts, strict=True))
+            records.mixed = take(
+                {"offset": offsets, "series": owners}, offsets.argsort(kind="stable")
+            )
+        if self.needs_sorting:
+            columns["step"] = np.full(len(starts), LOWEST)
+            for offsets, steps, _ in kept_rows():
+                columns["step"][starts.searchsorted(offsets)] = steps
+        edited.append(_move_metadata(editor, moves, donor_sizes))
+        columns["edited"][starts.searchsorted(_sorted(edited))] = True
+        return records
 
     def _kept_rows(self, log: Manifest) -> Iterator[_Rows]:
-        if hparams := self._hparams_by_log.get(id(log)):
-            yield from _in_batches(hparams)
+        if hparams := self._hparams_by_log.get(log.file.location):
+            yield from _rows_of(hparams)
         yield from self._selected_rows(log)
 
     def _selected_rows(self, log: Manifest) -> Iterator[_Rows]:
-        pieces, steps = self._pieces_by_log.get(id(log)), self._selection.query.steps
+        pieces, steps = self._pieces_by_log.get(log.file.location), self._selection.query.steps
         if pieces is None:
             return
         if self._thinned is None:
-            for rows, series in _in_batches(pieces):
+            for rows, series in _rows_of(pieces):
                 rows = take(rows, steps.mask(rows["step"])) if steps else rows
                 if len(rows["step"]):
                     yield rows, series
@@ -189,7 +184,9 @@ class Chooser:
 
     def _is_whole(self, log: Manifest) -> bool:
         steps = self._selection.query.steps
-        found = (each.get(id(log)) for each in (self._pieces_by_log, self._hparams_by_log))
+        found = (
+            each.get(log.file.location) for each in (self._pieces_by_log, self._hparams_by_log)
+        )
         count = sum(int(pieces["count"].sum()) for pieces in found if pieces)
         return count == log.rows and self._thinned is None and not (steps and steps.has_gaps)
 
@@ -228,7 +225,7 @@ class Chooser:
         selection, steps = self._selection, self._selection.query.steps
         if mark.what in (START, _VERSION):
             return selection.keeps_all and (mark.what == START or mark.offset > 0)
-        is_current = mark.what == _RUN_METADATA or (id(log), mark.offset) in self._graphs
+        is_current = mark.what == _RUN_METADATA or (log.file.location, mark.offset) in self._graphs
         in_range = not steps or bool(steps.mask(np.array([mark.step]))[0])
         return selection.has_graph_events and is_current and in_range
 
@@ -253,28 +250,83 @@ class Chooser:
         return {tag for tag, names in plugins.items() if len(names) > 1}
 
 
-def _earliest(series: Array, steps: Array, places: Array) -> Iterator[tuple[int, tuple[int, int]]]:
+def _earliest(series: Array, steps: Array, offsets: Array) -> Iterator[tuple[int, tuple[int, int]]]:
     """Each series' lowest step, with the first record that has it."""
     # Only the start of a stretch of rising steps can be, which leaves few rows to sort.
-    heads = group_starts(series, np.append(0, np.diff(steps) <= 0).cumsum())
-    heads = heads[np.lexsort((places[heads], steps[heads], series[heads]))]
+    heads = np.append(
+        0, np.flatnonzero((series[1:] != series[:-1]) | (steps[1:] <= steps[:-1])) + 1
+    )
+    heads = heads[np.lexsort((offsets[heads], steps[heads], series[heads]))]
     for head in heads[group_starts(series[heads])].tolist():
-        yield int(series[head]), (int(steps[head]), int(places[head]))
+        yield int(series[head]), (int(steps[head]), int(offsets[head]))
 
 
-def _move_metadata(records: Records, bounds: Array, moves: dict[int, tuple[int, int]]) -> None:
-    """For some series, give the metadata of one record to another. Both are given as places."""
-    donors: dict[Address, list[int]] = {}
-    for number, (donor, _) in moves.items():
-        start, end = bounds[donor : donor + 2].tolist()
-        donors.setdefault(Address(start, end - start, None), []).append(number)
-    fetcher = RecordFetcher(records.log.file, records.log.packed)
-    for address, event in fetcher.fetch(donors) if donors else ():
-        if isinstance(event, Damage) and event.status == "unreadable":
-            raise log_changed(records.log.file, event.offset, event.cause)
-        for number in [] if isinstance(event, Damage) else donors[address]:
-            if records.editor.adopt_metadata(records.series[number], event):
-                records.columns["edited"][moves[number][1]] = True
+def _first_offsets(log: Manifest, wanted: set[Series], store: Store) -> dict[Series, int]:
+    """Where some series begin in a file."""
+    written = [each for each in log.series() if plain(each) in wanted]
+    lowest = np.full(len(written), HIGHEST)
+    for batch in _in_batches(Pieces.of([log], written, store)):
+        offsets, counts = batch.load(["offset"])["offset"], batch["count"]
+        np.minimum.at(
+            lowest, batch["written"], np.minimum.reduceat(offsets, counts.cumsum() - counts)
+        )
+    firsts: dict[Series, int] = {}
+    for offset, series in sorted(zip(lowest.tolist(), map(plain, written), strict=True)):
+        firsts.setdefault(series, offset)
+    return firsts
+
+
+def _sorted(parts: list[Array]) -> Array:
+    joined = np.concatenate(parts)
+    parts.clear()  # They may be most of what a copy holds in memory.
+    joined.sort()
+    return joined
+
+
+def _locate(
+    log: Manifest, kept: Array, donors: Array, cuts: Array, store: Store
+) -> tuple[Columns, dict[int, int]]:
+    """The records that hold the kept values or no value at all, and the sizes of the donors.
+
+    ``kept`` is sorted, and has an offset for each value. A record is ``edited`` if it has others.
+    """
+    parts = [{"offset": _NO_OFFSETS, "size": _NO_OFFSETS, "edited": np.zeros(0, bool)}]
+    donor_sizes: dict[int, int] = {}
+    for offsets, valueless, end in log.offsets(store):
+        own, kept = np.split(kept, [kept.searchsorted(end)])
+        giving, donors = np.split(donors, [donors.searchsorted(end)])
+        bounds = np.append(offsets, end)
+        if len(others := np.setdiff1d(valueless, cuts)):
+            own = _sorted([own, others])
+        firsts = group_starts(own)
+        starts = own[firsts]
+        stops = bounds.searchsorted(starts, "right")
+        # The row before those that are kept is of the same record only if that loses some.
+        before = stops - np.diff(firsts, append=len(own)) - 1
+        parts.append(
+            {"offset": starts, "size": bounds[stops] - starts, "edited": bounds[before] == starts}
+        )
+        sizes = bounds[bounds.searchsorted(giving, "right")] - giving
+        donor_sizes.update(zip(giving.tolist(), sizes.tolist(), strict=True))
+    return {
+        name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])
+    }, donor_sizes
+
+
+def _move_metadata(
+    editor: Editor, moves: dict[Series, tuple[int, int]], sizes: dict[int, int]
+) -> Array:
+    """For some series, give the metadata at one offset to another. Returns those that take any."""
+    donors: dict[Address, list[Series]] = {}
+    for series, (donor, _) in moves.items():
+        donors.setdefault(Address(donor, sizes[donor], None), []).append(series)
+    file, takers = editor.log.file, []
+    for address, event in RecordFetcher(file, editor.log.packed).fetch(donors) if donors else ():
+        if not isinstance(event, Damage):
+            takers += [moves[s][1] for s in donors[address] if editor.adopt_metadata(s, event)]
+        elif event.status == "unreadable":
+            raise log_changed(file, event.offset, event.cause)
+    return np.array(takers, np.int64)
 
 
 def _restated(run: Run) -> list[Manifest]:
@@ -283,15 +335,21 @@ def _restated(run: Run) -> list[Manifest]:
     return [log for log, _ in owned if (HPARAMS, HPARAMS_TAG) in log.series()][:-1]
 
 
-def _by_log(pieces: Pieces) -> dict[int, Pieces]:
-    """Each file's pieces, by the id of its manifest."""
+def _by_log(pieces: Pieces) -> dict[str, Pieces]:
+    """Each file's pieces, by its location."""
     order = pieces["file"].argsort(kind="stable")
     groups = np.split(order, group_starts(pieces["file"][order]))[1:]
-    return {id(pieces.files[pieces["file"][group[0]]]): pieces.take(group) for group in groups}
+    return {
+        pieces.files[pieces["file"][group[0]]].file.location: pieces.take(group) for group in groups
+    }
 
 
-def _in_batches(pieces: Pieces) -> Iterator[_Rows]:
+def _in_batches(pieces: Pieces) -> Iterator[Pieces]:
     before = pieces["count"].cumsum() - pieces["count"]
     for start, stop in pairwise([*group_starts(before // _BATCH_ROWS).tolist(), len(pieces)]):
-        batch = pieces.take(slice(start, stop))
+        yield pieces.take(slice(start, stop))
+
+
+def _rows_of(pieces: Pieces) -> Iterator[_Rows]:
+    for batch in _in_batches(pieces):
         yield batch.load(["offset", "step", "written"]), pieces.series

@@ -132,6 +132,17 @@ def read_rows(
     return take(rows, rows["offset"].argsort(kind="stable")), series
 
 
+def read_offsets(segment: Segment, store: Store) -> tuple[Array, Array]:
+    """Each row's offset, in order, and those of the rows without a value."""
+    lines = piece_lines([segment])
+    counts, zeros = piece_column(lines, "rows"), np.zeros(len(lines), np.int64)
+    pieces = {"segment": zeros, "line": np.arange(len(lines)), "start": zeros, "count": counts}
+    offsets = load_pieces([segment], lines, pieces, ["offset"], store, 1)["offset"]
+    valueless = offsets[(piece_column(lines, "series") < 0).repeat(counts)]
+    offsets.sort()
+    return offsets, valueless
+
+
 def look_up(lists: list[list[int]], which: Array, series: Array) -> Array:
     """Renumber each series by one of several lists, whose first entries are for series -1."""
     starts = np.cumsum([1, *map(len, lists)])

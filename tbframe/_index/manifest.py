@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import math
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import accumulate, takewhile
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from msgspec import DecodeError, Raw, Struct, msgpack
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
 from tbframe._events.collector import MEDIA, START, Mark, Series
-from tbframe._index.loading import first_plugins, read_rows
+from tbframe._index.loading import first_plugins, read_offsets, read_rows
 from tbframe._index.segment import Segment, piece_lines, series_named
 from tbframe._index.store import RowsLost, Store
 from tbframe._scan.checksums import Checksum
@@ -157,10 +157,18 @@ class Manifest(Struct, eq=False, gc=False):
     def record_sizes(self, store: Store) -> Array:
         """The size of each record and damaged range. They tile it up to ``resume_offset``."""
         sizes = [np.empty(0, np.int64)]
-        for segment in self.segments:
-            offsets = read_rows([segment], store, ["offset"], valueless=True)[0]["offset"]
-            sizes.append(np.diff(offsets[group_starts(offsets)], append=segment.end))
+        for offsets, _, end in self.offsets(store):
+            sizes.append(np.diff(offsets[group_starts(offsets)], append=end))
         return np.concatenate(sizes)
+
+    def offsets(self, store: Store) -> Iterator[tuple[Array, Array, int]]:
+        """Where records start, a part of the file at a time.
+
+        Each part has a sorted offset for every value and for every record or damaged range that
+        has none; then only those of the latter; and the offset at which it ends.
+        """
+        for segment in self.segments:
+            yield *read_offsets(segment, store), segment.end
 
     def skipped_offsets(self, store: Store) -> Array:
         """Where the records start that are large and hold only media, if those were not checked."""
