@@ -11,6 +11,7 @@ import pandas as pd
 from tbframe import _cache
 from tbframe._cli.tables import Table, print_table
 from tbframe._cli.terminal import complain
+from tbframe._conventions import other_format
 from tbframe._follow.follower import Follower
 from tbframe._query.listed.embeddings import embeddings_of
 from tbframe._query.overview import run_table, tag_table
@@ -18,7 +19,7 @@ from tbframe._query.plan import open_plan
 from tbframe._query.problems import problem_table, problems_in
 from tbframe._query.query import Query
 from tbframe._runs.snapshot import EVENT_FILES, Options, Snapshot
-from tbframe._sources import Source, other_format
+from tbframe._sources import Source
 from tbframe._util.messages import plural, printable
 from tbframe._util.names import match_names
 

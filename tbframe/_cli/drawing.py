@@ -13,6 +13,7 @@ import pandas as pd
 from tbframe._analysis.columns import Floats
 from tbframe._charts.model import Chart, Line, Panel
 from tbframe._cli.terminal import width_of
+from tbframe._conventions import is_headline
 from tbframe._util.messages import plural
 
 #: Of the terminal's 256 colours, some that show on black and on white.
@@ -23,8 +24,6 @@ _LEAST_WIDTH, _LEAST_HEIGHT, _PIPED_HEIGHT = 38, 9, 16
 _TRIMMINGS = 4
 _LABEL_WIDTH = 6
 _MOST_NOTES = 3
-#: The tags that are drawn first, if not all fit.
-_TELLING = re.compile("loss|acc|rew|return|score", re.IGNORECASE)
 _GAP = "  "
 _ESCAPE = re.compile(r"\x1b\[[0-9;]*m")
 # uniplot writes only 24-bit colours, which many terminals lack. It is given (number, 0, 0).
@@ -63,7 +62,7 @@ def draw(chart: Chart, screen: Screen, *, logx: bool, logy: bool) -> list[str]:
     else:
         fitting = columns * max(1, (screen.height - len(footer) - 1) // _LEAST_HEIGHT)
         if len(panels) > fitting:
-            panels = sorted(panels, key=lambda panel: not _TELLING.search(panel.title))[:fitting]
+            panels = sorted(panels, key=lambda panel: not is_headline(panel.title))[:fitting]
             footer.append(f"{fitting} of {len(chart.panels):,} tags fit. Choose with --tags.")
         notes = painter.notes(panels)
         if len(notes) > _MOST_NOTES:

@@ -15,7 +15,6 @@ HPARAMS_TAG = "_hparams_/session_start_info"
 #: Lightning's stand-in for a score, which every writer logs at step 0. It is indexed apart from
 #: the scalars of its tag, since the restart rule treats it apart.
 PLACEHOLDER = "placeholder"
-PLACEHOLDER_TAG, PLACEHOLDER_VALUE = "hp_metric", -1.0
 
 #: Values with no data of any kind. They are indexed for their times and their metadata.
 EMPTY = "empty"

@@ -3,10 +3,9 @@
 import struct
 from typing import Any, NamedTuple
 
+from tbframe._conventions import PLACEHOLDER_TAG, PLACEHOLDER_VALUE
 from tbframe._events.classify import (
     PLACEHOLDER,
-    PLACEHOLDER_TAG,
-    PLACEHOLDER_VALUE,
     Entry,
     classify,
     kind_of_plugin,

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tbframe._events.classify import PLACEHOLDER, PLACEHOLDER_TAG
+from tbframe._conventions import PLACEHOLDER_TAG
+from tbframe._events.classify import PLACEHOLDER
 from tbframe._util.arrays import Array
 
 #: A kind and a tag. In the index, the tag is as it was written.

@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from tbframe._conventions import RAY_TRIAL, is_usual_in_paths
 from tbframe._hparams.values import Values, typed
 
-_RAY_TRIAL = re.compile(r"^[^=]*_[0-9a-f]{5}_[0-9]{5}_[0-9]+_|^[^=]*_[0-9a-f]{8}_[0-9]+_")
+_RAY_TRIAL = re.compile(RAY_TRIAL)
 #: A date with a time of day, or any date after a number. After a word, a date is part of the value.
 _TIMESTAMP = re.compile(
     r"(?<=[^=])[_-]20\d\d(-\d\d-\d\d[-_T ]\d\d|\d{4}[-_T]\d{4})[^=]*$"
@@ -20,7 +21,6 @@ _TITLE = re.compile(
     r"(?:[A-Z][A-Za-z0-9-]{2,}|(?:run|exp|trial|version|v)?[_-]?[0-9][0-9.-]*)_"
     r"(?:.*[A-Z0-9][^_]*_)?(?=[a-z][^A-Z]*$)"
 )
-_USUAL_KEYS = {"lr", "learning_rate", "seed", "batch_size", "gamma"}
 
 
 def from_path(path: str, known: Values) -> Values:
@@ -75,4 +75,4 @@ def _without_title(key: str, known: Collection[str]) -> str:
         return key
     words = key[title.end() :].split("_")
     endings = ["_".join(words[at:]) for at in range(len(words))]
-    return next((e for names in (known, _USUAL_KEYS) for e in endings if e in names), endings[0])
+    return min(endings, key=lambda ending: (ending not in known, not is_usual_in_paths(ending)))

@@ -5,6 +5,7 @@ from collections import Counter
 from functools import cache, lru_cache
 from typing import Any
 
+from tbframe import _conventions as conventions
 from tbframe._events import values
 from tbframe._events.classify import HPARAMS, HPARAMS_TAG
 from tbframe._events.collector import Series
@@ -15,15 +16,11 @@ from tbframe._index.manifest import Manifest
 
 #: Stands for a text summary for each argument, as Megatron writes them.
 ARGUMENTS = "(an argument)"
-#: The Hugging Face Trainer's two in JSON, CleanRL's table, then those. The earlier wins.
-TEXT_TAGS = "args", "model_config", "hyperparameters", ARGUMENTS
+#: The texts that hold settings. The earlier wins.
+TEXT_TAGS = (*conventions.TEXT_TAGS, ARGUMENTS)
 
-#: Texts are taken for arguments if there are many, or if two have names such as these.
+#: Texts are taken for arguments if there are many, or if two have usual names.
 _FEWEST_ARGUMENTS = 10
-_USUAL_ARGUMENTS = {
-    "lr", "seed", "num_layers", "hidden_size", "num_attention_heads", "seq_length", "train_iters",
-    "micro_batch_size", "global_batch_size", "tensor_model_parallel_size", "weight_decay",
-}  # fmt: skip
 _LONGEST_ARGUMENT = 1000
 
 _PLUGIN: Schema = {
@@ -70,7 +67,7 @@ def _by_name(series: tuple[Series, ...]) -> tuple[frozenset[Series], set[Series]
 
 def _are_arguments(series: set[Series]) -> bool:
     names = {_name(tag).rstrip("0123456789") for _, tag in series}
-    return len(names) >= _FEWEST_ARGUMENTS or len(names & _USUAL_ARGUMENTS) >= 2
+    return len(names) >= _FEWEST_ARGUMENTS or sum(map(conventions.is_usual_argument, names)) >= 2
 
 
 def _name(tag: str) -> str:

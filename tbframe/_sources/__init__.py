@@ -5,7 +5,6 @@ import sys
 from tbframe._sources import source
 from tbframe._sources.inventory import Inventory, take_inventory, written_order
 from tbframe._sources.listing import EVENT_FILES, Lister, Listing, Place
-from tbframe._sources.other_loggers import other_format
 from tbframe._sources.source import (
     OnePath,
     Paths,
@@ -30,7 +29,6 @@ __all__ = [
     "is_event_name",
     "is_sidecar_name",
     "nothing_found",
-    "other_format",
     "storage_for",
     "take_inventory",
     "written_order",

@@ -6,8 +6,8 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
+from tbframe._conventions import other_format
 from tbframe._sources.listing import EVENT_FILES, Listing, Place
-from tbframe._sources.other_loggers import other_format
 from tbframe._storage import globs
 from tbframe._storage.files import NameFilter, Pattern, Storage, StoredFile
 from tbframe._storage.local import LOCAL
