@@ -27,6 +27,7 @@ _NEAR_BATCH_BYTES, _FAR_BATCH_BYTES = 1 << 20, 8 << 20
 #: Reading past this much costs less than another call.
 _LEAST_GAP_BYTES = 4096
 _MOST_OPEN_FILES = 8
+_THREAD = threading.local()
 
 #: Bytes to write, or else the file, offset and size of a record that is unsound.
 _Part = bytes | memoryview | tuple[int, int, int]
@@ -74,7 +75,7 @@ def _version_record(log: Manifest, readers: "_Readers") -> bytes:
 def _streamed(source: Stretches, file: int, readers: "_Readers") -> Iterator[_Part]:
     """Read ranges in chunks. What a chunk holds of its last record begins the next."""
     for start, end in source.ranges:
-        buffer = memoryview(bytearray(min(_NEAR_BATCH_BYTES, end - start)))
+        buffer = _buffer("batch", min(_NEAR_BATCH_BYTES, end - start))
         sizes, held = np.empty(len(buffer) // FRAMING, np.int64), 0
         while start < end:
             data = buffer[: end - start]
@@ -154,16 +155,14 @@ class _Readers(ExitStack):
 
     def __init__(self, logs: list[Manifest]) -> None:
         super().__init__()
-        self._logs, self._open, self._buffer = logs, dict[int, Reader](), bytearray()
+        self._logs, self._open = logs, dict[int, Reader]()
 
     def read(self, batch: Columns) -> memoryview:
         """The records end to end. The bytes last until the next call."""
         order = np.lexsort((batch["offset"], batch["file"])) if _is_shuffled(batch) else None
         batch = batch if order is None else take(batch, order)
         bounds = np.append(0, batch["size"].cumsum())
-        if len(self._buffer) < bounds[-1]:
-            self._buffer = bytearray(int(bounds[-1]))
-        data = memoryview(self._buffer)[: bounds[-1]]
+        data = _buffer("batch", int(bounds[-1]))
         for start, stop in pairwise([*group_starts(batch["file"]).tolist(), len(bounds) - 1]):
             file, offsets = int(batch["file"][start]), batch["offset"][start:stop]
             with self.opened(file, int(offsets[0])) as reader:
@@ -194,6 +193,14 @@ class _Readers(ExitStack):
         return self._open[file]
 
 
+def _buffer(name: str, size: int) -> memoryview:
+    """One of this thread's buffers. Fresh pages would cost more than reading into them does."""
+    buffers = vars(_THREAD)
+    if name not in buffers or len(buffers[name]) < size:
+        buffers[name] = np.empty(size + size // 8, np.uint8).data
+    return memoryview(buffers[name])[:size]
+
+
 def _is_shuffled(batch: Columns) -> bool:
     files, offsets = batch["file"], batch["offset"]
     return bool((offsets[1:] < offsets[:-1]).any() or (files != files[0]).any())
@@ -201,22 +208,25 @@ def _is_shuffled(batch: Columns) -> bool:
 
 def _fill(data: memoryview, bounds: Array, reader: Reader, offsets: Array) -> None:
     """Read records of one file, in file order, to the places in ``bounds``."""
+    # Records that touch are taken as one.
+    heads = np.append(0, np.flatnonzero(np.diff(offsets) != np.diff(bounds[:-1])) + 1)
+    offsets, bounds = offsets[heads], np.append(bounds[heads], bounds[-1])
     ends = offsets + np.diff(bounds)
     gaps = offsets[1:] - ends[:-1]
     # Neighbours are read as one, as long as that takes about a chunk at most.
     breaks = gaps > max(reader.seek_cost_bytes, _LEAST_GAP_BYTES)
-    if gaps.any():
-        breaks |= np.diff(offsets // reader.chunk_size) > 0
+    breaks |= np.diff(offsets // reader.chunk_size) > 0
     for first, stop in pairwise([0, *(breaks.nonzero()[0] + 1).tolist(), len(offsets)]):
         start, place = int(offsets[first]), data[bounds[first] : bounds[stop]]
         if (length := int(ends[stop - 1]) - start) == len(place):
             reader.read_into(place, start)
         else:
             edges = np.column_stack([offsets[first:stop], ends[first:stop]]).ravel() - start
-            place[:] = _pick(reader.read(start, length), edges, np.arange(0, len(edges), 2))
+            reader.read_into(span := _buffer("span", length), start)
+            place[:] = _pick(span, edges, np.arange(0, len(edges), 2))
 
 
-def _pick(data: bytes | memoryview, edges: Array, chosen: Array) -> memoryview:
+def _pick(data: memoryview, edges: Array, chosen: Array) -> memoryview:
     """Join the chosen ones of the ranges that lie between some edges."""
     buffers = [None, pa.py_buffer(edges), pa.py_buffer(data)]
     picked = pa.Array.from_buffers(pa.large_binary(), len(edges) - 1, buffers).take(chosen)
