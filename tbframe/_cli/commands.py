@@ -11,7 +11,6 @@ import pandas as pd
 from tbframe import _cache
 from tbframe._cli.tables import Table, print_table
 from tbframe._cli.terminal import complain
-from tbframe._conventions import other_format
 from tbframe._follow.follower import Follower
 from tbframe._query.listed.embeddings import embeddings_of
 from tbframe._query.overview import run_table, tag_table
@@ -48,8 +47,8 @@ def follower_of(arguments: Namespace, query: Query) -> Follower:
         if not source.exists():
             source.find(required=EVENT_FILES)
         # No error, as a job may start another logger before TensorBoard's.
-        for files in list(source.find(lambda name: bool(other_format(name))).values())[:1]:
-            complain("warning", f"{files[0].location!r} is {other_format(files[0].name)}.")
+        if found := source.other_logs():
+            complain("warning", found)
         print(f"Waiting for logs in {printable(source)}", file=sys.stderr)
     return Follower(snapshot, query, arguments.interval, arguments.timeout)
 

@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from tbframe._conventions import HIDDEN, is_secret
 from tbframe._copy.destination import Folders
 from tbframe._copy.modes import restrict
 from tbframe._hparams.configs import CONFIG_NAMES
@@ -53,18 +54,20 @@ def complete_hparams(expected: Found, runs: list[Run], folders: Folders) -> None
     """
     if not any(expected.by_run.values()):
         return
-    snapshot = Snapshot(Source(folders.draft), Options("ignore", False, False, False))
-    if names := set(_differing(expected, snapshot, folders)):
-        for run in runs:
-            if run.name in names:
-                _write_params(expected.by_run[run.name], run, folders.of(run.name))
-        if differing := _differing(expected, snapshot, folders):
-            message = (
-                f"The hyperparameters of {some(differing)} are not quite the source's in the copy, as "
-                "files that disagree were merged. Compare Logs.hparams() of the two, or copy with "
-                'restarts="split".'
-            )
-            warn(HparamsWarning(message))
+    options = Options(on_corrupt="ignore", checksum=False, cache=False, progress=False, join=False)
+    snapshot = Snapshot(Source(folders.draft), options)
+    if not (missing := _missing(expected, snapshot, folders)):
+        return
+    for run in runs:
+        if run.name in missing:
+            _write_params(missing[run.name], run, folders.of(run.name))
+    if names := list(_missing(expected, snapshot, folders)):
+        message = (
+            f"The hyperparameters of {some(names)} are not quite the source's in the copy, as "
+            "files that disagree were merged. Compare Logs.hparams() of the two, or copy with "
+            'restarts="split".'
+        )
+        warn(HparamsWarning(message))
 
 
 def _write_params(values: dict[str, Any], run: Run, folder: Path) -> None:
@@ -79,16 +82,25 @@ def _write_params(values: dict[str, Any], run: Run, folder: Path) -> None:
             print(json.dumps(values, indent=2), file=file)
 
 
-def _differing(expected: Found, copy: Snapshot, folders: Folders) -> list[str]:
+def _missing(expected: Found, copy: Snapshot, folders: Folders) -> dict[str, dict[str, Any]]:
+    """What to write for each run whose hyperparameters are not the source's in the copy.
+
+    A credential is never among it: it stays where it was copied, or else reads as hidden.
+    """
     with open_plan(copy, refresh=True, notify=lambda _: None) as plan:
         values = plan.hparam_values().by_run
         found = {Path(run.members[0].folder.place.path): values[run.name] for run in plan.runs}
     spelled = partial(json.dumps, sort_keys=True)  # In which NaN equals NaN, and 1 is not 1.0.
-    return [
-        name
-        for name, wanted in expected.by_run.items()
-        if wanted and spelled(wanted) != spelled(found.get(folders.of(name)))
-    ]
+    missing = {}
+    for name, wanted in expected.by_run.items():
+        has = found.get(folders.of(name), {})
+        if wanted and spelled(wanted) != spelled(has):
+            secrets = {key for key, value in wanted.items() if is_secret(key, value)}
+            copied = {key for key in secrets if has.get(key) == wanted[key]}
+            wanted = wanted | dict.fromkeys(secrets - copied, HIDDEN)
+            if spelled(wanted) != spelled(has):
+                missing[name] = {key: each for key, each in wanted.items() if key not in copied}
+    return missing
 
 
 def copy_embeddings(

@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Callable, Container, Iterable, Mapping
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, TypeVar
 
-from tbframe._conventions import other_format
+from tbframe._conventions import instead_of_events, other_format
 from tbframe._sources.listing import EVENT_FILES, Listing, Place
 from tbframe._storage import globs
 from tbframe._storage.files import NameFilter, Pattern, Storage, StoredFile
@@ -132,6 +132,10 @@ class Source:
             runs[_free_name(runs, *_names(search, folder), location)] = files
         return runs
 
+    def other_logs(self) -> str | None:
+        """For where no event file is: a sentence on what a job wrote in their place, if anything."""
+        return _other_logs(self._searches)
+
     def roots(self) -> list[tuple[Storage, str]]:
         """The folders at which searching starts."""
         return [(search.storage, search.pattern.root) for search in self._searches]
@@ -200,12 +204,25 @@ def nothing_found(where: str, what: str, exists: bool) -> FileNotFoundError:
 
 
 def _refuse_other_formats(searches: list[_Search], wanted: NameFilter) -> None:
-    for storage, pattern, *_ in searches if wanted is is_event_name else ():
-        for file in storage.find(pattern, lambda name: other_format(name) is not None):
-            if advice := other_format(file.name):
-                raise FileNotFoundError(
-                    f"No event files were found. {file.location!r} is {advice}."
-                )
+    if wanted is is_event_name and (found := _other_logs(searches)):
+        raise FileNotFoundError(f"No event files were found. {found}")
+
+
+def _other_logs(searches: list[_Search]) -> str | None:
+    files = [
+        file
+        for storage, pattern, *_ in searches
+        for file in storage.find(
+            pattern, lambda name: bool(instead_of_events(name) or other_format(name))
+        )
+    ]
+    # A framework's file comes first: one setting mends that, whatever else the job logs to.
+    for describe in (instead_of_events, other_format):
+        if file := min(
+            (f for f in files if describe(f.name)), key=attrgetter("path"), default=None
+        ):
+            return f"{file.location!r} is {describe(file.name)}."
+    return None
 
 
 def _lists_all_in(pattern: Pattern, folder: str) -> bool:

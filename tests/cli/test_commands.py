@@ -214,3 +214,26 @@ def test_wide_characters_keep_columns_in_line(cli):
     write(LOGS, curve([0], "損失"), curve([0], "loss"))
     lines = cli("ls", "logs", "--tags").out.splitlines()
     assert [line.partition("scalars")[0] for line in lines[1:]] == ["loss  ", "損失  "]
+
+
+@pytest.mark.parametrize(
+    ("name", "setting"),
+    [
+        ("checkpoint-500/trainer_state.json", 'report_to="tensorboard"'),
+        ("detect/train/results.csv", "yolo settings tensorboard=True"),
+        ("20240506_155711/vis_data/scalars.json", "TensorboardVisBackend"),
+        ("lightning_logs/version_0/metrics.csv", "install tensorboard"),
+    ],
+)
+def test_a_framework_that_wrote_no_event_files_is_told_how_to(cli, name, setting):
+    for file in (LOGS / name, LOGS / "a" / "run-ab.wandb"):
+        file.parent.mkdir(parents=True)
+        file.write_text("{}")
+    for command in (["ls"], ["tail", "--timeout", 0]):
+        said = cli(*command, "logs").err
+        assert name in said
+        assert setting in said
+    with pytest.raises(FileNotFoundError, match=setting):
+        tbframe.read_tfevents("logs/*")
+    write(LOGS / "other", curve([0]))
+    assert cli("ls", "logs").err == ""

@@ -77,3 +77,17 @@ def test_what_one_group_may_read_is_not_opened_to_another(tmp_path):
     os.chown(log, -1, others.pop())
     copy = tbframe.Logs(tmp_path / "logs").copy(tmp_path / "copy")
     assert list(map(mode, copy.glob("run/*"))) == [0o600]
+
+
+@pytest.mark.parametrize("config", ["", "wandb_api_key: open-sesame"])
+def test_a_credential_goes_only_where_its_source_is_copied(tmp_path, config):
+    write(run := tmp_path / "logs" / "run", args('{"lr": 1, "hub_token": "hunter2"}'), curve([0]))
+    (run / "hparams.yaml").write_text(config)
+    logs = tbframe.Logs(tmp_path / "logs")
+    copy = logs.copy(tmp_path / "copy", kinds="scalars")
+    files = {path.name: path.read_bytes() for path in copy.glob("run/*")}
+    assert not any(b"hunter2" in data for data in files.values())
+    assert b"sesame" not in files["params.json"]
+    assert tbframe.Logs(copy).hparams().to_dict() == logs.hparams().to_dict()
+    if config:
+        assert tbframe.Logs(copy).hparams(["wandb_api_key"]).iloc[0, 1] == "open-sesame"
