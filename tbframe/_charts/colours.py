@@ -12,16 +12,15 @@ from tbframe._analysis.columns import Floats
 from tbframe._charts.labels import group_rows
 from tbframe._util.messages import printable
 
-# Of middle lightness, so that each stands out on a white page and on a dark one.
 _FIRST = (
-    "#3b82f6", "#f28118", "#22a355", "#e5484d", "#9b6bdf", "#12b0c4",
-    "#e566b3", "#c2a510", "#a9714b", "#7f8b9c", "#84bd28", "#5b4fd0",
-)  # fmt: skip
+    "#3b82f6 #e8710a #22a355 #e5484d #9b6bdf #0e9fb2 "
+    "#e566b3 #ab9000 #a2643c #7f8b9c #5c7f1c #bd2fc4"
+)
 _PALETTE_SIZE = 120
 #: Up to this many can all be told apart, so one that is too like another is changed.
 _MOST_DISTINCT = 20
-#: The range of luma, from 0 to 255, of the colours beyond the first.
-_DARKEST, _LIGHTEST = 75, 180
+#: Between these luminances a line has WCAG's contrast of 3 to 1, on a white page and a dark one.
+_DARKEST, _LIGHTEST = 0.15, 0.3
 
 
 class Group(NamedTuple):
@@ -69,7 +68,8 @@ def _assign(keys: list[str], places: dict[str, int]) -> None:
     """Let each key keep its place unless an earlier one is too like it, and place the others."""
     distances = _palette()[1]
     least = distances[_MOST_DISTINCT - 1, : _MOST_DISTINCT - 1].min()
-    least = min(least, np.sort(distances[: len(_FIRST), : len(_FIRST)])[:, 1].min())
+    first = len(_FIRST.split())
+    least = min(least, np.sort(distances[:first, :first])[:, 1].min())
     room = least if len(keys) <= _MOST_DISTINCT else 1e-9
     #: For each colour of the palette, how far it is from the nearest one that is taken.
     free = np.full(_PALETTE_SIZE, np.inf)
@@ -88,11 +88,11 @@ def _assign(keys: list[str], places: dict[str, int]) -> None:
 @cache
 def _palette() -> tuple[list[str], Floats]:
     """The colours, each as far as can be from those before it, and the distances between them."""
-    chosen = [list(bytes.fromhex(name[1:])) for name in _FIRST]
+    chosen = [list(bytes.fromhex(name[1:])) for name in _FIRST.split()]
     cube = np.array(list(product(range(0, 256, 17), repeat=3)), float)
-    luma = cube @ [0.299, 0.587, 0.114]
+    luminance = _linear(cube) @ [0.2126, 0.7152, 0.0722]
     spread = np.ptp(cube, axis=1)  # Neither grey nor glaring.
-    cube = cube[(luma > _DARKEST) & (luma < _LIGHTEST) & (spread > 50) & (spread < 210)]
+    cube = cube[(luminance > _DARKEST) & (luminance < _LIGHTEST) & (spread > 50) & (spread < 230)]
     candidates = _oklab(cube)
     nearest = _distances(candidates, _oklab(np.array(chosen, float))).min(axis=1)
     while len(chosen) < _PALETTE_SIZE:
@@ -107,8 +107,14 @@ def _distances(some: Floats, others: Floats) -> Floats:
     return np.asarray(np.linalg.norm(some[:, None] - others, axis=2))
 
 
+def _linear(rgb: Floats) -> Floats:
+    """The light, from 0 to 1, that sRGB's values from 0 to 255 stand for."""
+    share = rgb / 255
+    return np.where(share <= 0.04045, share / 12.92, ((share + 0.055) / 1.055) ** 2.4)
+
+
 def _oklab(rgb: Floats) -> Floats:
     """Björn Ottosson's colour space, in which distance is about what the eye sees."""
     to_cones = [[0.4122, 0.5363, 0.0514], [0.2119, 0.6807, 0.1074], [0.0883, 0.2817, 0.6300]]
     to_lab = [[0.2105, 0.7936, -0.0041], [1.9780, -2.4286, 0.4506], [0.0259, 0.7828, -0.8087]]
-    return np.asarray(np.cbrt((rgb / 255) ** 2.2 @ np.transpose(to_cones)) @ np.transpose(to_lab))
+    return np.asarray(np.cbrt(_linear(rgb) @ np.transpose(to_cones)) @ np.transpose(to_lab))

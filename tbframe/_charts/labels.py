@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -11,15 +10,21 @@ from pandas.api.types import is_hashable
 
 from tbframe._analysis.columns import Integers
 from tbframe._analysis.series import lay_out
+from tbframe._conventions import is_usual_in_paths
 from tbframe._util.messages import printable
 
 #: The user's own words for names, values and columns.
 Labels = Mapping[Any, str] | Callable[[str], str] | None
 
 _SHORT_ENOUGH = 24
-#: Names are cut into folders and settings first, and only then into words. A hyphen before a digit
-#: is part of a date or of a number such as 1e-05.
-_SEPARATORS = (re.compile(r"([/,;] *)"), re.compile(r"([/,;_ ]+|-(?!\d))"))
+_APART = ("/", ",", ";")
+#: Folders, and settings that are plainly set apart, each with the separator before it.
+_PART = re.compile(r"([/,;] *|^)([^/,;]*)")
+#: A hyphen before a digit is part of a date or of a number such as 1e-05.
+_WORD = re.compile(r"((?:[/,;_ ]|-(?!\d))+|^)((?:[^/,;_ -]|-(?=\d))+)")
+
+#: A name as pairs of a separator and the text after it.
+_Pieces = list[tuple[str, str]]
 
 
 class Groups(NamedTuple):
@@ -31,9 +36,13 @@ class Groups(NamedTuple):
 
 
 def group_rows(
-    frame: pd.DataFrame, keys: Sequence[str], missing: str = "(missing)", *,
-    labels: Labels = None, named: Sequence[str] = (),
-) -> Groups:  # fmt: skip
+    frame: pd.DataFrame,
+    keys: Sequence[str],
+    missing: str = "(missing)",
+    *,
+    labels: Labels = None,
+    named: Sequence[str] = (),
+) -> Groups:
     """Group by value, never by label. The ``named`` keys are written as in ``lr=0.1``."""
     layout = lay_out(frame, keys)
     values = layout.heads(frame)[list(keys)]
@@ -81,39 +90,59 @@ def looked_up(mapping: Mapping[Any, Any], *keys: Any) -> Any:
 def shortened(names: Sequence[str]) -> list[str]:
     """Long names without the parts that they all share. Distinct names stay distinct."""
     result = list(names)
-    for separator in _SEPARATORS:
+    for cut in (_PART.findall, _WORD.findall):
         if len(set(result)) < 2 or max(map(len, result)) <= _SHORT_ENOUGH:
             break
-        # A separator goes with the part after it.
-        split = [["", *separator.split(name)] for name in result]
-        shared = set.intersection(*(set(pieces[1::2]) for pieces in split))
+        split = [_settings(cut(name)) for name in result]
+        shared = set.intersection(*({text for _, text in pieces} for pieces in split))
+        if not shared:
+            continue
         shorter = [_without(pieces, shared) for pieces in split]
         if not all(shorter) or len(set(shorter)) < len(set(result)):
             shorter = _without_shared_start(split)
-        result = shorter
+        result = shorter if all(shorter) and len(set(shorter)) == len(set(result)) else result
     return result
 
 
-def _without(pieces: list[str], shared: set[str]) -> str:
+def _settings(pieces: _Pieces) -> _Pieces:
+    """Join each value to all the words that name it, as in batch_size_32, to stay or go as one."""
+    once = {text for text, count in Counter(text for _, text in pieces).items() if count == 1}
+    joined: _Pieces = []
+    for mark, text in filter(lambda piece: piece[1], pieces):
+        if "=" in text or text[0].isdigit():
+            words = len(joined)
+        else:  # In batch_size32, the value is glued to the last word.
+            glued = re.fullmatch(r"([A-Za-z]+)\d.*", text)
+            words = 1 if glued and not is_usual_in_paths(glued[1]) else 0
+        while words and joined and joined[-1][1].isalpha():
+            # Of the folders, only one that stands before a bare number names it: seed/1.
+            if mark.startswith(_APART) and not text[0].isdigit():
+                break
+            before, word = joined.pop()
+            is_whole = "=" not in text and word in once and is_usual_in_paths(word)
+            words = 0 if is_whole or mark.startswith(_APART) else words - 1
+            mark, text = before, f"{word}{mark}{text}"
+        joined.append((mark, text))
+    return joined
+
+
+def _without(pieces: _Pieces, shared: set[str]) -> str:
     kept: list[str] = []
-    parts = pairwise([*pieces[1::2], ""])
     opening = ""
-    for mark, (part, following) in zip(pieces[::2], parts, strict=True):
+    for mark, text in pieces:
         # What is left of a setting stays apart from the one before it.
-        opening = mark if _SEPARATORS[0].match(mark) else opening
-        # In lr_0.01, the word says what the number is.
-        names_a_number = part.isalpha() and following[:1].isdigit() and following not in shared
-        if part not in shared or names_a_number:
-            kept += opening or mark, part
+        opening = mark if mark.startswith(_APART) else opening
+        if text not in shared:
+            kept += opening or mark, text
             opening = ""
     return "".join(kept[1:])
 
 
-def _without_shared_start(split: list[list[str]]) -> list[str]:
-    start = 1
-    while all(len(p) > start + 2 and p[: start + 2] == split[0][: start + 2] for p in split):
-        start += 2
-    return ["".join(pieces[start:]) for pieces in split]
+def _without_shared_start(split: list[_Pieces]) -> list[str]:
+    start = 0
+    while all(len(pieces) > start + 1 and pieces[start] == split[0][start] for pieces in split):
+        start += 1
+    return ["".join([text for piece in pieces[start:] for text in piece][1:]) for pieces in split]
 
 
 def is_missing(value: Any) -> bool:

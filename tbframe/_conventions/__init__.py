@@ -58,6 +58,7 @@ from tbframe._conventions.tags import (
     is_test_score,
     is_timing,
     is_training_loss,
+    measure_of,
     per_epoch,
     phase_of,
 )
@@ -107,6 +108,7 @@ __all__ = [
     "is_usual_argument",
     "is_usual_in_paths",
     "length_unit",
+    "measure_of",
     "name_priority",
     "other_format",
     "per_epoch",

@@ -7,6 +7,8 @@ from tbframe._conventions.frameworks import Framework
 TRAINING = "train|training"
 VALIDATION = "val|valid|validate|validation|eval|evaluation|dev"
 TEST = "test|testing"
+#: These say when a value was measured, and not what it is.
+WHEN = f"{TRAINING}|{VALIDATION}|{TEST}|epoch|step"
 
 LOSS = "loss|nll|xent|cross ?entropy|losses(?= (total|train|training|val|validation|test)$|$)"
 #: The scores that are better low, and those that are better high.

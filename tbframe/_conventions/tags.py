@@ -29,6 +29,13 @@ def phase_of(tag: str) -> Phase | None:
 
 
 @lru_cache(REMEMBERED)
+def measure_of(tag: str) -> str:
+    """What it measures, whatever the phase: the same for ``train_loss_epoch`` and ``Loss/val``."""
+    words = map(str.lower, re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_]", tag))
+    return " ".join(word for word in words if not compiled(people.WHEN).fullmatch(word))
+
+
+@lru_cache(REMEMBERED)
 def is_loss(tag: str) -> bool:
     """Whether it is a loss of any phase. ``loss_scale`` and ``losses/approx_kl`` are not."""
     return _measures(tag, people.LOSS)

@@ -6,15 +6,12 @@ from typing import Any
 
 import traitlets
 
+from tbframe._conventions import is_bookkeeping, is_headline
 from tbframe._explorer.filters import filter_runs, searched
 from tbframe._explorer.sources import FrameOrigin, Origin, Survey
 from tbframe._kinds import Kind
 from tbframe._util.names import Selection, match_quietly, suggest
 
-_HEADLINE = re.compile(r"loss|acc|reward|return|rew_mean|error|score|perplexity|map", re.IGNORECASE)
-_BOOKKEEPING = re.compile(
-    r"^(hp_metric|epoch|step|global_step)$|^(sys|system|perf|time)/|/epoch$|runtime$|per_second$"
-)
 _EVERYTHING = re.compile("")
 
 
@@ -116,7 +113,7 @@ class RunChoice(Choice):
         return list(self.origin.survey.runs.index)
 
     def _filtered(self) -> tuple[list[str], str]:
-        return filter_runs(self.origin.survey.hparams, self.search, self.where)
+        return filter_runs(self.origin.survey, self.search, self.where)
 
     def _with_newcomers(self, kept: list[str], newcomers: list[str]) -> list[str]:
         """A run that has just begun is the one to watch, so at the limit it displaces another."""
@@ -151,7 +148,12 @@ def ranked_tags(survey: Survey, runs: Sequence[str]) -> list[str]:
     curves = set(series["tag"][series["count"] > 1].unique())
 
     def rank(tag: str) -> tuple[bool, bool, bool, int, int]:
-        is_bookkeeping, is_headline = bool(_BOOKKEEPING.search(tag)), bool(_HEADLINE.search(tag))
-        return is_bookkeeping, tag not in curves, not is_headline, -counts[tag], tag.count("/")
+        return (
+            is_bookkeeping(tag),
+            tag not in curves,
+            not is_headline(tag),
+            -counts[tag],
+            tag.count("/"),
+        )
 
     return sorted(counts, key=rank)

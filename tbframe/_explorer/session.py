@@ -103,14 +103,16 @@ class Session(CheckedOptions):
 
     def scene(self) -> Scene:
         survey, runs, matches = self.origin.survey, self.runs.value, set(self.runs.matches)
-        present = survey.tags(survey.kind, runs)
+        present, found = survey.tags(survey.kind, runs), set(self.tags.matches)
         options = {name: getattr(self, name) for name in View.__slots__ if name in OPTIONS}
         options["hue"] = tuple(name for name in self._hues if name in survey.hparams.columns)
         view = View(
             kind=survey.kind,
             runs=runs,
+            matching=tuple(self.runs.matches),
             shown=tuple(run for run in runs if run in matches),
             tags=tuple(tag for tag in self.tags.value if tag in present),
+            matching_tags=tuple(tag for tag in self.tags.value if tag in found),
             x_is_tag=self.x not in X_AXES,
             focus=self._page["focus"],
             in_view=self._page["in_view"],

@@ -15,9 +15,10 @@ from typing import Any, TypeAlias, cast, get_args
 import pandas as pd
 
 from tbframe._analysis import select
-from tbframe._analysis.columns import equality_codes, need_columns, positions
+from tbframe._analysis.columns import equality_codes, free_name, need_columns, positions
 from tbframe._analysis.series import lay_out, run_constants
 from tbframe._analysis.statistics import is_statistics
+from tbframe._charts.labels import shortened
 from tbframe._explorer.secrets import is_secret
 from tbframe._kinds import Kind, kind_of
 from tbframe._logs import Logs, snapshot_of
@@ -28,7 +29,7 @@ from tbframe._runs.run import Run
 from tbframe._runs.snapshot import Options, Snapshot
 from tbframe._sources import EVENT_FILES, Paths, Source
 from tbframe._storage.urls import without_credentials
-from tbframe._util.messages import Notify, check_choice
+from tbframe._util.messages import Notify, check_choice, printable
 from tbframe.errors import SelectionWarning
 
 Readable: TypeAlias = Paths | Logs | pd.DataFrame
@@ -53,6 +54,21 @@ class Survey:
         """The hyperparameters that may be shown unasked: those that do not look like secrets."""
         named = ((name, column) for name, column in self.hparams.items() if isinstance(name, str))
         return [name for name, column in named if not is_secret(name, column.dropna().tolist())]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The runs' names as the page lists them."""
+        return shortened([run if run.isprintable() else printable(run) for run in self.runs.index])
+
+    @cached_property
+    def status(self) -> pd.Series:
+        """How each run stands, where that is known."""
+        return self.runs["growing"].map({True: "running", False: None})
+
+    @property
+    def status_name(self) -> str:
+        """What conditions call the status."""
+        return str(free_name("status", "run", self.hparams.columns))
 
     @cached_property
     def kinds(self) -> set[str]:

@@ -27,10 +27,13 @@ class View:
 
     kind: Kind
     runs: tuple[str, ...]
-    #: Those of ``runs`` that pass the filters.
+    #: The runs that pass the filters, selected or not; and those of them that are.
+    matching: tuple[str, ...]
     shown: tuple[str, ...]
     #: Only those that one of the runs has: a name that matches no tag would be taken for a glob.
     tags: tuple[str, ...]
+    #: The selected tags that pass the search, whichever runs have them.
+    matching_tags: tuple[str, ...]
     smoothing: float
     x: str
     #: Whether ``x`` is a tag, which has to be read beside the selected ones.
@@ -45,7 +48,7 @@ class View:
     overlay: tuple[tuple[str, ...], ...]
     x_range: Range | None
     y_ranges: Mapping[str, Range]
-    #: By panel, the ``tag`` and ``step`` that the page has chosen.
+    #: By panel, what the page has chosen in it, such as a ``tag`` and a ``step``.
     focus: Mapping[str, Mapping[str, Any]]
     #: The tags whose charts the page has scrolled to.
     in_view: Sequence[str]
@@ -136,6 +139,11 @@ class Scene:
     def runs(self) -> list[str]:
         """The runs that the page lists."""
         return list(self.view.runs if self.is_report else self.origin.survey.runs.index)
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """The tags of a panel that covers every listed run. A report searches them by itself."""
+        return self.view.tags if self.is_report else self.view.matching_tags
 
     def recall(self, slot: str, key: object, work: Callable[[Notify], T]) -> T:
         """The result of some work, which is done again only if the key or the logs change."""

@@ -13,7 +13,7 @@ _QUIET_CHROMIUM = [
 ]  # fmt: skip
 
 # Pixels are the page's, so that the mouse can go to them.
-_DRAWN = """plot => {
+DRAWN = """plot => {
     const { lines, x, y } = plot.drawn();
     const { left, top } = plot.getBoundingClientRect();
     const list = (array, shift = 0) => array ? Array.from(array, value => value + shift) : null;
@@ -93,7 +93,7 @@ class Screen:
     def chart(self, title):
         """The axes and lines that a chart has painted, or None before it has."""
         plots = self.card(title).locator(".tbframe-plot")
-        return next(iter(plots.evaluate_all(f"plots => plots.map({_DRAWN})")), None)
+        return next(iter(plots.evaluate_all(f"plots => plots.map({DRAWN})")), None)
 
     def drawn(self, title, field="label"):
         return [line[field] for line in (self.chart(title) or {"lines": ()})["lines"]]

@@ -14,7 +14,6 @@ from tensorboardX import SummaryWriter
 from tbframe.errors import PoolingWarning
 from tests.events import summary, write
 from tests.notebook.browser import eventually
-from tests.notebook.filter_cases import BAD_CONDITIONS, CONDITIONS, FRAME, SEARCHES
 from tests.notebook.hostile import check_names_stay_text, write_hostile_names
 from tests.notebook.page import frame_of
 
@@ -87,27 +86,6 @@ def test_hover_lists_all_runs_with_raw_and_smoothed_values(report):
     screen.page.mouse.move(*screen.place("loss", 0.5, 0.5))
     expect(screen.tooltip.locator("th")).to_have_text(["", "smoothed", "raw", "step"])
     expect(screen.tooltip.locator("td")).to_have_text(["b", "9", "10", "1", "a", "2", "1", "1"])
-
-
-def test_filters_narrow_the_charts_as_they_do_the_pickers(report):
-    screen = report(FRAME.assign(tag="loss"))
-    colours = dict(
-        zip(FRAME["run"], eventually(lambda: screen.drawn("loss", "colour")), strict=True)
-    )
-    search, where = (screen.root.get_by_placeholder(text) for text in ("Search runs", "Filter by"))
-    for box, cases in ((search, SEARCHES), (where, CONDITIONS)):
-        for typed, found in cases:
-            box.fill(typed)
-            expect(screen.listed_runs()).to_have_text(found)
-            assert screen.drawn("loss") == found
-            assert screen.drawn("loss", "colour") == [colours[run] for run in found]
-        box.fill("")
-    for typed, message in BAD_CONDITIONS:
-        where.fill(typed)
-        expect(screen.find("problem")).to_contain_text(message)
-    where.fill("")
-    search.fill("rl<3")
-    expect(screen.find("problem")).to_contain_text("no hyperparameter 'rl'")
 
 
 def test_selecting_zooming_and_resetting(report):

@@ -11,7 +11,7 @@ from traitlets import TraitError
 
 import tbframe
 from tests.events import curve, flipped, scalar, write
-from tests.notebook.filter_cases import BAD_CONDITIONS, CONDITIONS, FRAME, SEARCHES
+from tests.notebook.filter_cases import AWKWARD, BAD_CONDITIONS, CONDITIONS, FRAME, SEARCHES
 from tests.notebook.page import click, control, listed, part, parts, text
 
 
@@ -61,7 +61,7 @@ def test_bad_arguments_say_what_is_wrong(tmp_path):
 
 @pytest.mark.parametrize(("search", "found"), SEARCHES)
 def test_search_by_text_glob_or_regex_keeps_the_selection(search, found):
-    picker = tbframe.RunPicker(FRAME)
+    picker = tbframe.RunPicker(AWKWARD)
     part(picker, "search").value = search
     assert names(picker) == found
     assert text(picker, "count") == f"Runs 4 of 4 selected, {4 - len(found)} hidden"
@@ -69,11 +69,11 @@ def test_search_by_text_glob_or_regex_keeps_the_selection(search, found):
 
 @pytest.mark.parametrize(("where", "found"), CONDITIONS)
 def test_filter_by_hparam(where, found):
-    assert names(tbframe.RunPicker(FRAME, where=where)) == found
+    assert names(tbframe.RunPicker(AWKWARD, where=where)) == found
 
 
 def test_a_bad_filter_is_explained_in_the_widget():
-    picker = tbframe.RunPicker(FRAME, where="layer=3")
+    picker = tbframe.RunPicker(AWKWARD, where="layer=3")
     assert text(picker, "note") == "There is no hyperparameter 'layer'. Try 'layers'."
     for picker.where, message in BAD_CONDITIONS:
         assert message in text(picker, "note")

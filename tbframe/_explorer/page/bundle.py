@@ -7,7 +7,7 @@ from importlib.resources import files
 
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "(.+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?(?:function|class|const) (\w+))", re.MULTILINE)
-_STYLES = ("layout", "sidebar", "charts", "panels")
+_STYLES = ("layout", "sidebar", "charts", "panels", "phone")
 
 
 @cache

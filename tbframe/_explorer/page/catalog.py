@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis.series import lay_out
-from tbframe._charts.labels import distinct_labels, is_missing, shortened
-from tbframe._util.messages import printable
-from tbframe._explorer.filters import is_number
+from tbframe._charts.labels import shortened
+from tbframe._conventions import is_seed, measure_of, phase_of
+from tbframe._explorer.filters import GRAMMAR, levels_of, number_in
 from tbframe._explorer.view import Scene
+from tbframe._util.messages import printable
 
 
 def catalog(scene: Scene, asked_for: Sequence[str]) -> dict[str, Any]:
@@ -19,21 +19,25 @@ def catalog(scene: Scene, asked_for: Sequence[str]) -> dict[str, Any]:
     survey = scene.origin.survey
     names = [name for name in survey.hparams if name in survey.differing or name in asked_for]
     hparams = survey.hparams.loc[scene.runs]
+    tags = scene.view.tags if scene.is_report else list(survey.tags(survey.kind))
     return {
         "runs": scene.runs,
-        "labels": shortened([run if run.isprintable() else printable(run) for run in scene.runs]),
-        "tags": scene.view.tags if scene.is_report else list(survey.tags(survey.kind)),
-        "hparams": [_hparam(hparams, str(name)) for name in names if len(hparams)],
+        "labels": shortened(list(map(printable, scene.runs))) if scene.is_report else survey.labels,
+        "tags": tags,
+        "pairs": _pairs(tags),
+        "grammar": GRAMMAR,
+        "hparams": [_hparam(str(name), hparams[name]) for name in names if len(hparams)],
     }
 
 
 def progress(scene: Scene) -> dict[str, Any]:
-    """How far each run has come, and the places in the catalog of those that have a mark."""
-    runs = scene.origin.survey.runs.loc[scene.runs]
+    """How far each run has come, how it stands, and the places of those that are damaged."""
+    survey = scene.origin.survey
+    runs = survey.runs.loc[scene.runs]
     return {
         "last_steps": runs["last_step"].to_numpy(float, na_value=np.nan),
         "damaged": np.flatnonzero(runs["damaged"]).tolist(),
-        "growing": [] if scene.is_report else np.flatnonzero(runs["growing"]).tolist(),
+        "status": _hparam(survey.status_name, survey.status.loc[scene.runs]),
     }
 
 
@@ -47,18 +51,25 @@ def selection(scene: Scene, tags: Sequence[str]) -> dict[str, Any]:
     return {"runs": scene.view.runs, "tags": tags, "looks": looks, "legend": legend}
 
 
-def _hparam(hparams: pd.DataFrame, name: str) -> dict[str, Any]:
+def _hparam(name: str, column: pd.Series) -> dict[str, Any]:
     """Its distinct values in order, and unless there is only one, the place of each run's."""
-    layout = lay_out(hparams, [name])
-    values = layout.heads(hparams[[name]])[name].tolist()
+    labels, codes = levels_of(column)
+    numbers = [number_in(label or "") for label in labels]
     return {
         "name": name,
+        "is_seed": is_seed(name),
         "values": [
-            {
-                "label": None if is_missing(value) else label,
-                "number": value if is_number(value) and math.isfinite(value) else None,
-            }
-            for value, label in zip(values, distinct_labels(values, "none"), strict=True)
+            {"label": label, "number": number if math.isfinite(number) else None}
+            for label, number in zip(labels, numbers, strict=True)
         ],
-        "codes": layout.numbers() if len(values) > 1 else None,
+        "codes": codes if len(labels) > 1 else None,
     }
+
+
+def _pairs(tags: Sequence[str]) -> list[list[str]]:
+    """The lists of tags that measure one thing in different phases, the training's first."""
+    by_measure: dict[str, list[str]] = {}
+    for tag in sorted(tags, key=lambda tag: phase_of(tag) not in (None, "train")):
+        by_measure.setdefault(measure_of(tag), []).append(tag)
+    by_measure.pop("", None)
+    return [alike for alike in by_measure.values() if len(set(map(phase_of, alike))) > 1]

@@ -171,11 +171,11 @@ export class Store extends EventTarget {
     this.settings = { ...this.confirmed, runs, tags };
     for (const [name, { value }] of this.#pending) Object.assign(this.settings, { [name]: value });
     this.selected = new Set(this.settings.runs);
-    const { matches, problem } = filterRuns(this.catalog, this.settings);
+    const { matches, problem } = filterRuns(this);
     this.filterProblem = problem;
     this.matchingRuns = matches;
     this.shownRuns = matches.filter((run) => this.selected.has(run));
     this.listedRuns = this.selectedOnly ? this.shownRuns : matches;
-    this.shownTags = searched(this.settings.tags, this.settings.tag_search);
+    this.shownTags = searched(this.catalog.grammar, this.settings.tags, this.settings.tag_search);
   }
 }

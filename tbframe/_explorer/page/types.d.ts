@@ -12,12 +12,19 @@ interface Catalog {
   labels: string[];
   tags: string[];
   hparams: Hparam[];
+  /** The lists of tags that measure one thing in different phases. */
+  pairs: string[][];
+  grammar: Grammar;
   panels: string[];
   has_files: boolean;
 }
 
+/** The regular expressions of filters.py. */
+type Grammar = Record<"condition" | "choice" | "number" | "id" | "dialect", string>;
+
 interface Hparam {
   name: string;
+  is_seed?: boolean;
   values: HparamValue[];
   /** For each run, the place of its value. Null if all have the same. */
   codes: Numbers | null;
@@ -33,7 +40,8 @@ interface HparamValue {
 interface Progress {
   last_steps: Numbers;
   damaged: number[];
-  growing: number[];
+  /** In the form of a hyperparameter, as which it can be filtered on. */
+  status: Hparam;
 }
 
 interface Selected {
@@ -130,6 +138,8 @@ interface SentLine {
   bands?: Numbers[][];
   /** The x and y at which it goes NaN or infinite. */
   crosses?: Numbers[] | null;
+  /** Where the run resumed, or forked from its parent. */
+  turns?: { x: number; parent: string | null }[];
   run: string | null;
   attempt?: number | null;
   /** An average has a `group` and its `runs`, and counts those that are finite and are not. */
@@ -160,6 +170,14 @@ interface Line extends SentLine {
 interface PlacedLine extends Line {
   across: Float32Array;
   down: Float32Array;
+  marks: Mark[];
+}
+
+/** A sign on a line. */
+interface Mark extends Pixel {
+  x: number;
+  shape: "cross" | "diamond" | "triangle";
+  text: string;
 }
 
 interface Pixel {
@@ -192,7 +210,7 @@ interface Chart {
 }
 
 interface PlotHandlers {
-  /** Gets the ranges that were dragged over, null for an axis that was not. */
+  /** Gets the ranges that were dragged over, null for an axis that was not. A scatter gets both. */
   onbox(xRange: Span | null, yRange: Span | null): void;
   onreset(): void;
 }

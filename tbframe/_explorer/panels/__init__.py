@@ -1,43 +1,34 @@
-"""The explorer's panels. Each makes the content that its namesake in page/panels draws."""
+"""The explorer's panels.
 
-from collections.abc import Callable
+A panel is a file here that has a ``PANEL``, and its namesake in page/panels, which calls
+``addPanel`` and draws the content. No list names them. audio.py and audio.js are the shortest pair.
+"""
+
+import importlib
+import pkgutil
 from typing import Any
 
-from tbframe._explorer.panels import (
-    audio,
-    charts,
-    code,
-    histograms,
-    images,
-    pr_curves,
-    sweep,
-    table,
-    text,
-)
+from tbframe._explorer.panels.panel import Panel
 from tbframe._explorer.sources import Survey
 from tbframe._explorer.view import Scene
 
-#: In the order of their tabs: the kind that each panel needs, and what makes its content.
-PANELS: dict[str, tuple[str | None, Callable[[Scene], dict[str, Any]]]] = {
-    "charts": ("scalars", charts.content),
-    "table": ("scalars", table.content),
-    "sweep": ("scalars", sweep.content),
-    "histograms": ("histograms", histograms.content),
-    "images": ("images", images.content),
-    "audio": ("audio", audio.content),
-    "text": ("text", text.content),
-    "pr_curves": ("pr_curves", pr_curves.content),
-    "code": (None, code.content),
+_PANELS: dict[str, Panel] = {
+    file.name: module.PANEL
+    for file in pkgutil.iter_modules(__path__)
+    if hasattr(module := importlib.import_module(f"{__name__}.{file.name}"), "PANEL")
 }
 
 
 def panels_for(survey: Survey) -> list[str]:
-    """Those that have something to show, the one to open first at the head."""
-    names = [name for name, (kind, _) in PANELS.items() if kind in survey.kinds]
-    names = [name for name in names if name != "sweep" or survey.differing]
-    names.sort(key=lambda name: PANELS[name][0] != survey.kind)
-    return [*(names or ["charts"]), "code"]
+    """Those that have something to show, in the order of their tabs."""
+    names = [
+        name
+        for name, panel in _PANELS.items()
+        if panel.kind in {*survey.kinds, None} and (survey.differing or not panel.needs_hparams)
+    ]
+    names.sort(key=lambda name: (_PANELS[name].kind != survey.kind, _PANELS[name].place))
+    return names if any(_PANELS[name].kind for name in names) else ["charts", *names]
 
 
 def content_of(panel: str, scene: Scene) -> dict[str, Any]:
-    return PANELS[panel][1](scene)
+    return _PANELS[panel].content(scene)

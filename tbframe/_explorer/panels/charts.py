@@ -9,6 +9,7 @@ from tbframe._analysis.statistics import ESTIMATORS
 from tbframe._charts.model import Chart, Line
 from tbframe._explorer.page.wire import narrowest
 from tbframe._explorer.panels.lines import even_sample, points_to_keep, sent, stretch_means
+from tbframe._explorer.panels.panel import Panel
 from tbframe._explorer.view import Scene, View
 
 MOST_LINES = 100
@@ -112,10 +113,10 @@ def _drawn(chart: Chart, view: View, tags: Sequence[str]) -> tuple[_Lines, list[
         tag: sorted(by_tag.get(tag, []), key=lambda line: line.run in hidden) for tag in tags
     }
     most = max(sum(line.run not in hidden for line in lines) for lines in ordered.values())
-    remark = f"Each chart draws its first {MOST_LINES} lines, of up to {most:,}."
-    return {tag: lines[:MOST_LINES] for tag, lines in ordered.items()}, [remark] * (
-        most > MOST_LINES
-    )
+    remarks = []
+    if most > MOST_LINES:
+        remarks.append(f"Each chart draws its first {MOST_LINES} lines, of up to {most:,}.")
+    return {tag: lines[:MOST_LINES] for tag, lines in ordered.items()}, remarks
 
 
 def _packed(scene: Scene, chart: Chart, drawn: _Lines, most: int) -> dict[str, Any]:
@@ -139,9 +140,11 @@ def _packed(scene: Scene, chart: Chart, drawn: _Lines, most: int) -> dict[str, A
 
     key = "averages" if view.is_averaged else "lines"
     averaged = {
-        "runs": view.shown, "smoothing": view.smoothing, "bands": chart.bands,
+        "runs": view.shown,
+        "smoothing": view.smoothing,
+        "bands": chart.bands,
         "estimator": ESTIMATORS[view.estimator],
-    }  # fmt: skip
+    }
     return {
         "x": view.x,
         "averaged": averaged if view.is_averaged else None,
@@ -150,3 +153,6 @@ def _packed(scene: Scene, chart: Chart, drawn: _Lines, most: int) -> dict[str, A
             for tag, lines in drawn.items()
         ],
     }
+
+
+PANEL = Panel(place=10, kind="scalars", content=content)

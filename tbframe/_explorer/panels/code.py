@@ -4,7 +4,8 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tbframe._explorer.view import Scene, View
+from tbframe._explorer.panels.panel import Panel
+from tbframe._explorer.view import Scene
 
 _LINE = 88
 #: Beyond this many, colours tell no runs apart and would only bury the code.
@@ -46,8 +47,11 @@ def code_of(scene: Scene) -> str:
 def _drawing(scene: Scene) -> list[str]:
     view = scene.view
     keywords = [_keyword(name, value) for name, value in _plot_options(scene).items()]
-    charts = _charts(view)
-    if len(charts) == len(view.tags):
+    shown = tuple(tag for tag in view.tags if tag in view.matching_tags)
+    charts = _charts(shown, view.overlay)
+    if len(charts) == len(shown):
+        if shown != view.tags:
+            keywords.insert(0, _keyword("tags", shown))
         lines = [_call("figure = selection.tb.plot", keywords)]
     else:
         size = f"figsize=(9, {3 * len(charts)})"
@@ -86,13 +90,13 @@ def _plot_options(scene: Scene) -> dict[str, Any]:
     return given | ({"ci": None} if view.hue and not view.band else {})
 
 
-def _charts(view: View) -> list[list[str]]:
+def _charts(shown: Sequence[str], overlay: Sequence[Sequence[str]]) -> list[list[str]]:
     """The tags of each chart, as the page has them."""
     charts: list[list[str]] = []
     placed: set[str] = set()
-    for tag in view.tags:
-        together = next((tags for tags in view.overlay if tag in tags), (tag,))
-        if tags := [each for each in together if each in view.tags and each not in placed]:
+    for tag in shown:
+        together = next((tags for tags in overlay if tag in tags), (tag,))
+        if tags := [each for each in together if each in shown and each not in placed]:
             charts.append(tags)
             placed.update(tags)
     return charts
@@ -115,3 +119,6 @@ def _call(function: str, arguments: Sequence[str]) -> str:
     if len(line) <= _LINE and "\n" not in line:
         return line
     return "\n".join([f"{function}(", *(textwrap.indent(f"{a},", "    ") for a in arguments), ")"])
+
+
+PANEL = Panel(place=90, kind=None, content=content)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis import downsample, select
 from tbframe._analysis.columns import positions
 from tbframe._explorer.page.wire import pack
 from tbframe._explorer.view import Scene
@@ -62,14 +61,14 @@ def by_step(scene: Scene, kind: Kind, describe: Describe) -> dict[str, Any]:
         steps = np.unique(positions(rows, "step")).astype(float)
         if (step := scene.view.focus.get(kind, {}).get("step")) is not None and len(steps):
             rows = rows[rows["step"] <= max(step, steps[0])]
-        points = _points(select(rows, steps="last"))
+        points = _spread(rows, 1)
         return {"steps": steps, "items": [_item(each, describe) for each in points], "remarks": []}
 
     return by_tag(scene, kind, entry)
 
 
 def media(rows: pd.DataFrame) -> dict[str, Any]:
-    """The first samples of an image or a clip. Only these are loaded."""
+    """The last images or clips of a step. Only these are loaded."""
 
     def load(value: Any) -> dict[str, Any]:
         try:
@@ -77,12 +76,12 @@ def media(rows: pd.DataFrame) -> dict[str, Any]:
         except (TbframeError, OSError) as error:
             return {"failure": str(error)}
 
-    return {"samples": list(map(load, rows["value"].iloc[:_MOST_SAMPLES])), "count": len(rows)}
+    return {"samples": list(map(load, rows["value"].iloc[-_MOST_SAMPLES:])), "count": len(rows)}
 
 
 def _within_budget(rows: pd.DataFrame, describe: Describe, budget: int) -> dict[str, Any]:
     """Points spread over each run, of which the latest are the last to be left out."""
-    spread = _points(downsample(rows, _STEPS_IN_REPORT))
+    spread = _spread(rows, _STEPS_IN_REPORT)
     last_steps = {str(point["run"].iloc[0]): point["step"].iloc[0] for point in spread}
     items = []
     for point in sorted(
@@ -97,16 +96,23 @@ def _within_budget(rows: pd.DataFrame, describe: Describe, budget: int) -> dict[
     return {
         "steps": sorted({item["step"] for item in items}),
         "items": sorted(items, key=lambda item: item["step"]),
-        "remarks": [remark] * (len(items) < logged),
+        "remarks": [remark] if len(items) < logged else [],
     }
 
 
-def _points(rows: pd.DataFrame) -> list[pd.DataFrame]:
-    return [point for _, point in rows.groupby(["run", "step"], observed=True, sort=False)]
+def _spread(rows: pd.DataFrame, most: int) -> list[pd.DataFrame]:
+    """All the rows of each of some steps: for each run, evenly spread back from its last."""
+    points = []
+    for _, own in rows.groupby("run", observed=True, sort=False):
+        steps = positions(own, "step")
+        logged = np.unique(steps)
+        places = np.unique(np.linspace(len(logged) - 1, 0, most).round().astype(int))
+        points += [own[steps == step] for step in logged[places]]
+    return points
 
 
 def _item(point: pd.DataFrame, describe: Describe) -> dict[str, Any]:
     """Its time tells it from what a run that was started again logs at the same step."""
-    time = str(point["wall_time"].iloc[0]) if "wall_time" in point.columns else None
+    time = str(point["wall_time"].iloc[-1]) if "wall_time" in point.columns else None
     place = {"run": str(point["run"].iloc[0]), "step": float(point["step"].iloc[0]), "time": time}
     return place | describe(point)

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from tbframe._charts.build import chart_of
 from tbframe._explorer.panels.focus import by_tag
 from tbframe._explorer.panels.lines import sent
+from tbframe._explorer.panels.panel import Panel
 from tbframe._explorer.view import Scene
 
 _MOST_HISTOGRAMS = 200
@@ -21,17 +20,18 @@ def content(scene: Scene) -> dict[str, Any]:
         rows = scene.read("histograms", runs, [tag], most)
         charts = {str(run): chart_of(own) for run, own in rows.groupby("run", observed=True)}
         lines = {run: chart.panels[0].lines for run, chart in charts.items()}
-        edges = [edge for own in lines.values() for line in own for edge in line.bands[0]]
-        values = np.concatenate([np.empty(0), *edges])
-        values = values[np.isfinite(values)]
-        is_thinned = any(len(line.x) >= most for own in lines.values() for line in own)
+        remarks = []
+        if any(len(line.x) >= most for own in lines.values() for line in own):
+            remarks.append(f"At most {most} histograms of a run are drawn.")
         return {
             "items": [
                 {"run": run, "lines": list(map(sent, lines[run])), "bands": chart.bands}
                 for run, chart in charts.items()
             ],
-            "extent": (values.min(), values.max()) if len(values) else None,
-            "remarks": [f"At most {most} histograms of a run are drawn."] * is_thinned,
+            "remarks": remarks,
         }
 
     return by_tag(scene, "histograms", entry)
+
+
+PANEL = Panel(place=40, kind="histograms", content=content)

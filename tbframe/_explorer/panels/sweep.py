@@ -1,39 +1,43 @@
-"""The Sweep panel: every run's scores, and how much of them each hyperparameter explains."""
+"""The Sweep panel: every run's scores, and what explains them within the filters."""
 
 import math
-import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tbframe._analysis import Measure, importance
+from tbframe._analysis.columns import Mask
+from tbframe._conventions import counter_of, phase_of
 from tbframe._explorer.choices import ranked_tags
+from tbframe._explorer.panels.panel import Panel
 from tbframe._explorer.panels.table import STATISTICS, summaries
 from tbframe._explorer.view import Scene
 
 _MOST_SCORES = 12
 _MOST_HPARAMS = 48
-#: Whole words only, which leaves out ``value_loss`` and Keras's ``evaluation_loss_vs_iterations``.
-_HELD_OUT = re.compile(r"(?<![a-z])(?i:val|valid|validation|eval|test)(?![a-z])")
 
 
 def content(scene: Scene) -> dict[str, Any]:
     survey, view = scene.origin.survey, scene.view
-    ranked = [tag for tag in ranked_tags(survey, view.runs) if tag in view.tags]
-    tags = [tag for tag in view.tags if tag in ranked[:_MOST_SCORES]]
-    default = min(ranked[:_MOST_SCORES], key=lambda tag: not _HELD_OUT.search(tag), default=None)
+    ranked = [tag for tag in ranked_tags(survey, scene.runs) if tag in scene.tags]
+    tags = [tag for tag in scene.tags if tag in ranked[:_MOST_SCORES]]
+    default = min(ranked[:_MOST_SCORES], key=lambda tag: not _is_held_out(tag), default=None)
     columns = summaries(scene, tags)
     hparams = survey.hparams.loc[scene.runs, survey.differing[:_MOST_HPARAMS]]
+    is_judged = hparams.index.isin(view.matching)
 
     def work(_: object) -> list[dict[str, Any]]:
-        return [{how: _shares(hparams, column, how) for how in STATISTICS} for column in columns]
+        return [
+            {how: _shares(hparams, column, how, is_judged) for how in STATISTICS}
+            for column in columns
+        ]
 
-    shares = scene.recall("importance", (tuple(scene.runs), tuple(tags)), work)
+    shares = scene.recall("importance", (tuple(scene.runs), view.matching, tuple(tags)), work)
     remarks = [
         f"The first {most} of {count:,} {what} are offered."
         for most, count, what in (
-            (_MOST_SCORES, len(view.tags), "tags"),
+            (_MOST_SCORES, len(scene.tags), "tags"),
             (_MOST_HPARAMS, len(survey.differing), "hyperparameters"),
         )
         if count > most
@@ -42,11 +46,20 @@ def content(scene: Scene) -> dict[str, Any]:
         column | {"importance": share, "is_default": column["tag"] == default}
         for column, share in zip(columns, shares, strict=True)
     ]
-    return {"runs": scene.runs, "scores": scores, "remarks": remarks}
+    return {
+        "runs": scene.runs,
+        "judged": list(hparams.index[is_judged]),
+        "scores": scores,
+        "remarks": remarks,
+    }
+
+
+def _is_held_out(tag: str) -> bool:
+    return phase_of(tag) in ("validation", "test") and not counter_of(tag)
 
 
 def _shares(
-    hparams: pd.DataFrame, column: dict[str, Any], statistic: str
+    hparams: pd.DataFrame, column: dict[str, Any], statistic: str, is_judged: Mask
 ) -> list[tuple[str, float | None]]:
     """As ``df.tb.importance`` gives them, from a frame with one point for each run."""
     scores = np.where(np.isfinite(column["last"]), column[statistic], np.nan)
@@ -56,9 +69,12 @@ def _shares(
     points = hparams.set_axis(list(aliases), axis=1).assign(
         run=[f"_{at}" for at in range(len(hparams))], tag="score", step=0, value=scores
     )
-    points = points[~np.isnan(column["last_step"])].reset_index(drop=True)
+    points = points[is_judged & ~np.isnan(column["last_step"])].reset_index(drop=True)
     if points.empty or not aliases:
         return []
     table = importance(points, Measure("score"))
     pairs = zip(table["hparam"], table["share"].tolist(), strict=True)
     return [(aliases[alias], None if math.isnan(share) else share) for alias, share in pairs]
+
+
+PANEL = Panel(place=30, kind="scalars", content=content, needs_hparams=True)

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from tbframe._explorer.panels.focus import by_step
+from tbframe._explorer.panels.panel import Panel
 from tbframe._explorer.view import Scene
 
 _MOST_TEXTS = 20
@@ -16,10 +17,13 @@ def content(scene: Scene) -> dict[str, Any]:
 
 
 def _texts(rows: pd.DataFrame) -> dict[str, Any]:
-    texts = map(_excerpt, rows["value"].iloc[:_MOST_TEXTS])
+    texts = map(_excerpt, rows["value"].iloc[-_MOST_TEXTS:])
     return {"samples": [{"text": text} for text in texts], "count": len(rows)}
 
 
 def _excerpt(text: str) -> str:
     rest = len(text) - _MOST_CHARACTERS
     return text if rest <= 0 else f"{text[:_MOST_CHARACTERS]}\n… and {rest:,} more characters"
+
+
+PANEL = Panel(place=70, kind="text", content=content)

@@ -180,16 +180,18 @@ export class Grid {
  * Handlers for plots whose zoom is the page's alone. It is kept in `zooms`, by key.
  * @param {Store} store
  * @param {Map<string, Zoom>} zooms
+ * @param {(key: string) => string} zoomKey Cards for which it is the same zoom together.
  * @returns {(key: string) => PlotHandlers}
  */
-export function localZoom(store, zooms) {
+export function localZoom(store, zooms, zoomKey = (key) => key) {
   /** @type {(key: string, zoom: Zoom) => void} */
   const change = (key, zoom) => {
-    zooms.set(key, zoom);
+    zooms.set(zoomKey(key), zoom);
     store.changed();
   };
   return (key) => ({
-    onbox: (xRange, yRange) => change(key, { xRange: xRange ?? zooms.get(key)?.xRange, yRange }),
+    onbox: (xRange, yRange) =>
+      change(key, { xRange: xRange ?? zooms.get(zoomKey(key))?.xRange, yRange }),
     onreset: () => change(key, {}),
   });
 }

@@ -1,7 +1,6 @@
 // Finds what is under the pointer, and words it for the tooltip.
 
 import { formatTime, formatValue, plural } from "../format.js";
-import { crossesOf } from "./paint.js";
 
 /** @import { Table } from "./tooltip.js" */
 
@@ -9,27 +8,26 @@ import { crossesOf } from "./paint.js";
  * @typedef {object} Point
  * @property {PlacedLine} line
  * @property {number} at Its place in the line.
- * @property {{ value: number }} [cross] What is meant, if not the point.
+ * @property {Mark} [mark] What is meant, if not the point.
  */
 
 /** In pixels. */
-const REACH = { line: 30, cross: 7 };
+const REACH = { line: 30, mark: 7 };
 const MOST_ROWS = 24;
 
 /**
- * The nearer end of the nearest stretch of a line, or a cross, if any is within reach.
+ * The nearer end of the nearest stretch of a line, or a mark, if any is within reach.
  * @param {PlacedLine[]} lines
- * @param {Axes} axes
  * @param {Pixel} pointer
  * @returns {Point | null}
  */
-export function nearest(lines, axes, pointer) {
+export function nearest(lines, pointer) {
   /** @type {Point | null} */
   let best = null;
   let least = REACH.line;
   for (const line of lines) {
-    const cross = crossesOf(line, axes).find((each) => distance(each, pointer) < REACH.cross);
-    if (cross) return { line, at: 0, cross };
+    const mark = line.marks.find((each) => distance(each, pointer) < REACH.mark);
+    if (mark) return { line, at: 0, mark };
     const { across, down } = line;
     for (let at = 0; at < across.length; at++) {
       const next = Number.isFinite(across[at + 1] + down[at + 1]) ? at + 1 : at;
@@ -58,7 +56,7 @@ export function nearest(lines, axes, pointer) {
  */
 export function pointsAt(lines, column, chosen) {
   const points = lines.flatMap((line) => {
-    if (line === chosen?.line && !chosen.cross) return [chosen];
+    if (line === chosen?.line && !chosen.mark) return [chosen];
     const gaps = line.across.map((across) => across - column);
     if (!gaps.some((gap) => gap <= 1) || !gaps.some((gap) => gap >= -1)) return [];
     const at = gaps.reduce(
@@ -85,16 +83,16 @@ export function tableOf(points, chosen, { xName, yName = "value" }) {
     Math.max(points.length - MOST_ROWS, 0),
   );
   const listed = points.slice(first, first + MOST_ROWS);
-  const hasRaw = listed.some(({ line, cross }) => line.raw && !cross);
+  const hasRaw = listed.some(({ line, mark }) => line.raw && !mark);
   // An average has no raw value beside it to show that it is of smoothed lines.
   const alone = listed.some(({ line }) => line.smoothing) ? "smoothed" : yName;
   const formatX = xName === "wall_time" ? formatTime : formatValue;
   const rows = listed.map((point) => {
-    const { line, at, cross } = point;
-    const value = cross ? "NaN or infinite" : formatValue(line.y[at]);
-    const raw = hasRaw ? [line.raw && !cross ? formatValue(line.raw[at]) : ""] : [];
-    const cells = [value, ...raw, line.xLabel ?? formatX(cross?.value ?? line.x[at])];
-    const label = line.n && !cross ? `${line.label} (${averaged(line, at)})` : line.label;
+    const { line, at, mark } = point;
+    const value = mark?.text ?? formatValue(line.y[at]);
+    const raw = hasRaw ? [line.raw && !mark ? formatValue(line.raw[at]) : ""] : [];
+    const cells = [value, ...raw, line.xLabel ?? formatX(mark?.x ?? line.x[at])];
+    const label = line.n && !mark ? `${line.label} (${averaged(line, at)})` : line.label;
     return { colour: line.colour, label, cells, isChosen: point === chosen };
   });
   const rest = points.length - listed.length;

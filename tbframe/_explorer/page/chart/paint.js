@@ -9,6 +9,12 @@ const GRID = "rgba(128, 128, 128, 0.18)";
 /** With more lines than this, each is thinner, and the unsmoothed ones would only be a haze. */
 const MANY_LINES = 20;
 const MARGIN = { top: 8, right: 12, bottom: 20, title: 14, gap: 6 };
+/** As SVG paths, from their centres. */
+const SHAPES = {
+  cross: "m -4 -4 l 8 8 m 0 -8 l -8 8",
+  diamond: "m 0 -5 l 5 5 l -5 5 l -5 -5 z",
+  triangle: "m -3 -5 l 8 5 l -8 5 z",
+};
 const PIXELS_PER_TICK = { x: 80, time: 100, y: 42 };
 
 /**
@@ -66,16 +72,19 @@ export function paintAxes(context, { x, y }, { width, height, ink, title }) {
  * @param {Axes} axes
  * @returns {PlacedLine}
  */
-export function placed(line, { x, y }) {
-  return { ...line, across: pixels(x, line.x), down: pixels(y, line.y) };
+export function placed(line, axes) {
+  const [across, down] = [pixels(axes.x, line.x), pixels(axes.y, line.y)];
+  const marks = [...crossesOf(line, axes), ...turnsOf(line, axes, across, down)];
+  return { ...line, across, down, marks };
 }
 
 /**
  * @param {CanvasRenderingContext2D} context
  * @param {Axes} axes
  * @param {PlacedLine[]} lines
+ * @param {{ paper: string, bold?: boolean }} style
  */
-export function paintLines(context, axes, lines, { bold = false } = {}) {
+export function paintLines(context, axes, lines, { paper, bold = false }) {
   const { x, y } = axes;
   const isCrowded = lines.length > MANY_LINES;
   context.save();
@@ -100,8 +109,15 @@ export function paintLines(context, axes, lines, { bold = false } = {}) {
     paintCurve(context, line.across, line.down, bold ? 5 : 3.2);
   }
   context.setLineDash([]);
-  context.lineWidth = 2.2;
-  lines.forEach((line) => paintCrosses(context, line.colour, crossesOf(line, axes)));
+  context.fillStyle = paper;
+  for (const { colour, marks } of lines) {
+    for (const { across, down, shape } of marks) {
+      const path = new Path2D(`M ${across} ${down} ${SHAPES[shape]}`);
+      Object.assign(context, { strokeStyle: colour, lineWidth: shape === "cross" ? 2.2 : 1.6 });
+      context.fill(path);
+      context.stroke(path);
+    }
+  }
   context.restore();
 }
 
@@ -109,14 +125,44 @@ export function paintLines(context, axes, lines, { bold = false } = {}) {
  * Where a line goes NaN or infinite. A cross with no height of its own is on the top edge.
  * @param {Line} line
  * @param {Axes} axes
+ * @returns {Mark[]}
  */
-export function crossesOf(line, { x, y }) {
+function crossesOf(line, { x, y }) {
   const [xs, ys] = line.crosses ?? [[], []];
   return Array.from(xs, (value, at) => ({
-    value,
+    x: value,
+    shape: "cross",
+    text: "NaN or infinite",
     across: x.pixel(value),
     down: y.clamp(y.pixel(ys[at]) || y.end),
   }));
+}
+
+/**
+ * Where its run resumed or forked, on the stretch of the line that passes there.
+ * @param {Line} line
+ * @param {Axes} axes
+ * @param {Numbers} across
+ * @param {Numbers} down
+ * @returns {Mark[]}
+ */
+function turnsOf(line, axes, across, down) {
+  return (line.turns ?? []).flatMap(({ x, parent }) => {
+    const after = line.x.findIndex((value) => value >= x);
+    const before = Math.max(after - 1, 0);
+    const pixel = axes.x.pixel(x);
+    const share = (across[after] - pixel) / (across[after] - across[before]) || 0;
+    const height = down[after] + (share && share * (down[before] - down[after]));
+    if (!Number.isFinite(pixel + height)) return [];
+    const text = parent === null ? "resumed" : `forked from ${parent}`;
+    return {
+      x,
+      text,
+      shape: parent === null ? "diamond" : "triangle",
+      across: pixel,
+      down: height,
+    };
+  });
 }
 
 /**
@@ -206,21 +252,4 @@ function paintBand(context, across, low, high) {
     for (let at = end - 1; at >= start; at--) context.lineTo(across[at], high[at]);
   }
   context.fill();
-}
-
-/**
- * @param {CanvasRenderingContext2D} context
- * @param {string} colour
- * @param {Pixel[]} crosses
- */
-function paintCrosses(context, colour, crosses) {
-  context.strokeStyle = colour;
-  context.beginPath();
-  for (const { across, down } of crosses) {
-    for (const slope of [1, -1]) {
-      context.moveTo(across - 4, down - 4 * slope);
-      context.lineTo(across + 4, down + 4 * slope);
-    }
-  }
-  context.stroke();
 }

@@ -12,6 +12,8 @@ import { xRangeOf, yRangeOf } from "./ranges.js";
 
 /** A drag shorter than this many pixels along an axis leaves that axis alone. */
 const SHORTEST_DRAG = 14;
+/** A box over dots takes in those that it touches: those within this many pixels. */
+const DOT_REACH = 4;
 /** @type {Record<string, string | undefined>} */
 const X_TITLES = { elapsed: "elapsed (s)", active: "active (s)", wall_time: "wall time (UTC)" };
 /** @type {Record<string, "step" | "time" | undefined>} */
@@ -76,6 +78,10 @@ export class Plot {
     this.paintTop();
   }
 
+  get #paper() {
+    return getComputedStyle(this.#page.root).backgroundColor;
+  }
+
   get size() {
     return this.#size;
   }
@@ -90,7 +96,7 @@ export class Plot {
       title,
     });
     this.#lines = lines.map((line) => placed(line, this.#axes));
-    paintLines(context, this.#axes, this.#lines);
+    paintLines(context, this.#axes, this.#lines, { paper: this.#paper });
   }
 
   paintTop() {
@@ -101,13 +107,13 @@ export class Plot {
     const chosen = this.#lines.filter((line) => runsOf(line).some((run) => highlighted.has(run)));
     if (chosen.length && chosen.length < this.#lines.length) {
       Object.assign(context, {
-        fillStyle: getComputedStyle(this.#page.root).backgroundColor,
+        fillStyle: this.#paper,
         globalAlpha: 0.7,
       });
       context.fillRect(x.start - 3, 0, this.#size.width, y.start + 3);
-      paintLines(context, this.#axes, chosen, { bold: true });
+      paintLines(context, this.#axes, chosen, { paper: this.#paper, bold: true });
     }
-    if (this.#hovered && !this.#hovered.cross) {
+    if (this.#hovered && !this.#hovered.mark) {
       const { line, at } = this.#hovered;
       Object.assign(context, { fillStyle: line.colour, globalAlpha: 1 });
       context.beginPath();
@@ -148,14 +154,16 @@ export class Plot {
   #hover(event) {
     const { store, tooltip } = this.#page;
     const pointer = this.#pointer(event);
-    const found = nearest(this.#lines, this.#axes, pointer);
+    const found = nearest(this.#lines, pointer);
     this.#hovered = found;
     store.highlight(found ? runsOf(found.line) : []);
     let points = found ? [found] : [];
-    if (tooltip.listsAll && !this.#chart.isScatter && !found?.cross) {
+    const isList = tooltip.listsAll && !this.#chart.isScatter && !found?.mark;
+    if (isList) {
       points = pointsAt(this.#lines, found ? found.line.across[found.at] : pointer.across, found);
     }
-    if (points.length) tooltip.show(tableOf(points, found, this.#chart), event);
+    if (points.length)
+      tooltip.show(tableOf(points, found, this.#chart), event, isList ? this.node : null);
     else tooltip.hide();
   }
 
@@ -181,12 +189,18 @@ export class Plot {
   #box() {
     const drag = this.#drag;
     if (!drag) return { across: null, down: null };
-    /** @type {(axis: Axis, direction: keyof Pixel) => Span | null} */
-    const covered = (axis, direction) => {
-      const ends = drag.map((pointer) => axis.clamp(pointer[direction])).sort((a, b) => a - b);
-      return ends[1] - ends[0] < SHORTEST_DRAG ? null : ends;
-    };
-    return { across: covered(this.#axes.x, "across"), down: covered(this.#axes.y, "down") };
+    const [across, down] = [
+      drag.map((pointer) => this.#axes.x.clamp(pointer.across)).sort((a, b) => a - b),
+      drag.map((pointer) => this.#axes.y.clamp(pointer.down)).sort((a, b) => a - b),
+    ];
+    /** @param {Span} ends */
+    const ifLong = (ends) => (ends[1] - ends[0] < SHORTEST_DRAG ? null : ends);
+    if (this.#chart.isScatter && (ifLong(across) || ifLong(down))) {
+      /** @param {Span} ends */
+      const widened = ([low, high]) => [low - DOT_REACH, high + DOT_REACH];
+      return { across: widened(across), down: widened(down) };
+    }
+    return { across: ifLong(across), down: ifLong(down) };
   }
 }
 

@@ -85,10 +85,11 @@ function middleOf(values) {
 }
 
 /** @param {Numbers[]} arrays */
-function extent(arrays) {
+export function extent(arrays) {
   let [low, high] = [Infinity, -Infinity];
   for (const values of arrays) {
     for (const value of values) {
+      if (!Number.isFinite(value)) continue;
       if (value < low) low = value;
       if (value > high) high = value;
     }

@@ -7,7 +7,8 @@ import { element, swatch } from "../dom.js";
  * @typedef {{ headings: string[], rows: Row[], notes: string[] }} Table
  */
 
-const OFFSET = 14;
+/** In pixels. */
+const [OFFSET, NARROWEST] = [14, 160];
 
 export class Tooltip {
   /** Whether it lists every line of a chart, or only the one under the pointer. */
@@ -24,8 +25,9 @@ export class Tooltip {
   /**
    * @param {Table} table
    * @param {PointerEvent} event
+   * @param {HTMLElement | null} plot What it must not cover. With none, it is beside the pointer.
    */
-  show({ headings, rows, notes }, { clientX, clientY }) {
+  show({ headings, rows, notes }, event, plot) {
     const head = element("tr", {}, ...["", ...headings].map((text) => element("th", {}, text)));
     const body = rows.map(({ colour, label, cells, isChosen }) => {
       const name = element("td", {}, swatch(colour), label);
@@ -43,12 +45,41 @@ export class Tooltip {
     this.#node.hidden = false;
 
     const frame = this.#root.getBoundingClientRect();
-    /** @type {(pointer: number, size: number, room: number) => number} */
-    const beside = (pointer, size, room) =>
-      Math.max(pointer + OFFSET + size <= room ? pointer + OFFSET : pointer - OFFSET - size, 0);
-    const left = beside(clientX - frame.left, this.#node.offsetWidth, frame.width);
-    const top = beside(clientY - frame.top, this.#node.offsetHeight, frame.height);
+    const [left, top] = plot ? this.#clearOf(plot, frame) : this.#beside(event, frame);
     this.#node.style.translate = `${left}px ${top}px`;
+  }
+
+  /**
+   * @param {PointerEvent} event
+   * @param {DOMRect} frame
+   */
+  #beside({ clientX, clientY }, frame) {
+    this.#node.style.maxWidth = "";
+    /** @type {(pointer: number, size: number, room: number) => number} */
+    const along = (pointer, size, room) =>
+      Math.max(pointer + OFFSET + size <= room ? pointer + OFFSET : pointer - OFFSET - size, 0);
+    return [
+      along(clientX - frame.left, this.#node.offsetWidth, frame.width),
+      along(clientY - frame.top, this.#node.offsetHeight, frame.height),
+    ];
+  }
+
+  /**
+   * On the side of the plot that has more room, or on a narrow screen under it.
+   * @param {HTMLElement} plot
+   * @param {DOMRect} frame
+   */
+  #clearOf(plot, frame) {
+    const box = plot.getBoundingClientRect();
+    const [before, after] = [box.left - frame.left, frame.right - box.right];
+    const room = Math.max(before, after);
+    this.#node.style.maxWidth = `${room < NARROWEST ? frame.width : room}px`;
+    if (room < NARROWEST) return [0, box.bottom - frame.top];
+    const top = Math.min(box.top - frame.top, frame.height - this.#node.offsetHeight);
+    return [
+      before > after ? before - this.#node.offsetWidth : frame.width - after,
+      Math.max(top, 0),
+    ];
   }
 
   hide() {

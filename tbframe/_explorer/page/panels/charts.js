@@ -53,6 +53,12 @@ function chartsPanel(page) {
         "Runs are drawn singly: the bands are for the runs and smoothing that were saved.",
       );
     }
+    const shown = new Set(shownRuns);
+    const turns = content.charts
+      .flatMap((chart) => (usesAverages(store, content) ? [] : (chart.lines ?? [])))
+      .flatMap((line) => (line.run !== null && shown.has(line.run) && line.turns) || []);
+    if (turns.some(({ parent }) => parent === null)) remarks.push("◇ marks where a run resumed.");
+    if (turns.some(({ parent }) => parent !== null)) remarks.push("▷ marks where a run forked.");
     note.textContent = remarks.join(" ");
     toolbar.update();
     const runs = JSON.stringify(shownRuns);

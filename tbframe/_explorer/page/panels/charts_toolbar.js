@@ -3,6 +3,8 @@
 import { asChoices, bar, checkbox, dropdown, setting, shownIf, slider } from "../controls.js";
 import { button } from "../dom.js";
 
+/** @import { Store } from "../store.js" */
+
 /** @type {Partial<Settings>} */
 export const NO_ZOOM = { x_range: null, y_ranges: [] };
 
@@ -32,9 +34,6 @@ const BANDS = [
   ["iqr", "quartiles"],
   ["bootstrap", "bootstrap"],
 ];
-/** The words in which a training tag and its validation tag differ. */
-const SPLIT = /^(train|training|val|valid|validation|eval|test|epoch|step)$/i;
-const SEED = /(^|[^a-z])seed([^a-z]|$)/i;
 
 /** @param {Page} page */
 export function chartsToolbar({ store, tooltip }) {
@@ -67,11 +66,6 @@ export function chartsToolbar({ store, tooltip }) {
     set: (isOn) => store.set({ ylim: isOn ? "robust" : null, y_ranges: [] }),
   };
   /** @type {Binding<boolean>} */
-  const paired = {
-    get: () => store.settings.overlay.length > 0,
-    set: (isOn) => store.set({ overlay: isOn ? splitsOf(store.settings.tags) : [] }),
-  };
-  /** @type {Binding<boolean>} */
   const listsAll = { get: () => tooltip.listsAll, set: (isOn) => (tooltip.listsAll = isOn) };
   const reset = button("Reset zoom", "Drag over a chart to zoom. A double click resets too.", () =>
     store.set(NO_ZOOM),
@@ -92,10 +86,7 @@ export function chartsToolbar({ store, tooltip }) {
       () => hasKernel() && hasHue() && store.settings.band,
       dropdown("Around", () => ESTIMATORS, setting(store, "estimator")),
     ),
-    shownIf(
-      () => paired.get() || splitsOf(store.settings.tags).length,
-      checkbox("Train with val", "Put tags such as train/loss and val/loss on one chart", paired),
-    ),
+    pairing(store),
     checkbox("Hover lists all", "List every run at the step under the pointer", listsAll),
   );
 }
@@ -116,25 +107,49 @@ function huesOf({ hparams }, present) {
   ];
   const choices = new Map(lists.map((names) => [JSON.stringify(names), names.join(" and ")]));
   choices.delete("[]");
-  const unseeded = differing.filter((name) => !SEED.test(name));
+  const unseeded = hparams.filter((each) => each.codes && !each.is_seed).map(({ name }) => name);
   if (unseeded.length > 1 && unseeded.length < differing.length)
     choices.set(JSON.stringify(unseeded), "all but seed");
   return [["[]", "by run"], ...choices];
 }
 
 /**
- * The lists of tags that measure one thing on different data.
- * @param {string[]} tags
+ * The box that puts every pair of tags in `overlay`, ticked or not, and those that are logged later.
+ * @param {Store} store
+ * @returns {Component}
  */
-function splitsOf(tags) {
-  /** @param {string} tag */
-  const measureOf = (tag) =>
-    tag
-      .split(/[/_. -]/)
-      .filter((word) => !SPLIT.test(word))
-      .join(" ")
-      .toLowerCase();
-  return [...Map.groupBy(tags, measureOf)]
-    .filter(([measure, list]) => measure && list.length > 1)
-    .map(([, list]) => list);
+function pairing(store) {
+  let { pairs } = store.catalog;
+  /** @param {string[][]} lists */
+  const areOverlaid = (lists) => {
+    const charts = new Map(
+      store.settings.overlay.flatMap((tags) => tags.map((tag) => [tag, tags])),
+    );
+    return (
+      lists.length > 0 &&
+      lists.every((tags) => tags.every((tag) => charts.get(tag)?.includes(tags[0])))
+    );
+  };
+  /** @param {boolean} isOn */
+  const set = (isOn) => {
+    const paired = new Set(pairs.flat());
+    const others = store.settings.overlay
+      .map((tags) => tags.filter((tag) => !paired.has(tag)))
+      .filter((tags) => tags.length > 1);
+    store.set({ overlay: isOn ? [...others, ...pairs] : others });
+  };
+  const title = "Put tags such as train/loss and val/loss on one chart";
+  const box = shownIf(
+    () => pairs.length,
+    checkbox("Train with val", title, { get: () => areOverlaid(pairs), set }),
+  );
+  return {
+    node: box.node,
+    update() {
+      const wasOn = areOverlaid(pairs);
+      pairs = store.catalog.pairs;
+      if (wasOn && pairs.length && !areOverlaid(pairs)) set(true);
+      box.update();
+    },
+  };
 }

@@ -12,7 +12,6 @@ import { formatCount } from "../format.js";
  * @property {string} tag
  * @property {Item[]} items
  * @property {number[]} [steps]
- * @property {Span | null} [extent]
  * @property {string[]} remarks
  */
 

@@ -42,7 +42,7 @@ export function gallery({ store, signal }, panel, show) {
       return show(sample, urls.at(-1), caption);
     });
     const cut =
-      count > samples.length ? `, ${samples.length} of ${formatCount(count)} samples` : "";
+      count > samples.length ? `, the last ${samples.length} of ${formatCount(count)} samples` : "";
     const label = wrapping(store.labelOf(run));
     const name = element("div", { title: run }, swatch(store.colourOf(run)), label);
     const details = element("div.note", {}, `step ${formatCount(step)}${cut}`);
@@ -63,8 +63,8 @@ export function gallery({ store, signal }, panel, show) {
     focus.toolbar.update();
     note.textContent = focus.note;
     const { items } = focus;
-    const keys = items.map(({ run, step, time }) =>
-      JSON.stringify([focus.tag, run, step, time, store.colourOf(run)]),
+    const keys = items.map(({ run, step, time, count }) =>
+      JSON.stringify([focus.tag, run, step, time, count, store.colourOf(run)]),
     );
     if (!changed(...keys)) return;
     const before = figures;

@@ -1,7 +1,9 @@
 // A score against each hyperparameter that differs, the most important first. A dot is a run, and
 // dragging over dots selects their runs.
 
+import { abridger } from "../abridge.js";
 import { Grid } from "../chart/grid.js";
+import { extent } from "../chart/ranges.js";
 import { savePng } from "../chart/save.js";
 import { asChoices, bar, checkbox, dropdown, setting, wide } from "../controls.js";
 import { button, element } from "../dom.js";
@@ -17,13 +19,13 @@ import { STATISTICS } from "./table.js";
 /**
  * @typedef {Record<Statistic, [hparam: string, share: number | null][]>} Importance
  * @typedef {Summary & { importance: Importance, is_default: boolean }} Score
- * @typedef {{ runs: string[], scores: Score[], remarks: string[] }} Content
+ * @typedef {{ runs: string[], judged: string[], scores: Score[], remarks: string[] }} Content
  * @typedef {{ run: string, row: number, value: HparamValue }} Scored
  * @typedef {Line & { run: string }} Dot
  */
 
 /** @type {Content} */
-const NOTHING = { runs: [], scores: [], remarks: [] };
+const NOTHING = { runs: [], judged: [], scores: [], remarks: [] };
 const UNSELECTED = "rgba(128, 128, 128, 0.45)";
 /** Up to this many numbers are set side by side like words, each with its label. */
 const MOST_LEVELS = 6;
@@ -46,6 +48,11 @@ function sweepPanel(page) {
     content().scores.find(({ tag }) => tag === chosen().tag) ??
     content().scores.find((score) => score.is_default);
   const statistic = () => chosen().statistic ?? "last";
+  /** Python judges the runs that pass the filters, but a report has only what was saved. */
+  const otherRuns = () => {
+    const { judged } = content();
+    return JSON.stringify(judged) === JSON.stringify(store.matchingRuns) ? null : judged.length;
+  };
   const toolbar = bar(
     dropdown("Score", () => STATISTICS, {
       get: statistic,
@@ -86,7 +93,7 @@ function sweepPanel(page) {
     const save = button("PNG", "Save a picture", () =>
       savePng(`${score.tag} by ${name}`, card.plot, [], root),
     );
-    card.setHeading(name, [save], [importanceBar(share)]);
+    card.setHeading(name, [save], [importanceBar(share, otherRuns())]);
     const { logy } = store.settings;
     card.plot.draw({ lines, xName: name, yName: score.tag, ...axis, logy, isScatter: true });
   }
@@ -106,7 +113,9 @@ function sweepPanel(page) {
         score && matching.has(run) && !Number.isFinite(score.last[at]) && score.last_step[at] >= 0,
     ).length;
     note.textContent = [
-      "Drag over runs to select them, and double-click to select all.",
+      items?.length === 0
+        ? "No hyperparameter differs among the runs that have this score and pass the filters."
+        : "Drag over runs to select them, and double-click to select all.",
       diverged ? `A cross marks the ${plural(diverged, "run")} that diverged.` : "",
       ...content().remarks,
     ].join(" ");
@@ -122,15 +131,19 @@ function within(value, range) {
   return !range || (value >= range[0] && value <= range[1]);
 }
 
-/** @param {number | null} share */
-function importanceBar(share) {
+/**
+ * @param {number | null} share
+ * @param {number | null} otherRuns How many runs it is of, unless they are those that are shown.
+ */
+function importanceBar(share, otherRuns) {
   if (share === null) return element("span", {}, "importance unknown: too few runs");
+  const scope = otherRuns === null ? "" : ` in the ${plural(otherRuns, "run")} before filtering`;
   const title = "The share of the score's variance that this hyperparameter explains by itself";
   return element(
     "span",
     { title },
     element("meter", { value: share }),
-    `importance ${Math.round(100 * share)}%`,
+    `importance ${Math.round(100 * share)}%${scope}`,
   );
 }
 
@@ -164,16 +177,17 @@ function layoutOf(hparam, scored) {
   const values = hparam.values.filter((value) => !scored.length || byValue.has(value));
   const numbers = values.map(({ number }) => number ?? NaN);
   if (values.length > MOST_LEVELS && numbers.every(Number.isFinite)) {
-    const [low, high] = [numbers[0], numbers[numbers.length - 1]];
+    const [low, high] = extent([numbers]) ?? [];
     return {
       place: ({ value }) => value.number ?? NaN,
       axis: { logx: low > 0 && high / low >= LOG_RATIO, xPadding: 0.05 },
     };
   }
+  const abridge = abridger(values.map(({ label }) => label ?? "none"));
   /** @type {(label: string, number: number | null) => string} */
   const shorten = (label, number) => {
-    if (label.length <= LONGEST_LABEL) return label;
-    return number === null ? `…${label.slice(1 - LONGEST_LABEL)}` : formatValue(number);
+    if (number !== null && label.length > LONGEST_LABEL) return formatValue(number);
+    return abridge(label, (text) => text.length <= LONGEST_LABEL);
   };
   return {
     // Spread sideways, or runs with like scores would hide each other.

@@ -1,10 +1,12 @@
 // A row for each run in the list, and a column for each selected tag and each hyperparameter that
 // differs. A click on a row selects the run, or deselects it.
 
+import { abridger } from "../abridge.js";
 import { changeDetector, element, keepingEnd, swatch, wrapping } from "../dom.js";
 import { formatCount, formatValue } from "../format.js";
 import { addPanel } from "../panels.js";
 import { hparamOf } from "../sidebar/filters.js";
+import { markOf, statusOf } from "../sidebar/status.js";
 
 /** @import { Store } from "../store.js" */
 
@@ -25,6 +27,7 @@ import { hparamOf } from "../sidebar/filters.js";
 
 const MOST_ROWS = 200;
 const MOST_HPARAMS = 24;
+const LONGEST_VALUE = 26;
 /** @type {[Statistic, string][]} */
 export const STATISTICS = [
   ["last", "last"],
@@ -76,6 +79,7 @@ function tablePanel({ store, signal }) {
         .filter(({ tag }) => store.shownTags.includes(tag))
         .map((each) => tagColumn(store, content, each)),
       stepColumn(store),
+      statusColumn(store),
       ...hparams.slice(0, MOST_HPARAMS).map((hparam) => hparamColumn(store, hparam)),
     ];
     const runs = sorted(
@@ -187,7 +191,7 @@ function tagColumn(store, content, summary) {
     if (!Number.isFinite(summary.last_step[at])) return [];
     const step = summary[`${statistic}_step`][at];
     const mark = element(
-      "span.diverged",
+      "span.mark.diverged",
       { title: "Diverged: its last value is NaN or infinite" },
       "✕",
     );
@@ -223,16 +227,39 @@ function stepColumn(store) {
 
 /**
  * @param {Store} store
+ * @returns {Column}
+ */
+function statusColumn(store) {
+  return {
+    key: "status",
+    title: store.progress.status.name,
+    rank: (run) => statusOf(store, run),
+    cell: (run) => [...markOf(statusOf(store, run)), statusOf(store, run)],
+  };
+}
+
+/**
+ * @param {Store} store
  * @param {Hparam} hparam
  * @returns {Column}
  */
 function hparamColumn(store, hparam) {
   /** @param {string} run */
   const value = (run) => hparamOf(hparam, store.placeOf(run));
+  const abridge = abridger(hparam.values.map(({ label }) => label ?? ""));
   return {
     key: `hparam ${hparam.name}`,
     title: hparam.name,
     rank: (run) => value(run).number ?? value(run).label,
-    cell: (run) => [keepingEnd(value(run).label ?? "")],
+    cell(run) {
+      const title = value(run).label ?? "";
+      return [
+        element(
+          "span",
+          { title },
+          abridge(title, (text) => text.length <= LONGEST_VALUE),
+        ),
+      ];
+    },
   };
 }

@@ -21,7 +21,8 @@ export function prefixOf(tag) {
  * @returns {Component}
  */
 export function tagList({ store }) {
-  const matches = () => searched(store.catalog.tags, store.settings.tag_search);
+  const matches = () =>
+    searched(store.catalog.grammar, store.catalog.tags, store.settings.tag_search);
   let rows = rowsOf([]);
   let selected = new Set();
   const list = new CheckList((key) => {
