@@ -7,23 +7,13 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
+from tbframe._util.choices import Kind
 from tbframe._util.messages import printable
 from tbframe._version import __version__
 
-#: The library's choices, spelled out because importing them would load pandas.
-KINDS = (
-    "scalars",
-    "histograms",
-    "images",
-    "audio",
-    "text",
-    "pr_curves",
-    "tensors",
-    "embeddings",
-    "graphs",
-)
+KINDS = get_args(Kind)
 ON_CORRUPT = ("warn", "raise", "ignore")
 PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
@@ -130,15 +120,7 @@ def _plot(command: ArgumentParser) -> None:
     """
     add = command.add_argument
     add("--smooth", type=float, metavar="WEIGHT", help="as TensorBoard's slider, from 0 to below 1")
-    add("--logy", action="store_true", help="a logarithmic y axis")
-    add("--logx", action="store_true", help="a logarithmic x axis")
-    add("-x", default="step", help=_X_HELP)
-    add(
-        "--by",
-        action="append",
-        metavar="NAME",
-        help="average the runs that share this hyperparameter; may be repeated",
-    )
+    _add_chart(command)
     add("-o", "--output", metavar="FILE", help=f"write a picture: {', '.join(PICTURES)}")
     add("-f", "--follow", action="store_true", help="draw again as values are logged, until Ctrl-C")
     _add_following(command)
@@ -155,15 +137,7 @@ def _report(command: ArgumentParser) -> None:
     add = command.add_argument
     add("-o", "--output", required=True, metavar="FILE", help="the page to write")
     add("--smooth", type=float, default=0.0, metavar="WEIGHT", help="from 0 to 0.999")
-    add("--logy", action="store_true", help="a logarithmic y axis")
-    add("--logx", action="store_true", help="a logarithmic x axis")
-    add("-x", default="step", help=_X_HELP)
-    add(
-        "--by",
-        action="append",
-        metavar="NAME",
-        help="average the runs that share this hyperparameter; may be repeated",
-    )
+    _add_chart(command)
     for name in ("runs", "tags"):
         add(f"--{name}", action="append", metavar="NAME", help=_NAME_HELP)
     add("--text", action="append", metavar="TAG", help=f"include this logged text: {_NAME_HELP}")
@@ -307,6 +281,19 @@ def _cache_clear(command: ArgumentParser) -> None:
 def _demo(command: ArgumentParser) -> None:
     """Write a small sweep, and time opening it cold, warm and after an append."""
     command.add_argument("folder", nargs="?", metavar="DIR", help="keep the sweep in this folder")
+
+
+def _add_chart(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--logy", action="store_true", help="a logarithmic y axis")
+    add("--logx", action="store_true", help="a logarithmic x axis")
+    add("-x", default="step", help=_X_HELP)
+    add(
+        "--by",
+        action="append",
+        metavar="NAME",
+        help="average the runs that share this hyperparameter; may be repeated",
+    )
 
 
 def _add_json(command: ArgumentParser) -> None:

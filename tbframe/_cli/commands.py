@@ -17,8 +17,8 @@ from tbframe._query.overview import run_table, tag_table
 from tbframe._query.plan import open_plan
 from tbframe._query.problems import problem_table, problems_in
 from tbframe._query.query import Query
-from tbframe._runs.snapshot import EVENT_FILES, Options, Snapshot
-from tbframe._sources import Source
+from tbframe._runs.snapshot import Options, Snapshot
+from tbframe._sources import EVENT_FILES, Source
 from tbframe._util.messages import plural, printable
 from tbframe._util.names import match_names
 

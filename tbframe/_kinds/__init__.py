@@ -14,7 +14,8 @@ from tbframe._kinds.embeddings import (
 from tbframe._kinds.frames import kind_of
 from tbframe._kinds.graphs import GRAPH_PLUGINS, GRAPH_TAG, Node, nodes_of_event, nodes_of_tensor
 from tbframe._kinds.projector import measure
-from tbframe._kinds.table import KINDS, Kind, KindInfo
+from tbframe._kinds.table import KINDS, KindInfo
+from tbframe._util.choices import Kind
 
 __all__ = [
     "ADDRESS_COLUMNS",

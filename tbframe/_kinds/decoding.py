@@ -179,9 +179,12 @@ def _media(
 ) -> Decoded:
     repeats = points["samples"]
     places = zip(
-        points["file"].tolist(), _addresses(points), points["slot"].tolist(), repeats.tolist(),
+        points["file"].tolist(),
+        _addresses(points),
+        points["slot"].tolist(),
+        repeats.tolist(),
         strict=True,
-    )  # fmt: skip
+    )
     handles = [
         handle(files[file].file, files[file].packed, address, slot, sample)
         for file, address, slot, samples in places

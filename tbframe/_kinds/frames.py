@@ -4,7 +4,8 @@ import pandas as pd
 
 from tbframe._events.media import Audio, Image
 from tbframe._kinds.embeddings import Embedding
-from tbframe._kinds.table import KINDS, Kind
+from tbframe._kinds.table import KINDS
+from tbframe._util.choices import Kind
 from tbframe._util.frames import holds_numbers
 
 

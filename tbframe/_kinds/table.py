@@ -1,17 +1,12 @@
-"""The table of kinds. A new kind is a decoder and a line here."""
+"""The table of kinds. A new kind is a decoder, a line here, and its name in ``Kind``."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from tbframe._kinds import decoding
 from tbframe._kinds.decoding import ADDRESS_COLUMNS, Decoded, EventFile
 from tbframe._util.arrays import Columns
-
-Kind = Literal[
-    "scalars", "histograms", "images", "audio", "text", "pr_curves", "tensors", "embeddings",
-    "graphs",
-]  # fmt: skip
+from tbframe._util.choices import Kind
 
 
 def _not_decoded(points: Columns, files: Sequence[EventFile]) -> Decoded:
@@ -43,16 +38,25 @@ KINDS: dict[Kind, KindInfo] = {
         ("left", "right", "count"), decoding.histograms, parts=("left", "right")
     ),
     "images": KindInfo(
-        ("sample", "width", "height", "value"), decoding.images,
-        (*ADDRESS_COLUMNS, "samples", "width", "height"), ("sample",), is_media=True, is_large=True,
+        ("sample", "width", "height", "value"),
+        decoding.images,
+        (*ADDRESS_COLUMNS, "samples", "width", "height"),
+        ("sample",),
+        is_media=True,
+        is_large=True,
     ),
     "audio": KindInfo(
-        ("sample", "sample_rate", "value"), decoding.audio,
-        (*ADDRESS_COLUMNS, "samples", "value"), ("sample",), is_media=True, is_large=True,
+        ("sample", "sample_rate", "value"),
+        decoding.audio,
+        (*ADDRESS_COLUMNS, "samples", "value"),
+        ("sample",),
+        is_media=True,
+        is_large=True,
     ),
     "text": KindInfo(("value",), decoding.text),
     "pr_curves": KindInfo(
-        ("threshold", "precision", "recall", "tp", "fp", "tn", "fn"), decoding.pr_curves,
+        ("threshold", "precision", "recall", "tp", "fp", "tn", "fn"),
+        decoding.pr_curves,
         parts=("threshold",),
     ),
     "tensors": KindInfo(
@@ -60,4 +64,4 @@ KINDS: dict[Kind, KindInfo] = {
     ),
     "embeddings": KindInfo(("rows", "dimensions", "value"), is_large=True, is_indexed=False),
     "graphs": KindInfo(("name", "op", "inputs", "shape"), parts=("name",), is_indexed=False),
-}  # fmt: skip
+}

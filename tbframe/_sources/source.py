@@ -133,7 +133,7 @@ class Source:
         return runs
 
     def other_logs(self) -> str | None:
-        """For where no event file is: a sentence on what a job wrote in their place, if anything."""
+        """A sentence on what a job wrote in place of event files, if it wrote anything."""
         return _other_logs(self._searches)
 
     def roots(self) -> list[tuple[Storage, str]]:

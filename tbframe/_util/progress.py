@@ -28,9 +28,14 @@ class Progress:
 
             in_cell: dict[str, Any] = {"file": _CellOutput(), "ncols": 90, "ascii": False}
             self._bar = tqdm(
-                desc="Indexing", total=self._total, initial=done, unit="B", unit_scale=True,
-                leave=False, **(in_cell if _is_in_notebook() else {}),
-            )  # fmt: skip
+                desc="Indexing",
+                total=self._total,
+                initial=done,
+                unit="B",
+                unit_scale=True,
+                leave=False,
+                **(in_cell if _is_in_notebook() else {}),
+            )
         self._bar.update(done - self._bar.n)
 
     def close(self) -> None:

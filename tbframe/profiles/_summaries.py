@@ -30,9 +30,9 @@ def time_by_op(ops: pd.DataFrame) -> pd.DataFrame:
             "kind": ops["kind"],
             "calls": is_call.astype(np.int64),
             "self_host_us": ops["self_host_us"],
-            "total_host_us": ops["total_host_us"] * is_call,
+            "total_host_us": ops["total_host_us"].where(is_call, 0),
             "self_device_us": ops["self_device_us"],
-            "total_device_us": ops["total_device_us"] * is_call,
+            "total_device_us": ops["total_device_us"].where(is_call, 0),
         }
     )[is_op | is_stray_work | (ops["kind"] == "runtime").to_numpy()]
     # Rounding to whole nanoseconds takes away the error of summing floats.

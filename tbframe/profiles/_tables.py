@@ -47,9 +47,17 @@ _ANNOTATION_NAME = re.compile(
 
 #: The codes of c10::DeviceType.
 _DEVICE_TYPES = {
-    0: "cpu", 1: "cuda", 6: "hip", 9: "xla", 10: "vulkan", 12: "xpu", 13: "mps", 15: "hpu",
-    19: "mtia", 20: "privateuseone",
-}  # fmt: skip
+    0: "cpu",
+    1: "cuda",
+    6: "hip",
+    9: "xla",
+    10: "vulkan",
+    12: "xpu",
+    13: "mps",
+    15: "hpu",
+    19: "mtia",
+    20: "privateuseone",
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -106,8 +106,10 @@ def test_hyperparameters_keep_one_type_whichever_runs_have_them(cli, monkeypatch
         assert frame.pop("mix").tolist()[1:] == ["x", "[1, 2]"]
         assert_frame_equal(frame, expected)
     assert [(row["n"], row["mix"]) for row in lines("out.jsonl")] == [
-        (None, None), (1, "x"), (None, [1, 2])
-    ]  # fmt: skip
+        (None, None),
+        (1, "x"),
+        (None, [1, 2]),
+    ]
 
 
 def test_names_stay_text_in_a_spreadsheet_and_numbers_stay_numbers(cli):
@@ -138,8 +140,10 @@ def test_values_that_are_not_finite_survive(cli):
     assert repr(pq.read_table("out.parquet")["value"].to_pylist()) == repr(values)
     assert repr(pd.read_csv("out.csv")["value"].tolist()) == repr(values)
     assert [(row["value"], row["wall_time"]) for row in lines("out.jsonl")] == [
-        ("Infinity", None), ("-Infinity", None), (None, None)
-    ]  # fmt: skip
+        ("Infinity", None),
+        ("-Infinity", None),
+        (None, None),
+    ]
 
 
 def test_images_are_written_as_bytes_and_tensors_as_json(cli):

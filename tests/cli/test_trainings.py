@@ -53,8 +53,11 @@ def test_advice_to_join_is_in_the_shells_terms(cli):
 def test_final_gives_each_training_a_row_with_the_hyperparameters_that_vary(cli):
     rows = table(cli("export", LIGHTNING, "-o", "-", "--final", "--varying", "--join"))
     assert sorted((row["lr"], row["seed"]) for row in rows) == [
-        ("0.001", "0"), ("0.001", "1"), ("0.01", "0"), ("0.01", "1"),
-    ]  # fmt: skip
+        ("0.001", "0"),
+        ("0.001", "1"),
+        ("0.01", "0"),
+        ("0.01", "1"),
+    ]
     assert all(row["test_acc"] and row["val_loss"] and row["train_loss_step"] for row in rows)
     everything = table(cli("export", LIGHTNING, "-o", "-", "--final", "--hparams", "--join"))
     assert set(rows[0]) < set(everything[0])

@@ -68,8 +68,10 @@ def test_partitions_hold_whole_runs_and_about_equal_bytes(tmp_path):
         write(tmp_path / f"run{number}", curve(range(points // 2), "acc"), name="b.tfevents")
     lazy = tbframe.dask.read_tfevents(tmp_path, npartitions=3)
     assert [(len(part), part["run"].nunique()) for part in dask.compute(*lazy.to_delayed())] == [
-        (600, 1), (600, 4), (600, 3)
-    ]  # fmt: skip
+        (600, 1),
+        (600, 4),
+        (600, 3),
+    ]
     assert tbframe.dask.read_tfevents(tmp_path, npartitions=7).npartitions == 7
     assert tbframe.dask.read_tfevents(tmp_path, npartitions=99).npartitions == 8
 

@@ -16,12 +16,16 @@ from tests.events import curve, scalar, write
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     cluster = LocalCluster(
-        n_workers=2, threads_per_worker=1, processes=True, host="127.0.0.1",
-        dashboard_address=None, worker_dashboard_address="127.0.0.1:0",
+        n_workers=2,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address=None,
+        worker_dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         local_directory=tmp_path_factory.mktemp("dask"),
         env={"TBFRAME_CACHE_DIR": str(tmp_path_factory.mktemp("workers"))},
-    )  # fmt: skip
+    )
     with cluster, Client(cluster) as client:
         yield client
 
@@ -45,9 +49,11 @@ def test_the_warnings_of_workers_reach_the_client(client, tmp_path):
     write(tmp_path / "logs/b", scalar("acc", 0, 1), b"not a record at all")
     (cache := tmp_path / "a file").touch()
     expected = {
-        tbframe.RestartWarning, tbframe.CorruptLogWarning, tbframe.SelectionWarning,
+        tbframe.RestartWarning,
+        tbframe.CorruptLogWarning,
+        tbframe.SelectionWarning,
         tbframe.CacheWarning,
-    }  # fmt: skip
+    }
     with warnings.catch_warnings(record=True, action="always") as caught:
         tags = ["loss", "acc", "lsos"]
         tbframe.dask.read_tfevents(tmp_path / "logs", tags=tags, cache=cache).compute()

@@ -16,9 +16,13 @@ from tests import events
 from tests.data.writers import logged
 
 GETTERS = {
-    "scalars": "Scalars", "histograms": "Histograms", "distributions": "CompressedHistograms",
-    "images": "Images", "audio": "Audio", "tensors": "Tensors",
-}  # fmt: skip
+    "scalars": "Scalars",
+    "histograms": "Histograms",
+    "distributions": "CompressedHistograms",
+    "images": "Images",
+    "audio": "Audio",
+    "tensors": "Tensors",
+}
 
 
 def plain(value):

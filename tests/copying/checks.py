@@ -46,7 +46,9 @@ def copy_and_compare(source, dest, *, kinds=None, join=False, **filters):
         found = copy.hparams().astype({"run": str}).set_index("run")
         hparams = hparams.astype({"run": str}).set_index("run").loc[found.index]
         pd.testing.assert_frame_equal(
-            found.dropna(axis=1, how="all"), hparams.dropna(axis=1, how="all"), check_like=True,
+            found.dropna(axis=1, how="all"),
+            hparams.dropna(axis=1, how="all"),
+            check_like=True,
             check_dtype="runs" not in filters,
-        )  # fmt: skip
+        )
     return copy

@@ -33,8 +33,10 @@ def test_torchs_embeddings_are_read_with_the_one_that_its_config_forgot():
     assert "words" not in (TORCH / "projector_config.pbtxt").read_text()
     frame = read_every_way(TORCH, kind="embeddings")
     assert frame[["tag", "step", "rows", "dimensions"]].values.tolist() == [
-        ["default", 10, 3, 2], ["default", 200_000, 3, 2], ["words/in 100%", 5, 3, 2],
-    ]  # fmt: skip
+        ["default", 10, 3, 2],
+        ["default", 200_000, 3, 2],
+        ["words/in 100%", 5, 3, 2],
+    ]
     first, _, forgotten = pickle.loads(pickle.dumps(frame))["value"]
     assert first.to_numpy().tolist() == (VECTORS + 10).tolist()
     assert first.metadata().to_dict("list") == {"name": list("xyz"), "count": list("123")}
@@ -51,8 +53,9 @@ def test_a_joined_training_has_its_embedding():
 def test_they_are_listed_and_filtered_like_any_series():
     logs = tbframe.Logs(TORCH)
     assert logs.tags().values.tolist() == [
-        ["default", "embeddings", 2, 10, 200_000, 1], ["words/in 100%", "embeddings", 1, 5, 5, 1],
-    ]  # fmt: skip
+        ["default", "embeddings", 2, 10, 200_000, 1],
+        ["words/in 100%", "embeddings", 1, 5, 5, 1],
+    ]
     assert logs.read(kind="embeddings", steps="last")["step"].tolist() == [200_000, 5]
     assert logs.read(kind="embeddings", tags="def*", steps=slice(99))["step"].tolist() == [10]
     with pytest.raises(ValueError, match="cannot be followed"):

@@ -89,10 +89,14 @@ def test_spawned_workers_and_dasks_processes_open_images(bucket, images):
 
 def test_a_clusters_workers_open_images(bucket, images, tmp_path):
     cluster = LocalCluster(
-        n_workers=1, threads_per_worker=1, host="127.0.0.1", local_directory=tmp_path,
-        dashboard_address=None, worker_dashboard_address="127.0.0.1:0",
+        n_workers=1,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        local_directory=tmp_path,
+        dashboard_address=None,
+        worker_dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    )  # fmt: skip
+    )
     with cluster, Client(cluster) as client:
         assert client.gather(client.map(read_image, list(images["value"]))) == [b"a", b"b"]
         lazy = tbframe.dask.read_tfevents(bucket.url, kind="images", storage_options=bucket.options)

@@ -15,17 +15,32 @@ from tbframe._util.messages import printable
 _SECRET_OPTION = re.compile(r"key|secret|token|pass|auth|cred|cookie|header|connection_str|sas")
 #: The only options whose text is saved: they say where the files are, or whose login to look for.
 _PUBLIC_OPTIONS = {
-    "account_host", "account_name", "addressing_style", "compression", "endpoint", "endpoint_url",
-    "host", "profile", "project", "region_name", "requester_pays", "signature_version", "username",
+    "account_host",
+    "account_name",
+    "addressing_style",
+    "compression",
+    "endpoint",
+    "endpoint_url",
+    "host",
+    "profile",
+    "project",
+    "region_name",
+    "requester_pays",
+    "signature_version",
+    "username",
     "verify",
-}  # fmt: skip
+}
 #: Values of gcsfs's ``token`` that name a way to log in.
 _LOGIN_METHODS = ("anon", "cache", "cloud", "google_default")
 #: Modules that pickle only to pass an object on to another process or a copy.
 _TRANSPORTS = {
-    "copy", "dask.local", "dask.multiprocessing", "distributed.protocol.pickle",
-    "joblib.externals.loky.backend.reduction", "multiprocessing.reduction",
-}  # fmt: skip
+    "copy",
+    "dask.local",
+    "dask.multiprocessing",
+    "distributed.protocol.pickle",
+    "joblib.externals.loky.backend.reduction",
+    "multiprocessing.reduction",
+}
 
 
 def scrub(text: str, site: Site, options: Mapping[str, Any]) -> str:

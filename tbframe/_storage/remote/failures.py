@@ -14,9 +14,15 @@ from tbframe._storage.urls import Site
 
 _CREDENTIAL_ERRORS = re.compile(r"Credential|Authenticat|Token|SSO|ProfileNotFound|Gated|BadHost")
 _PERMANENT_ERRORS = (
-    ValueError, TypeError, LookupError, NotImplementedError, ImportError, IsADirectoryError,
-    zipfile.BadZipFile, zlib.error,
-)  # fmt: skip
+    ValueError,
+    TypeError,
+    LookupError,
+    NotImplementedError,
+    ImportError,
+    IsADirectoryError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 class FileChanged(OSError):

@@ -14,9 +14,19 @@ HPARAMS = {"lr": 1e-3, "seed": 3, "optimizer": "adam", "amp": True}
 SWEEP = {"lr": (0.1, 0.01, 0.001), "optimizer": ("adam", "sgd"), "seed": (0, 1, 2)}
 
 TORCH_DTYPES = (
-    "float16", "bfloat16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "bool",
-    "complex64", "complex128",
-)  # fmt: skip
+    "float16",
+    "bfloat16",
+    "float32",
+    "float64",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "bool",
+    "complex64",
+    "complex128",
+)
 DTYPES = (*TORCH_DTYPES, "uint16", "uint32", "uint64", "string")
 
 
