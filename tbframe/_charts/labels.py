@@ -111,8 +111,8 @@ def _settings(pieces: _Pieces) -> _Pieces:
     for mark, text in filter(lambda piece: piece[1], pieces):
         if "=" in text or text[0].isdigit():
             words = len(joined)
-        else:  # In batch_size32, the value is glued to the last word.
-            glued = re.fullmatch(r"([A-Za-z]+)\d.*", text)
+        else:  # In batch_size32 and batch-size-32, the value is glued to the last word.
+            glued = re.fullmatch(r"([A-Za-z]+)-?\d.*", text)
             words = 1 if glued and not is_usual_in_paths(glued[1]) else 0
         while words and joined and joined[-1][1].isalpha():
             # Of the folders, only one that stands before a bare number names it: seed/1.

@@ -101,6 +101,7 @@ def test_labels_replace_names_values_and_columns(sweep):
          ["critic_lr_0.1", "critic_lr_0.2"]),
         ([f"cifar_baseline_batch_size{n}_seed{n}" for n in (1, 2)],
          ["batch_size1_seed1", "batch_size2_seed2"]),
+        ([f"cifar-batch-size-{n}-dropout-0.1" for n in (1, 2)], ["batch-size-1", "batch-size-2"]),
         (["some/rather/long/folder/a", "some/rather/long/folder/a/b"], ["a", "a/b"]),
         (["some/rather/long/folder/a/b", "some/rather/long/folder/b/a"], ["a/b", "b/a"]),
         (["the/only/run/keeps/its/whole/name"], ["the/only/run/keeps/its/whole/name"]),
