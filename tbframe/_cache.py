@@ -7,8 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from tbframe._index.batches import BATCH_PREFIX, Batches
+from tbframe._index.batches import BATCH_LABEL, batches_in
 from tbframe._index.database import own_files, wipe
+from tbframe._index.groups import Groups
 from tbframe._index.location import (
     FOLDER_PREFIX,
     FORMAT_VERSION,
@@ -60,10 +61,10 @@ def cache_info(*, cache: Cache = True) -> CacheInfo:
                 size += entry.stat().st_size
         if own_files(index_folder(folder)):
             with Store(folder).session() as store:
-                for key in store.all_keys():
-                    files.update(
-                        Batches(store).read(key) if key.startswith(BATCH_PREFIX) else [key]
-                    )
+                files.update(keys := store.all_keys())
+                for key in keys:
+                    batch = Groups.label_in(key) == BATCH_LABEL and batches_in(store).read(key)
+                    files.update(map(manifest_key, batch.locations) if batch else ())
     count = sum(key.startswith(MANIFEST_PREFIX) for key in files)
     return CacheInfo(folder, count, size, size_limit(), FORMAT_VERSION)
 
@@ -132,12 +133,12 @@ def _forget(source: Source, store: Store) -> None:
         return key in listed or key.startswith(folders)
 
     with store.session():
-        keys, batches, in_use = store.all_keys(), Batches(store), set()
+        keys, batches, in_use = store.all_keys(), batches_in(store), set()
         for key in keys:
             stored = store.get(key) if key.startswith(MANIFEST_PREFIX) else None
             blobs = stored_blob_keys(stored) if stored else []
-            if key.startswith(BATCH_PREFIX):
-                batches.rewrite(key, set(filter(is_doomed, batches.read(key))))
+            if Groups.label_in(key) == BATCH_LABEL:
+                batches.rewrite(key, lambda location: is_doomed(manifest_key(location)))
             elif is_doomed(key):
                 for doomed in [key, *blobs]:
                     store.delete(doomed)

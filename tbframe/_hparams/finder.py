@@ -245,7 +245,7 @@ class Finder:
                     files = [file for file in found if file.folder == place.path]
                 except OSError:  # It lies outside what the user asked for, and may be barred.
                     continue
-                if logs := sorted(self._snapshot.indexer.update(files, {}), key=restart_order):
+                if logs := sorted(self._snapshot.indexer.update(files), key=restart_order):
                     self._folders[place] = Folder("", place, logs, logs)
 
     def _read_summaries(self, folders: Sequence[Folder]) -> None:

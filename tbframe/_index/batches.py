@@ -1,114 +1,149 @@
-"""Keep the manifests of small files many to an entry.
+"""The manifests of small local files that were scanned together, as columns."""
 
-A *batch* holds the manifests of files whose keys are neighbours in sorted order. The *catalog* of a
-folder lists the first and last key of each batch whose files lie below it, and in no one subfolder.
-"""
+from __future__ import annotations
 
-import os
-from bisect import bisect_left
-from collections.abc import Container, Iterable, Iterator, Sequence
+import struct
+from functools import cached_property
+from itertools import chain, pairwise, repeat
 
-from msgspec import DecodeError, Raw, msgpack
-from xxhash import xxh3_128_hexdigest
+import numpy as np
+from msgspec import msgpack
 
+from tbframe._events.skipping import LEAST_SKIPPED_BYTES
+from tbframe._index.groups import Groups, join_locations, split_locations
+from tbframe._index.manifest import Ends, Manifest, ends_of
+from tbframe._index.segment import Names, Segment
+from tbframe._index.small import Scanned
 from tbframe._index.store import Store
+from tbframe._scan.checksums import Checksum
+from tbframe._scan.recovery import Damage
+from tbframe._scan.rows import PACKED_COLUMNS
+from tbframe._storage.columns import Files
+from tbframe._storage.files import Stamp, StoredFile
+from tbframe._storage.local import LOCAL
+from tbframe._util.arrays import HIGHEST, Array
 
-BATCH_PREFIX = "batch:"
-_CATALOG_PREFIX = "catalog:"
+BATCH_LABEL = "manifests"
 
-_decode_batch = msgpack.Decoder(dict[str, Raw]).decode
-_decode_catalog = msgpack.Decoder(dict[str, tuple[str, str]]).decode
+#: ``names`` is a place in the batch's list of those. A file is one segment, from 0 to its size.
+FACTS = (*Stamp._fields, "head", "tail", "scan_id", "settled", "names", *PACKED_COLUMNS[1:])
+_ROW = struct.Struct("<4q2Q10q2d")
+_STRINGS = slice(FACTS.index("table"), FACTS.index("body") + 1)
 
-
-class Batches:
-    """Finds, adds and removes encoded manifests by their keys. It serves one thread."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        #: The keys in each batch that ``find`` has read.
-        self._seen: dict[str, Iterable[str]] = {}
-
-    def find(self, keys: Sequence[str], *, everywhere: bool = False) -> dict[str, Raw]:
-        """Return the manifests of these keys and their neighbours.
-
-        Only processes that race put a file into two batches. ``everywhere`` looks for those too.
-        """
-        if not keys or not self._store.folder:
-            return {}
-        above = set(_folders_above(_anchor(min(keys), max(keys))))
-        found = self._find_in(above, keys)
-        if left := keys if everywhere else [key for key in keys if key not in found]:
-            anchors = {key.rpartition("/")[0].rpartition("/")[0] for key in left}
-            below = {folder for anchor in anchors for folder in _folders_above(anchor)} - above
-            found = self._find_in(below, left) | found
-        return found
-
-    def add(self, manifests: dict[str, Raw]) -> None:
-        if manifests:
-            name = BATCH_PREFIX + xxh3_128_hexdigest("\n".join(manifests).encode())
-            self._store.put(name, msgpack.encode(manifests))
-            first, last = min(manifests), max(manifests)
-            self._list(_anchor(first, last), name, (first, last))
-
-    def remove(self, keys: set[str]) -> None:
-        """Take keys out of the batches in which they were found."""
-        for name in [name for name, held in self._seen.items() if not keys.isdisjoint(held)]:
-            self.rewrite(name, keys)
-
-    def rewrite(self, name: str, without: Container[str]) -> None:
-        held = self.read(name)
-        kept = {key: manifest for key, manifest in held.items() if key not in without}
-        if len(kept) < len(held):
-            self._store.delete(name)
-            self._list(_anchor(min(held), max(held)), name, None)
-            self.add(kept)
-
-    def read(self, name: str) -> dict[str, Raw]:
-        try:
-            return _decode_batch(self._store.view(name) or b"")
-        except DecodeError:
-            return {}
-
-    def _find_in(self, folders: Iterable[str], keys: Sequence[str]) -> dict[str, Raw]:
-        folders, found, ordered = list(folders), {}, None
-        catalogs = self._store.get_many([_CATALOG_PREFIX + folder for folder in folders])
-        for folder, stored in zip(folders, list(catalogs), strict=True):
-            for name, (first, last) in _catalog(stored).items() if stored else ():
-                ordered = ordered or sorted(keys)
-                at = bisect_left(ordered, first)
-                if at < len(ordered) and ordered[at] <= last:
-                    if not (held := self.read(name)):
-                        self._list(folder, name, None)
-                    self._seen[name] = held
-                    found.update(held)
-        return found
-
-    def _list(self, folder: str, name: str, ends: tuple[str, str] | None) -> None:
-        """Enter a batch in a folder's catalog, or strike it out."""
-        key = _CATALOG_PREFIX + folder
-        with self._store.lock:
-            catalog = _catalog(self._store.get(key)) | {name: ends}
-            if kept := {name: ends for name, ends in catalog.items() if ends}:
-                self._store.put(key, msgpack.encode(kept))
-            else:
-                self._store.delete(key)
+_decode = msgpack.Decoder(
+    tuple[
+        bytes,
+        Checksum,
+        list[Names],
+        dict[int, tuple[Damage, ...]],
+        memoryview,
+        tuple[memoryview, memoryview, memoryview],
+    ]
+).decode
 
 
-def _catalog(stored: bytes | None) -> dict[str, tuple[str, str]]:
-    try:
-        return _decode_catalog(stored or b"")
-    except DecodeError:
-        return {}
+class Batch:
+    """Never changed once made. A file is known by its row."""
+
+    def __init__(
+        self,
+        locations: list[str],
+        checksum: Checksum,
+        names: list[Names],
+        damage: dict[int, tuple[Damage, ...]],
+        facts: Array,
+        strings: tuple[bytes | memoryview, ...],
+    ) -> None:
+        self.locations, self.checksum, self.names, self.damage = locations, checksum, names, damage
+        #: A row of ``FACTS`` for each file. Times are there by their bits.
+        self.facts = facts
+        #: The files' tables of pieces, their marks and their bodies, each end to end.
+        self.strings = strings
+        self._manifests: dict[int, Manifest] = {}
+
+    @classmethod
+    def of(
+        cls,
+        files: Files,
+        contents: memoryview,
+        settled: Array,
+        checksum: Checksum,
+        first_scan_id: int,
+        scanned: Scanned,
+    ) -> Batch:
+        """``contents`` is the files end to end."""
+        stops, packed = files.size_bytes.cumsum().tolist(), scanned.packed
+        ends = chain.from_iterable(map(ends_of, repeat(contents), [0, *stops], stops))
+        names = {each: number for number, each in enumerate(dict.fromkeys(scanned.names))}
+        facts = np.column_stack(
+            [
+                files.stamps,
+                np.fromiter(ends, np.uint64, 2 * len(files)).view(np.int64).reshape(-1, 2),
+                first_scan_id + np.arange(len(files)),
+                settled,
+                [names[each] for each in scanned.names],
+                np.frombuffer(packed.facts, np.int64).reshape(len(files), -1)[:, 1:],
+            ]
+        )
+        strings = packed.table, packed.marks, packed.body
+        return cls(files.paths, checksum, list(names), scanned.damage, facts, strings)
+
+    @classmethod
+    def decode(cls, stored: memoryview) -> Batch:
+        locations, checksum, names, damage, facts, strings = _decode(stored)
+        columns = np.frombuffer(facts, np.int64).reshape(-1, len(FACTS))
+        return cls(split_locations(locations), checksum, names, damage, columns, strings)
+
+    def encode(self) -> bytes:
+        head = join_locations(self.locations), self.checksum, self.names, self.damage
+        return msgpack.encode((*head, self.facts.tobytes(), self.strings))
+
+    def keeping(self, rows: list[int]) -> Batch:
+        facts = self.facts[rows]
+        # The names of a file that is forgotten must not stay behind.
+        used, facts[:, FACTS.index("names")] = np.unique(
+            facts[:, FACTS.index("names")], return_inverse=True
+        )
+        parts = [self._strings_of(row) for row in rows]
+        return Batch(
+            [self.locations[row] for row in rows],
+            self.checksum,
+            [self.names[each] for each in used],
+            {to: self.damage[row] for to, row in enumerate(rows) if row in self.damage},
+            facts,
+            tuple(b"".join(each) for each in zip(*parts, strict=True)),
+        )
+
+    def manifest(self, row: int) -> Manifest:
+        """The same object each time."""
+        if row not in self._manifests:
+            facts = _ROW.unpack(self.facts[row].tobytes())
+            stamp, (head, tail, scan_id, settled, names) = Stamp(*facts[:4]), facts[4:9]
+            table, marks, body = self._strings_of(row)
+            named, plugins = self.names[names]
+            segment = Segment(0, stamp.size, named, plugins, table, marks, body, *facts[12:])
+            manifest = Manifest(
+                StoredFile(LOCAL, self.locations[row], stamp),
+                stamp,
+                Ends(head, tail),
+                scan_id,
+                self.checksum,
+                HIGHEST if self.checksum is True else LEAST_SKIPPED_BYTES,
+                bool(settled),
+                segments=(segment,),
+                damage=self.damage.get(row, ()),
+            )
+            self._manifests.setdefault(row, manifest)
+        return self._manifests[row]
+
+    @cached_property
+    def _bounds(self) -> list[tuple[list[int], list[int]]]:
+        return list(pairwise([[0, 0, 0], *self.facts[:, _STRINGS].cumsum(axis=0).tolist()]))
+
+    def _strings_of(self, row: int) -> list[bytes]:
+        spans = zip(self.strings, *self._bounds[row], strict=True)
+        return [bytes(string[start:stop]) for string, start, stop in spans]
 
 
-def _anchor(first: str, last: str) -> str:
-    """The deepest folder that is above the folders of two files."""
-    parents = [key.split("/")[:-2] for key in (first, last)]
-    return "/".join(os.path.commonprefix(parents))  # noqa: RUF071 - of lists of names
-
-
-def _folders_above(folder: str) -> Iterator[str]:
-    """A folder and those above it."""
-    yield folder
-    while folder:
-        yield (folder := folder.rpartition("/")[0])
+def batches_in(store: Store) -> Groups[Batch]:
+    return Groups(store, BATCH_LABEL, Batch.decode)

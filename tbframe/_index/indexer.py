@@ -1,39 +1,22 @@
 """Bring many files up to date at once."""
 
-import threading
-import time
-from collections import Counter, deque
-from collections.abc import Container, Iterable, Iterator, Mapping
-from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from operator import attrgetter
 
-from msgspec import Raw
+import numpy as np
 
-from tbframe._index.batches import Batches
+from tbframe._index.batches import batches_in
 from tbframe._index.manifest import Manifest, manifest_key
-from tbframe._index.scanning import PART_BYTES
+from tbframe._index.manifests import Manifests
+from tbframe._index.running import SMALL_BYTES, Jobs, Work, bytes_to_read
 from tbframe._index.store import Store
-from tbframe._index.update import Job, Outcome, Updater, is_read_whole, unreadable
+from tbframe._index.update import Job, unreadable
 from tbframe._scan.checksums import Checksum
-from tbframe._scan.engine import kernel, mention_slow_path
+from tbframe._storage.columns import Files
 from tbframe._storage.files import StoredFile
-from tbframe._storage.local import LOCAL
-from tbframe._util.garbage import collection_paused
-from tbframe._util.progress import Progress, ProgressOption
-from tbframe._util.threads import default_workers
-
-# A small local file is mostly Python's work, which threads would only fight over. When there are
-# enough of them, they are scanned and stored in batches.
-_SMALL_BYTES = 128 << 10
-_LEAST_BATCHED_FILES = 32
-_BATCH_FILES = 256
-_BATCH_BYTES = 2 << 20
-_MOST_SEEKERS = 16
-_WAIT_SECONDS = 0.05
-
-#: One file, or a batch of them.
-Task = Job | list[Job]
+from tbframe._util.arrays import Array
+from tbframe._util.progress import ProgressOption
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +33,31 @@ class Stats:
     files_scanned: int = 0
 
 
-class _Cancelled(Exception):
-    pass
+class _Search:
+    """Gathers a manifest for each of some files, from one source after another."""
+
+    def __init__(self, files: Files) -> None:
+        #: Those that still have none, and their places among all.
+        self.files, self.places = files, np.arange(len(files))
+        self._parts: list[tuple[Array, Manifests]] = []
+
+    def settle(self, is_found: Array, manifests: Manifests) -> None:
+        if len(manifests):
+            self._parts.append((self.places[is_found], manifests))
+            left = np.flatnonzero(~is_found)
+            self.files, self.places = self.files.take(left), self.places[left]
+
+    def settle_each(self, found: dict[int, Manifest]) -> None:
+        """``found`` is in the order of its keys, which are places among the files that are left."""
+        is_found = np.zeros(len(self.files), bool)
+        is_found[list(found)] = True
+        self.settle(is_found, Manifests.of(found.values()))
+
+    def result(self) -> Manifests:
+        if len(self._parts) < 2:
+            return self._parts[0][1] if self._parts else Manifests.of()
+        order = np.concatenate([places for places, _ in self._parts]).argsort()
+        return Manifests.concat(manifests for _, manifests in self._parts).take(order)
 
 
 class Indexer:
@@ -71,230 +77,125 @@ class Indexer:
         return Stats(*(self.tally[name] for name in ("bytes", "reused", "extended", "scanned")))
 
     def update(
-        self, files: list[StoredFile], known: Mapping[str, Manifest], *, rescan: bool = False
-    ) -> list[Manifest]:
-        """Index each file, starting from ``known`` (by location) or from the store.
+        self, files: Iterable[StoredFile], known: Manifests | None = None, *, rescan: bool = False
+    ) -> Manifests:
+        """Index each file, starting from ``known`` or from the store.
 
-        With ``rescan``, start from neither, and test every checksum.
+        If nothing has changed, the result is ``known`` itself. With ``rescan``, start from neither,
+        and test every checksum.
         """
-        locations = [file.location for file in files]
-        done, jobs, single = self._look_up(dict(zip(locations, files, strict=True)), known, rescan)
-        for manifest in self.run(jobs, checksum=rescan or self.checksum, single=single):
-            done[manifest.file.location] = manifest
-        if not known:
-            return [done[location] for location in locations]
-        return [_unless_known(done[location], known.get(location)) for location in locations]
+        return self._index(Files.of(files), known or Manifests.of(), rescan=rescan, heads=False)
 
-    @collection_paused()
-    def _look_up(
-        self, files: dict[str, StoredFile], known: Mapping[str, Manifest], rescan: bool
-    ) -> tuple[dict[str, Manifest], list[Job], set[str]]:
-        """Return the manifests that still hold, jobs for the other files, and ``run``'s keys."""
-        checksum = self.checksum
-        done: dict[str, Manifest] = {}
-        unknown: dict[str, StoredFile] = {}
-        for location, file in files.items():
-            if file.error:
-                done[location] = unreadable(file, file.error)
-            elif (
-                (held := known.get(location))
-                and not rescan
-                and held.describes(file.stamp, checksum)
-            ):
-                done[location] = held
-                self.tally["reused"] += 1
-            else:
-                unknown[location] = file
+    def heads(self, files: Iterable[StoredFile], known: Manifests | None = None) -> Manifests:
+        """Like ``update``, but where that would read much of a file, describe only its beginning.
 
-        keys, batches = list(map(manifest_key, unknown)), Batches(self.store)
-        batched = batches.find(keys, everywhere=rescan)
-        missed = []
-        for key, (location, file) in zip(keys, unknown.items(), strict=True):
-            stored = Manifest.decode(batched.get(key), file, self.store)
-            if stored and not rescan and stored.describes(file.stamp, checksum):
-                done[location] = stored
-            else:
-                missed.append((key, location, stored))
+        Such a manifest ``is_head``. It is not stored, and lists no damage.
+        """
+        return self._index(Files.of(files), known or Manifests.of(), rescan=False, heads=True)
 
-        jobs, single = [], set()
-        entries = self.store.get_many([key for key, _, _ in missed])
-        for (key, location, in_batch), entry in zip(missed, entries, strict=True):
-            file, stored = unknown[location], in_batch
-            if entry is not None:
-                stored = Manifest.decode(entry, file, self.store)
-                single.add(key)
-            if rescan:
-                jobs.append(Job(file, stored, "rescan"))
-            elif stored and stored.describes(file.stamp, checksum):
-                done[location] = stored
-            elif previous := stored or known.get(location):
-                jobs.append(Job(file, previous))
-            else:
-                jobs.append(Job(file, None, "update" if entry is None else "rescan"))
-        self.tally["reused"] += len(unknown) - len(jobs)
-        batches.remove({key for key, _, _ in missed if key in batched})
-        return done, jobs, single
-
-    def restore(self, manifests: list[Manifest], everything: bool) -> list[Manifest]:
+    def restore(self, manifests: Manifests, everything: bool) -> Manifests:
         """Rescan those whose rows the store has lost, or all, and keep the rows in its scratch."""
         lost = {
-            id(manifest): Job(manifest.file, manifest, "restore")
-            for manifest in manifests
+            file: manifest
+            for file, manifest in manifests.singles().items()
             if not all(
                 not segment.key or (not everything and segment.is_intact(self.store))
                 for segment in manifest.segments
             )
         }
-        found = self.run(list(lost.values()), checksum=self.checksum)
-        restored = dict(zip(lost, found, strict=True))
-        return [restored.get(id(manifest), manifest) for manifest in manifests]
+        if not lost:
+            return manifests
+        jobs = [Job(manifest.file, manifest, "restore") for manifest in lost.values()]
+        files = Files.of(job.file for job in jobs)
+        restored = self.run(Jobs(files, dict(enumerate(jobs))), checksum=self.checksum)
+        order = np.arange(len(manifests))
+        order[list(lost)] = len(manifests) + np.arange(len(lost))
+        return Manifests.concat([manifests, restored]).take(order)
 
-    def keep_only(self, manifests: Iterable[Manifest]) -> None:
+    def keep_only(self, manifests: Manifests) -> None:
         """Free the scratch space of all other files."""
         if len(self.store.scratch):
-            self.store.scratch.keep_only({s.key for each in manifests for s in each.segments})
+            singles = manifests.singles().values()
+            self.store.scratch.keep_only({s.key for each in singles for s in each.segments})
 
-    def run(
-        self, jobs: list[Job], *, checksum: Checksum, single: Container[str] = ()
-    ) -> list[Manifest]:
-        """Run jobs on a pool of threads. Ctrl-C stops them at their next chunk.
+    def run(self, jobs: Jobs, *, checksum: Checksum) -> Manifests:
+        return Work(jobs, self.store, checksum, self.tally).run(self.workers, self.progress)
 
-        ``single`` has the keys of the manifests that are entries of their own.
-        """
-        if not jobs:
-            return []
-        concurrency = max([job.file.storage.concurrency for job in jobs])
-        workers = self.workers or concurrency or default_workers()
-        work = list(map(_bytes_to_read, jobs))
-        own, shared = _divide(jobs, work, workers)
+    def _index(self, files: Files, known: Manifests, *, rescan: bool, heads: bool) -> Manifests:
+        locations = files.locations()
+        if len(set(locations)) < len(locations):  # Two names may stand for one folder.
+            firsts, which = np.unique(np.array(locations, object), True, True)[1:]
+            found = self._index(files.take(firsts), known, rescan=rescan, heads=heads).take(which)
+            return known if found.is_same(known) else found
 
-        results: dict[int, tuple[Manifest, Outcome]] = {}
-        caller, cancelled = threading.get_ident(), threading.Event()
-        progress = Progress(self.progress, sum(work))
+        search = _Search(files)
+        errors = {at: unreadable(f, f.error) for at, f in sorted(files.others.items()) if f.error}
+        search.settle_each(errors)
+        if known and not rescan:
+            self._take_from(known, search, heads=heads)
+        jobs = self._look_up(search, known, rescan)
+        self.tally["reused"] += len(files) - len(errors) - len(jobs.files)
+        for file in np.flatnonzero(jobs.files.size_bytes >= SMALL_BYTES).tolist() if heads else ():
+            if bytes_to_read(job := jobs.job(file)) >= SMALL_BYTES:
+                jobs.special[file] = job._replace(mode="head")
+        if jobs.files:
+            scanned = self.run(jobs, checksum=rescan or self.checksum)
+            search.settle(np.ones(len(scanned), bool), scanned)
+        found = _with_known_failures(search.result(), known) if known else search.result()
+        return known if known and found.is_same(known) else found
 
-        def on_chunk() -> None:
-            if cancelled.is_set():
-                raise _Cancelled
-            if progress.is_due and threading.get_ident() == caller:
-                progress.show(sum(updater.bytes_read for updater in updaters))
+    def _take_from(self, source: Manifests, search: _Search, *, heads: bool = False) -> None:
+        places = source.places_of(search.files.locations())
+        holds = source.describe(places, search.files, self.checksum)
+        if not heads:
+            holds[holds] = ~source.is_head[places[holds]]
+        search.settle(holds, source.take(places[holds]))
 
-        def run_tasks(updater: Updater, tasks: deque[Task]) -> None:
-            with self.store.session():
-                while task := _next_of(tasks):
-                    if isinstance(task, Job):
-                        results[id(task.file)] = updater.run(task)
-                        continue
-                    manifests, left = updater.run_together(task)
-                    results.update([(id(each.file), (each, "scanned")) for each in manifests])
-                    self._save_batch(manifests, single)
-                    leftovers.extend(left)
+    def _look_up(self, search: _Search, known: Manifests, rescan: bool) -> Jobs:
+        """Take from the store the manifests that still hold, and make jobs of the other files."""
+        batches = batches_in(self.store)
+        batched = Manifests.of(batches=batches.find(search.files.locations(), everywhere=rescan))
+        if batched and not rescan:
+            self._take_from(batched, search)
+        files, locations = search.files, search.files.locations()
 
-        leftovers: deque[Task] = deque()
-        updaters = [Updater(self.store, checksum, on_chunk)]
-        # Seeking is mostly waiting, unless the files are in the page cache.
-        most = workers if self.workers or checksum is True else max(workers, _MOST_SEEKERS)
-        pool = ThreadPoolExecutor(most, thread_name_prefix="tbframe")
+        # What was last known of each. The store is at least as new as ``known``.
+        previous: dict[int, Manifest | None] = {}
+        for source in filter(None, (known, batched) if files else ()):
+            places = source.places_of(locations)
+            for at in np.flatnonzero(places >= 0).tolist():
+                if not (manifest := source[places[at]]).is_head:
+                    previous[at] = manifest
+        batches.remove({locations[at] for at in previous})
 
-        def start_threads(count: int) -> set[Future[None]]:
-            new = [Updater(self.store, checksum, on_chunk) for _ in range(min(count, len(shared)))]
-            updaters.extend(new)
-            return {pool.submit(run_tasks, updater, shared) for updater in new}
+        found, single = {}, set()
+        for at, entry in enumerate(self.store.get_many(list(map(manifest_key, locations)))):
+            if entry is not None:
+                single.add(locations[at])
+                stored = Manifest.decode(entry, file := files[at], self.store)
+                previous[at] = stored or previous.get(at)
+                if stored and not rescan and stored.describes(file.stamp, self.checksum):
+                    found[at] = stored
+        search.settle_each(found)
 
-        try:
-            running = start_threads(workers)
-            run_tasks(updaters[0], own)
-            while running:
-                on_chunk()
-                before = time.process_time()
-                finished, running = wait(running, _WAIT_SECONDS, FIRST_EXCEPTION)
-                for future in finished:
-                    future.result()
-                if time.process_time() - before < _WAIT_SECONDS * 0.75:
-                    running |= start_threads(most - len(running))
-            run_tasks(updaters[0], leftovers)
-            self.store.flush()
-        finally:
-            cancelled.set()
-            pool.shutdown(cancel_futures=True)
-            progress.close()
-            bytes_read = sum(updater.bytes_read for updater in updaters)
-            updaters.clear()  # They are in a cycle with on_chunk, and hold large buffers.
-            self.tally["bytes"] += bytes_read
-            self.tally.update([outcome for _, outcome in results.values()])
-        mention_slow_path(bytes_read)
-        if bytes_read > 2 * PART_BYTES and (module := kernel()):
-            module.release_memory()
-        return [results[id(job.file)][0] for job in jobs]
-
-    def _save_batch(self, manifests: list[Manifest], single: Container[str]) -> None:
-        if self.store.folder:
-            encoded = {manifest_key(each.file.location): Raw(each.encode()) for each in manifests}
-            Batches(self.store).add(encoded)
-            for key in filter(single.__contains__, encoded):
-                self.store.delete(key)
+        special = {}
+        left = [at for at in range(len(files)) if at not in found] if previous or rescan else []
+        for to, at in enumerate(left):
+            # An entry that has lost its rows would only be found again by its hash.
+            if rescan or (at in previous and not previous[at]):
+                special[to] = Job(files[at], previous.get(at), "rescan")
+            elif at in previous:
+                special[to] = Job(files[at], previous[at])
+        return Jobs(search.files, special, single)
 
 
-def _divide(jobs: list[Job], work: list[int], workers: int) -> tuple[deque[Task], deque[Task]]:
-    """Return the tasks of the caller's thread, and those of the pool."""
-    tiny: list[Job] = []
-    small: list[Task] = []
-    large: list[tuple[int, Job]] = []
-    for job, size in zip(jobs, work, strict=True):
-        is_local = job.file.storage is LOCAL
-        if is_local and job.file.stamp.size < _SMALL_BYTES and is_read_whole(job):
-            tiny.append(job)
-        elif size < _SMALL_BYTES and not job.file.storage.concurrency:
-            small.append(job)
-        else:
-            large.append((size, job))
-    batches = list(_batches(tiny)) if len(tiny) >= _LEAST_BATCHED_FILES else []
-    small += [] if batches else tiny
-    others: list[Task] = [*batches, *_in_order(large, min(workers, default_workers()))]
-    if workers == 1 or len(others) == 1:
-        return deque([*small, *others]), deque()
-    return deque(small), deque(others)
-
-
-def _in_order(jobs: list[tuple[int, Job]], cores: int) -> Iterator[Job]:
-    """Order jobs, given with their work, so that no thread is left alone with a long file.
-
-    A long local file comes last, and has its share of the cores. A remote one cannot be divided.
-    """
-    left = sum(size for size, _ in jobs)
-    for size, job in sorted(jobs, key=lambda j: j[0] if j[1].file.storage is LOCAL else -j[0]):
-        is_divided = job.file.storage is LOCAL and size > 2 * PART_BYTES
-        yield job._replace(workers=-(-cores * size // left)) if is_divided else job
-        left -= size
-
-
-def _batches(jobs: list[Job]) -> Iterator[list[Job]]:
-    """Divide jobs into batches of neighbouring files."""
-    batch: list[Job] = []
-    size = 0
-    for job in sorted(jobs, key=attrgetter("file.path")):
-        if len(batch) == _BATCH_FILES or size > _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-        batch.append(job)
-        size += job.file.stamp.size
-    yield batch
-
-
-def _next_of(queue: deque[Task]) -> Task | None:
-    try:
-        return queue.popleft()
-    except IndexError:
-        return None
-
-
-def _unless_known(manifest: Manifest, held: Manifest | None) -> Manifest:
+def _with_known_failures(found: Manifests, known: Manifests) -> Manifests:
     """Keep the old object for a file that is as unreadable as before, so it counts as unchanged."""
-    still_unreadable = held and not held.scan_id and not manifest.scan_id
-    return held if held and still_unreadable and held.damage == manifest.damage else manifest
-
-
-def _bytes_to_read(job: Job) -> int:
-    size = job.file.stamp.size
-    if job.mode == "update" and job.previous and job.previous.stamp.size < size:
-        return size - job.previous.resume_offset
-    return size
+    failed = np.flatnonzero(found.scan_id == 0)
+    if not len(failed):
+        return found
+    order, before = np.arange(len(found)), known.places_of([found.locations[at] for at in failed])
+    for at, old in zip(failed.tolist(), before.tolist(), strict=True):
+        if old >= 0 and not known.scan_id[old] and known[old].damage == found[at].damage:
+            order[at] = len(found) + old
+    return Manifests.concat([Manifests.concat([found, known]).take(order)])

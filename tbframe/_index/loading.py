@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import msgpack
 from msgspec.structs import replace
 
 from tbframe._events.labels import Labels, Series
-from tbframe._index.segment import Segment, build_segments, piece_column, piece_lines
+from tbframe._index.segment import Segment, build_segment, piece_column, piece_lines
 from tbframe._index.store import RowsLost, Store
 from tbframe._scan.engine import kernel_or_twin
 from tbframe._scan.rows import (
@@ -31,13 +32,24 @@ _SHARE_ROWS = 1 << 20
 _LOT_PIECES = 1 << 13
 
 
+class PieceTable(NamedTuple):
+    """The tables of some segments as one."""
+
+    #: A row of ``PIECE_COLUMNS`` for each piece, segment by segment.
+    lines: Array
+    #: What the pieces' positions point into. One that is in the store is given by its segment.
+    bodies: list[bytes | memoryview | Segment]
+    #: For each segment, a place in ``bodies``.
+    body: Array
+
+    @classmethod
+    def of(cls, segments: Sequence[Segment]) -> "PieceTable":
+        bodies: list[bytes | memoryview | Segment] = [each.body or each for each in segments]
+        return cls(piece_lines(segments), bodies, np.arange(len(segments)))
+
+
 def load_pieces(
-    segments: Sequence[Segment],
-    lines: Array,
-    pieces: Columns,
-    names: Sequence[str],
-    store: Store,
-    workers: int,
+    table: PieceTable, pieces: Columns, names: Sequence[str], store: Store, workers: int
 ) -> Columns:
     """Return some columns of pieces, end to end: ``count`` rows of each, from ``start`` on.
 
@@ -48,21 +60,16 @@ def load_pieces(
     if not len(counts) or not names:
         return columns
     targets = tuple(map(columns.get, (*OTHER_COLUMNS, MICROSECONDS)))
-    is_blob, places = np.array([not segment.body for segment in segments]), counts.cumsum() - counts
+    places = counts.cumsum() - counts
 
     def unpack(share: Array) -> None:
         for at in range(0, len(share), _LOT_PIECES):
             lot = share[at : at + _LOT_PIECES]
             moves = np.empty((len(lot), 8), np.int64)
-            moves[:, 1:5] = lines.take(pieces["line"][lot], axis=0)[:, _STORED]
-            for to, column in (
-                (0, pieces["segment"]),
-                (5, pieces["start"]),
-                (6, counts),
-                (7, places),
-            ):
-                moves[:, to] = column[lot]
-            _unpack(moves, segments, is_blob[moves[:, 0]], targets, store)
+            moves[:, 0] = table.body[pieces["segment"][lot]]
+            moves[:, 1:5] = table.lines[pieces["line"][lot], _STORED]
+            moves[:, 5], moves[:, 6], moves[:, 7] = pieces["start"][lot], counts[lot], places[lot]
+            _unpack(moves, table.bodies, targets, store)
 
     # Short shares, since the system can take far longer to give one thread its memory than another.
     order, total = pieces["line"].argsort(kind="stable"), int(places[-1] + counts[-1])
@@ -78,19 +85,18 @@ def load_pieces(
 
 def _unpack(
     moves: Array,
-    segments: Sequence[Segment],
-    is_blob: Array,
+    bodies: Sequence[bytes | memoryview | Segment],
     targets: tuple[Array | None, ...],
     store: Store,
 ) -> None:
-    """Carry out the kernel's moves, which are in stored order and have segments for sources."""
+    """Carry out the kernel's moves, which are in stored order and have bodies for sources."""
     owners, positions, sizes = moves.T[:3]
-    # A range is what one read gives: the whole of an inline body, or neighbouring pieces of a blob.
+    # A range is what one read gives: neighbouring pieces of a body.
     opens = np.ones(len(moves), bool)
-    is_far = is_blob[1:] & (positions[1:] > positions[:-1] + sizes[:-1] + _GAP_BYTES)
-    opens[1:] = (owners[1:] != owners[:-1]) | is_far
+    opens[1:] = owners[1:] != owners[:-1]
+    opens[1:] |= positions[1:] > positions[:-1] + sizes[:-1] + _GAP_BYTES
     firsts, range_of = opens.nonzero()[0], opens.cumsum() - 1
-    lows = positions[firsts] * is_blob[firsts]
+    lows = positions[firsts]
     lengths = np.maximum.reduceat(positions + sizes, firsts) - lows
     calls = group_starts((lengths.cumsum() - lengths) // _CALL_BYTES)
     ranges = list(zip(owners[firsts].tolist(), lows.tolist(), lengths.tolist(), strict=True))
@@ -100,12 +106,19 @@ def _unpack(
     bounds, unpack_pieces = [*firsts.tolist(), len(moves)], kernel_or_twin().unpack_pieces
     for first, stop in pairwise([*calls.tolist(), len(ranges)]):
         sources = [
-            segments[owner].body or segments[owner].read_body(store, low, length)
-            for owner, low, length in ranges[first:stop]
+            _part_of(bodies[owner], at, size, store) for owner, at, size in ranges[first:stop]
         ]
         if not unpack_pieces(tuple(sources), moves[bounds[first] : bounds[stop]], targets):
             raise RowsLost
         del sources  # So that the next call's reads reuse the memory.
+
+
+def _part_of(
+    body: bytes | memoryview | Segment, position: int, length: int, store: Store
+) -> bytes | memoryview:
+    if isinstance(body, Segment):
+        return body.read_body(store, position, length)
+    return memoryview(body)[position : position + length]
 
 
 def read_rows(
@@ -117,7 +130,8 @@ def read_rows(
     """
     series = sorted({each for segment in segments for each in segment.series})
     numbers = {each: number for number, each in enumerate(series)}
-    lines = piece_lines(segments)
+    table = PieceTable.of(segments)
+    lines = table.lines
     owners = np.arange(len(segments)).repeat([segment.pieces for segment in segments])
     lookups = [[-1, *map(numbers.__getitem__, segment.series)] for segment in segments]
     pieces = {"segment": owners, "line": np.arange(len(lines)), "start": np.zeros_like(owners)}
@@ -127,17 +141,18 @@ def read_rows(
         pieces = take(pieces, pieces["series"] >= 0)
     # Within a record, rows come by series, whichever way the file was divided into segments.
     pieces = take(pieces, pieces["series"].argsort(kind="stable"))
-    rows = load_pieces(segments, lines, pieces, names, store, 1)
+    rows = load_pieces(table, pieces, names, store, 1)
     rows["series"] = pieces["series"].repeat(pieces["count"])
     return take(rows, rows["offset"].argsort(kind="stable")), series
 
 
 def read_offsets(segment: Segment, store: Store) -> tuple[Array, Array]:
     """Each row's offset, in order, and those of the rows without a value."""
-    lines = piece_lines([segment])
+    table = PieceTable.of([segment])
+    lines = table.lines
     counts, zeros = piece_column(lines, "rows"), np.zeros(len(lines), np.int64)
     pieces = {"segment": zeros, "line": np.arange(len(lines)), "start": zeros, "count": counts}
-    offsets = load_pieces([segment], lines, pieces, ["offset"], store, 1)["offset"]
+    offsets = load_pieces(table, pieces, ["offset"], store, 1)["offset"]
     valueless = offsets[(piece_column(lines, "series") < 0).repeat(counts)]
     offsets.sort()
     return offsets, valueless
@@ -165,5 +180,5 @@ def merge(segments: Sequence[Segment], store: Store) -> Segment:
     for name in OTHER_COLUMNS:
         rows[name] = columns[name]
     rows["label"] = np.array([*map(labels.add, series), NO_VALUE])[columns["series"]]
-    [merged] = build_segments(rows, [len(rows)], [(segments[0].start, segments[-1].end)], labels)
+    merged = build_segment(rows, segments[0].start, segments[-1].end, labels)
     return replace(merged, named_plugins=msgpack.encode(first_plugins(segments)))

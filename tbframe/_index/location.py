@@ -5,7 +5,7 @@ import re
 
 #: Raise it with any change to what is stored. Each version has its own folder, so an index of
 #: another version is never opened, and the logs are scanned again.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FOLDER_PREFIX = "tbframe-index-v"
 
 DEFAULT_LIMIT = 10 << 30

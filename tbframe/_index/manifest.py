@@ -10,7 +10,7 @@ from itertools import accumulate, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import DecodeError, Raw, Struct, msgpack
+from msgspec import DecodeError, Struct, msgpack
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
 from tbframe._events.collector import MEDIA, START, Mark, Series
@@ -25,6 +25,7 @@ from tbframe._util.arrays import HIGHEST, LOWEST, Array, Columns, group_starts, 
 
 WINDOW_BYTES = 4096
 MANIFEST_PREFIX = "file:"
+_NO_TAIL = xxh3_64_intdigest(b"")
 
 
 class StepRange(NamedTuple):
@@ -59,10 +60,13 @@ def read_ends(reader: Reader, head: bytes, size: int) -> Ends:
     return Ends(xxh3_64_intdigest(head[:size]), xxh3_64_intdigest(tail))
 
 
-def ends_of(contents: memoryview) -> Ends:
-    """Like ``read_ends``, for a file that is in memory."""
-    tail = contents[max(WINDOW_BYTES, len(contents) - WINDOW_BYTES) :]
-    return Ends(xxh3_64_intdigest(contents[:WINDOW_BYTES]), xxh3_64_intdigest(tail))
+def ends_of(data: memoryview, start: int, stop: int) -> tuple[int, int]:
+    """The fields of ``Ends``, for a file that is a range of some bytes in memory."""
+    middle = start + WINDOW_BYTES
+    if stop <= middle:
+        return xxh3_64_intdigest(data[start:stop]), _NO_TAIL
+    tail = data[max(middle, stop - WINDOW_BYTES) : stop]
+    return xxh3_64_intdigest(data[start:middle]), xxh3_64_intdigest(tail)
 
 
 def file_hash(ends: Ends, stamp: Stamp) -> str:
@@ -93,6 +97,8 @@ class Manifest(Struct, eq=False, gc=False):
     segments: tuple[Segment, ...] = ()
     #: In file order. What lies at or past ``resume_offset`` is read again when the file grows.
     damage: tuple[Damage, ...] = ()
+    #: Whether it describes only the file's beginning. Such a manifest is never stored.
+    is_head: bool = False
 
     @property
     def resume_offset(self) -> int:
@@ -203,7 +209,7 @@ class Manifest(Struct, eq=False, gc=False):
 
     def answers(self, checksum: Checksum) -> bool:
         """Whether it was checked at least as thoroughly as is asked."""
-        return self.checksum is True or not checksum or self.checksum == checksum
+        return answers(self.checksum, checksum)
 
     def describes(self, stamp: Stamp, checksum: Checksum) -> bool:
         return self.stamp == stamp and self.settled and self.answers(checksum)
@@ -211,12 +217,21 @@ class Manifest(Struct, eq=False, gc=False):
     def encode(self) -> bytes:
         segments = [segment.key or segment for segment in self.segments]
         return _encode(
-            (self.stamp, self.ends, self.scan_id, self.checksum, self.skipped_above, self.settled,
-             self.packed, segments, self.damage)
-        )  # fmt: skip
+            (
+                self.stamp,
+                self.ends,
+                self.scan_id,
+                self.checksum,
+                self.skipped_above,
+                self.settled,
+                self.packed,
+                segments,
+                self.damage,
+            )
+        )
 
     @classmethod
-    def decode(cls, stored: bytes | Raw | None, file: StoredFile, store: Store) -> Manifest | None:
+    def decode(cls, stored: bytes | None, file: StoredFile, store: Store) -> Manifest | None:
         """Return None if there is no manifest, or if one of its segments is gone."""
         if stored is None:
             return None
@@ -237,11 +252,15 @@ class Manifest(Struct, eq=False, gc=False):
 _STEPS = HIGHEST - LOWEST + 1
 _encode = msgpack.Encoder().encode
 # The fields after ``file``. A segment that is not inline is given by its key.
-_decode: Callable[[bytes | Raw], Any] = msgpack.Decoder(
+_decode: Callable[[bytes], Any] = msgpack.Decoder(
     tuple[
         Stamp, Ends, int, Checksum, int, bool, bool, tuple[Segment | str, ...], tuple[Damage, ...]
     ]
 ).decode
+
+
+def answers(checked: Checksum, asked: Checksum) -> bool:
+    return checked is True or not asked or checked == asked
 
 
 def stored_blob_keys(stored: bytes) -> list[str]:
@@ -253,5 +272,9 @@ def stored_blob_keys(stored: bytes) -> list[str]:
 
 
 def manifest_key(location: str) -> str:
-    # Escaped, since SQLite takes only valid UTF-8 and a path need not be.
-    return MANIFEST_PREFIX + codecs.unicode_escape_encode(location)[0].decode()
+    return MANIFEST_PREFIX + escaped(location)
+
+
+def escaped(location: str) -> str:
+    """Fit for a key: SQLite takes only valid UTF-8, and a path need not be."""
+    return codecs.unicode_escape_encode(location)[0].decode()

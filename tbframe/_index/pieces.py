@@ -4,7 +4,7 @@ A *piece* is some rows of one series in one file, sorted by step, with no START 
 How a series divides into pieces depends on when it was indexed, so no answer may depend on that.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -16,11 +16,11 @@ from tbframe._events.collector import Series
 from tbframe._index.loading import load_pieces, look_up
 from tbframe._index.manifest import Manifest
 from tbframe._index.manifests import Manifests
-from tbframe._index.segment import Segment, piece_column, piece_lines, series_named
+from tbframe._index.segment import piece_column, series_named
 from tbframe._index.store import Store
 from tbframe._scan.rows import MICROSECONDS as MICROSECONDS
 from tbframe._scan.rows import PIECE_COLUMNS
-from tbframe._util.arrays import Array, Columns, group_starts, take
+from tbframe._util.arrays import Array, Columns, group_starts, ranges, take
 
 _TRIMMED_ROWS = 1 << 18
 
@@ -34,43 +34,46 @@ class Pieces:
     Until it is trimmed, ``distinct`` of them differ, and ``second_step`` is the second lowest.
     """
 
-    files: Manifests | Sequence[Manifest]
+    files: Manifests
     series: Sequence[Series]
     _store: Store
-    _segments: list[Segment]
-    #: The segments' tables, in which ``line`` is a place. Rarely used columns are left there.
-    _lines: Array
+    #: ``line`` is a place among the lines of the files' table. Rarely used columns are left there.
     _columns: Columns
 
     @classmethod
-    def of(
-        cls, files: Manifests | Sequence[Manifest], series: Sequence[Series], store: Store
-    ) -> Self:
+    def of(cls, files: Iterable[Manifest], series: Sequence[Series], store: Store) -> Self:
         """List the pieces of some series, by file and series, and then in written order."""
-        segments = [segment for file in files for segment in file.segments]
-        lengths = np.array([len(file.segments) for file in files], np.int64)
-        file_of = np.arange(len(files)).repeat(lengths)
-        markers = np.cumsum([0, *[segment.start_markers for segment in segments]])
-        section_of = markers[:-1] - markers[lengths.cumsum() - lengths][file_of]
-
+        files = Manifests.of(files)
+        tables, (segment, file_of) = files.tables, files.segments
         numbers = {each: number for number, each in enumerate(series)}
-        lists: dict[bytes, int] = {}
-        list_of = np.array([lists.setdefault(each.names, len(lists)) for each in segments], int)
-        lookups = [[-1, *[numbers.get(each, -1) for each in series_named(n)]] for n in lists]
-        lines = piece_lines(segments)
-        owner = np.arange(len(segments)).repeat([segment.pieces for segment in segments])
-        written = look_up(lookups, list_of[owner], lines[:, 0])
+        lookups = [[-1, *[numbers.get(each, -1) for each in series_named(n)]] for n in tables.names]
+        counts = tables.pieces[segment]
+        line = ranges(tables.first_line[segment], counts)
+        lines, named = tables.table.lines, tables.named[segment].repeat(counts)
+        written = look_up(lookups, named, lines[:, 0][line])
 
         wanted = (written >= 0).nonzero()[0]
-        wanted = wanted[
-            (file_of[owner[wanted]] * len(series) + written[wanted]).argsort(kind="stable")
-        ]
-        owner, columns = owner[wanted], {"line": wanted, "written": written[wanted]}
-        column = partial(piece_column, lines, chosen=wanted)
-        columns |= {"min_step": column("min_step"), "max_step": column("max_step")}
-        columns |= {"count": column("rows"), "start": np.zeros(len(owner), np.int32)}
-        columns |= {"section": column("section") + section_of[owner], "file": file_of[owner]}
-        return cls(files, series, store, segments, lines, columns | {"segment": owner})
+        owner = np.arange(len(segment)).repeat(counts)[wanted]
+        order = (file_of[owner] * len(series) + written[wanted]).argsort(kind="stable")
+        wanted, owner = wanted[order], owner[order]
+        line, segment = line[wanted], segment[owner]
+        column = partial(piece_column, lines, chosen=line)
+        columns = {
+            "file": file_of[owner],
+            "segment": segment,
+            "line": line,
+            "written": written[wanted],
+            "section": column("section") + tables.section[segment],
+            "min_step": column("min_step"),
+            "max_step": column("max_step"),
+            "count": column("rows"),
+            "start": np.zeros(len(line), np.int32),
+        }
+        return cls(files, series, store, columns)
+
+    @property
+    def _lines(self) -> Array:
+        return self.files.tables.table.lines
 
     def __len__(self) -> int:
         return len(self["count"])
@@ -104,8 +107,7 @@ class Pieces:
 
     def may_pass(self, offsets: Array) -> Array:
         """Which pieces may hold rows from at or after an offset in their file."""
-        ends = np.array([segment.end for segment in self._segments], np.int64)
-        return np.asarray(ends[self["segment"]] > offsets)
+        return np.asarray(self.files.tables.end[self["segment"]] > offsets)
 
     def last_rows(self, chosen: Array | bool = True) -> Self:
         """Cut the chosen pieces down to their last row."""
@@ -141,9 +143,7 @@ class Pieces:
     def load(self, names: Sequence[str], workers: int = 1) -> Columns:
         """Return the pieces' rows end to end. A name may also be a column of this table."""
         stored = [name for name in names if name not in self]
-        columns = load_pieces(
-            self._segments, self._lines, self._columns, stored, self._store, workers
-        )
+        columns = load_pieces(self.files.tables.table, self._columns, stored, self._store, workers)
         if "step" in columns and "shift" in self:
             columns["step"] += self["shift"].repeat(self["count"])
         return {n: columns[n] if n in columns else self[n].repeat(self["count"]) for n in names}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tbframe._events.collector import Collector
 from tbframe._events.skipping import Skipper, skip_above
-from tbframe._index.segment import SEGMENT_ROWS, Segment, build_segments
+from tbframe._index.segment import SEGMENT_ROWS, Segment, build_segment
 from tbframe._scan.checksums import HEADER, Checksum
 from tbframe._scan.engine import kernel_or_twin
 from tbframe._scan.recovery import Damage
@@ -19,6 +19,10 @@ from tbframe._storage.files import Reader, StoredFile
 #: Of plain scalars, this is about one segment.
 PART_BYTES = 12 << 20
 _FIRST_PART_BYTES = 1 << 20
+
+#: A head is read this much at a time, until it has enough rows: fewer, once they prove large.
+HEAD_BYTES = 16 << 10
+_HEAD_ROWS, _LEAST_HEAD_ROWS, _MOST_HEAD_BYTES = 200, 20, 1 << 20
 
 
 class Scanner:
@@ -32,15 +36,17 @@ class Scanner:
         collector: Collector,
         on_chunk: Callable[[], None],
         window: Window | None = None,
+        skip: Skipper | None = None,
     ) -> None:
         self.reader, self.checksum, self.collector = reader, checksum, collector
         self.on_chunk = on_chunk
         self.damage: list[Damage] = []
         may_skip = checksum is not True and reader.size - start > skip_above(reader)
-        if not may_skip:
+        if not (skip or may_skip):
             reader.expect(start)
         self._window = window or Window(reader, reader.chunk_size, on_chunk)
-        skip = Skipper(reader, self._window, collector, bool(checksum)) if may_skip else None
+        if may_skip and not skip:
+            skip = Skipper(reader, self._window, collector, bool(checksum))
         self._walker = Walker(self._window, start, bool(checksum), skip)
         #: Where the next segment starts.
         self._start = start
@@ -79,10 +85,28 @@ class Scanner:
     def _close(self, end: int) -> list[Segment]:
         if not self.collector.row_count:
             return []
-        rows, extent, self._start = self.collector.drain(), (self._start, end), end
-        segments = build_segments(rows, [len(rows)], [extent], self.collector.labels)
-        self.collector.add_plugins(segments[0].plugins())
-        return segments
+        start, self._start = self._start, end
+        segment = build_segment(self.collector.drain(), start, end, self.collector.labels)
+        self.collector.add_plugins(segment.plugins())
+        return [segment]
+
+
+def scan_head(
+    reader: Reader, checksum: Checksum, collector: Collector, on_chunk: Callable[[], None]
+) -> list[Segment]:
+    """Scan enough of a file's beginning to show where its curves begin, passing over media."""
+    step = max(HEAD_BYTES, reader.seek_cost_bytes)
+    collector.begin({})
+    window = Window(reader, 4 * step, on_chunk)
+    skip = Skipper(reader, window, collector, bool(checksum))
+    scanner = Scanner(reader, 0, bool(checksum), collector, on_chunk, window, skip)
+    segments: list[Segment] = []
+    while scanner.offset < reader.size and not segments:
+        enough = _HEAD_ROWS if reader.bytes_read < _MOST_HEAD_BYTES else _LEAST_HEAD_ROWS
+        if collector.row_count >= enough:
+            break
+        segments += scanner.scan(min(scanner.offset + step, reader.size))
+    return segments + scanner.close()
 
 
 class _Part(NamedTuple):

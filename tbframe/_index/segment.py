@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 from msgspec import Struct, msgpack
@@ -20,7 +20,7 @@ from tbframe._events.collector import Mark
 from tbframe._events.labels import Labels, Series
 from tbframe._index.store import RowsLost, Store
 from tbframe._scan.engine import kernel_or_twin
-from tbframe._scan.rows import MARK, PIECE_COLUMNS
+from tbframe._scan.rows import MARK, PACKED, PACKED_COLUMNS, PIECE_COLUMNS, Packed
 from tbframe._util.arrays import Array
 
 #: A segment closes once it holds this many rows, which bounds a worker's memory.
@@ -29,11 +29,14 @@ SEGMENT_ROWS = 1 << 18
 #: A segment this small is kept inside its file's manifest, which saves a lookup and a file.
 INLINE_ROWS = 1024
 
+#: A segment's ``names`` and ``named_plugins``.
+Names = tuple[bytes, bytes]
+
 _DIFFERENCES = ("second_step", "max_step", "backward")
 
 
 class Segment(Struct, array_like=True, gc=False):
-    """Never changed once made. Its fields from ``table`` to ``last_time`` are as in ``Packed``."""
+    """Never changed once made. Its fields from ``table`` to ``last_time`` are as packed."""
 
     start: int
     end: int
@@ -100,29 +103,36 @@ class Segment(Struct, array_like=True, gc=False):
 _decode = msgpack.Decoder(Segment).decode
 
 
-def build_segments(
-    rows: Array, row_ends: Sequence[int], ranges: Sequence[tuple[int, int]], labels: Labels
-) -> list[Segment]:
-    """Pack the rows up to each of ``row_ends``, which came from one of the byte ranges."""
-    packed = kernel_or_twin().pack_rows(rows, np.array(row_ends, np.int64), labels.table())
-    described: dict[bytes, tuple[bytes, bytes]] = {}  # The runs of a sweep log alike.
-    for used in {fields[0] for fields in packed}:
-        listed = np.frombuffer(used, np.int32)
+def pack(rows: Array, ends: Sequence[int] | Array, labels: Labels) -> tuple[Packed, list[Names]]:
+    """Pack the rows up to each of ``ends``, and say what each range holds."""
+    packed = Packed(*kernel_or_twin().pack_rows(rows, np.array(ends, np.int64), labels.table()))
+    stops = np.frombuffer(packed.facts, np.int64)[:: len(PACKED_COLUMNS)].cumsum().tolist()
+    used = [packed.labels[start:stop] for start, stop in pairwise([0, *stops])]
+    described: dict[bytes, Names] = {}  # The runs of a sweep log alike.
+    for each in set(used):
+        listed = np.frombuffer(each, np.int32)
         names, plugins = labels.series(listed), labels.plugins(listed.tolist())
-        described[used] = _shared(msgpack.encode(names)), msgpack.encode(plugins)
-    return [
-        Segment(*(extent + described[fields[0]] + fields[1:]))
-        for extent, fields in zip(ranges, packed, strict=True)
-    ]
+        described[each] = _shared(msgpack.encode(names)), msgpack.encode(plugins)
+    return packed, [described[each] for each in used]
+
+
+def build_segment(rows: Array, start: int, end: int, labels: Labels) -> Segment:
+    """Pack the rows that came from a range of bytes."""
+    packed, [names] = pack(rows, [len(rows)], labels)
+    facts = PACKED.unpack(packed.facts)[PACKED_COLUMNS.index("rows") :]
+    return Segment(start, end, *names, packed.table, packed.marks, packed.body, *facts)
 
 
 def piece_lines(segments: Sequence[Segment]) -> Array:
     """The segments' tables end to end, with a row of ``PIECE_COLUMNS`` for each piece."""
     lines = np.empty((sum([segment.pieces for segment in segments]), len(PIECE_COLUMNS)), np.int64)
-    packed = b"".join([segment.table for segment in segments])
-    if kernel_or_twin().unpack_numbers(packed, lines.reshape(-1)) != lines.size:
-        raise RowsLost
+    unpack_lines(b"".join([segment.table for segment in segments]), lines)
     return lines
+
+
+def unpack_lines(table: bytes | memoryview, lines: Array) -> None:
+    if kernel_or_twin().unpack_numbers(table, lines.reshape(-1)) != lines.size:
+        raise RowsLost
 
 
 def piece_column(lines: Array, name: str, chosen: Array | slice = slice(None)) -> Array:

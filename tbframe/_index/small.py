@@ -2,47 +2,53 @@
 
 import os
 import time
-from bisect import bisect_right
-from collections.abc import Sequence
 from contextlib import suppress
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from tbframe._events.collector import Collector
-from tbframe._index.segment import Segment, build_segments
+from tbframe._index.segment import Names, pack
 from tbframe._scan.checksums import FRAMING
 from tbframe._scan.engine import kernel, kernel_or_twin
 from tbframe._scan.recovery import Damage
+from tbframe._scan.rows import Packed
 from tbframe._scan.walk import Batch
-from tbframe._storage.files import COARSE_TICK_NS, StoredFile
+from tbframe._storage.columns import Files
+from tbframe._storage.files import COARSE_TICK_NS, Stamp, StoredFile
+from tbframe._util.arrays import Array
 
-Scanned = tuple[Segment, tuple[Damage, ...]]
+
+class Scanned(NamedTuple):
+    """Some files, each of which has become one packed range."""
+
+    packed: Packed
+    names: list[Names]
+    #: By the place of each file that has any.
+    damage: dict[int, tuple[Damage, ...]]
 
 
-def fetch_together(
-    files: Sequence[StoredFile], check: bool
-) -> tuple[memoryview, list[tuple[int, bool]]]:
-    """Read local files end to end, each at the size that it was listed with.
+def fetch_together(files: Files, check: bool) -> tuple[memoryview, Array, Array]:
+    """Read plain files end to end, each at the size that it was listed with.
 
     Also returns how many records each is, and whether it has settled. The count is 0 unless all its
     records are whole, and -1 if it could not be read as it was listed.
     """
-    sizes = np.array([file.stamp.size for file in files], np.int64)
+    sizes = files.size_bytes.copy()
     buffer, counts = np.empty(sizes.sum() + 1, np.uint8).data, np.full(len(files), -1, np.int64)
-    # The kernel takes a listing's word. That holds for a file that had settled before it is read:
-    # should it have changed since, its stamp will not match next time.
-    settled_before = time.time_ns() - COARSE_TICK_NS
-    is_old = [int(file.stamp.version) < settled_before for file in files]
     if module := kernel():
-        paths = [file.path if old else "" for file, old in zip(files, is_old, strict=True)]
-        module.read_files(os.fsencode("\0".join(paths) + "\0"), sizes, check, buffer, counts)
-    fetched = [(count, True) for count in counts.tolist()]
-    ends = sizes.cumsum()
-    for at in (counts < 0).nonzero()[0].tolist():
+        # The kernel takes a listing's word. That holds for a file that had settled before it is
+        # read: should it have changed since, its stamp will not match next time.
+        is_old = files.stamps[:, Stamp._fields.index("version")] < time.time_ns() - COARSE_TICK_NS
+        pairs = zip(files.paths, is_old.tolist(), strict=True)
+        paths = "\0".join([path if old else "" for path, old in pairs])
+        module.read_files(os.fsencode(paths + "\0"), sizes, check, buffer, counts)
+    ends, settled = sizes.cumsum(), np.ones(len(files), bool)
+    for at in np.flatnonzero(counts < 0).tolist():
         with suppress(OSError):
-            fetched[at] = _fetch(files[at], buffer[ends[at] - sizes[at] : ends[at]], check)
-    return buffer, fetched
+            contents = buffer[ends[at] - sizes[at] : ends[at]]
+            counts[at], settled[at] = _fetch(files[at], contents, check)
+    return buffer[:-1], counts, settled
 
 
 def _fetch(file: StoredFile, contents: memoryview, check: bool) -> tuple[int, bool]:
@@ -56,27 +62,28 @@ def _fetch(file: StoredFile, contents: memoryview, check: bool) -> tuple[int, bo
     return count if taken == len(contents) else 0, settled
 
 
-def scan_together(
-    data: memoryview, ends: Sequence[int], records: int, collector: Collector
-) -> list[Scanned]:
+def scan_together(data: memoryview, sizes: Array, records: int, collector: Collector) -> Scanned:
     """Scan files that lie end to end, and are made of so many whole records in all."""
-    if not ends:
-        return []
     collector.begin({})
     damage = collector.add_batch(Batch(0, data, np.empty(records, np.int64)))
-    bounds = [0, *ends]
-    if collector.inferred and len(ends) > 1:  # One file's plugins may have reached into the next.
-        return [
-            scan_together(data[start:end], [end - start], 0, collector)[0]
-            for start, end in pairwise(bounds)
+    ends = sizes.cumsum()
+    starts = ends - sizes
+    if collector.inferred and len(sizes) > 1:  # One file's plugins may have reached into the next.
+        each = [
+            scan_together(data[starts[at] : ends[at]], sizes[at : at + 1], 0, collector)
+            for at in range(len(sizes))
         ]
+        return Scanned(
+            Packed.concat([file.packed for file in each]),
+            [file.names[0] for file in each],
+            {at: file.damage[0] for at, file in enumerate(each) if file.damage},
+        )
     rows = collector.drain()
     row_ends = rows["offset"].searchsorted(ends)
-    rows["offset"] -= np.repeat(bounds[:-1], np.diff(row_ends, prepend=0))
-    extents = [(0, end - start) for start, end in pairwise(bounds)]
-    segments = build_segments(rows, row_ends.tolist(), extents, collector.labels)
-    faults: list[tuple[Damage, ...]] = [()] * len(ends)
-    for each in damage:
-        file = bisect_right(ends, each.offset)
-        faults[file] += (each._replace(offset=each.offset - bounds[file]),)
-    return list(zip(segments, faults, strict=True))
+    rows["offset"] -= starts.repeat(np.diff(row_ends, prepend=0))
+    faults: dict[int, tuple[Damage, ...]] = {}
+    for fault in damage:
+        file = int(ends.searchsorted(fault.offset, "right"))
+        own = fault._replace(offset=fault.offset - int(starts[file]))
+        faults[file] = (*faults.get(file, ()), own)
+    return Scanned(*pack(rows, row_ends, collector.labels), faults)

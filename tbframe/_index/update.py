@@ -5,13 +5,16 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Literal, NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from tbframe._events.collector import Collector
-from tbframe._events.skipping import LEAST_SKIPPED_BYTES, skip_above
+from tbframe._events.skipping import skip_above
+from tbframe._index.batches import Batch
 from tbframe._index.loading import merge
 from tbframe._index.manifest import (
     WINDOW_BYTES,
+    Ends,
     Manifest,
     ends_of,
     file_hash,
@@ -19,17 +22,18 @@ from tbframe._index.manifest import (
     read_ends,
     read_head,
 )
-from tbframe._index.scanning import Scanner, scan_in_parts
+from tbframe._index.scanning import Scanner, scan_head, scan_in_parts
 from tbframe._index.segment import INLINE_ROWS, SEGMENT_ROWS, Segment
 from tbframe._index.small import fetch_together, scan_together
 from tbframe._index.store import RowsLost, Store
-from tbframe._scan.checksums import Checksum
-from tbframe._scan.foreign import is_gzip, known_foreign
+from tbframe._scan.checksums import HEADER, Checksum
+from tbframe._scan.foreign import is_gzip, known_foreign, starts_with_record
 from tbframe._scan.recovery import Damage, Inspector
 from tbframe._scan.window import Window
+from tbframe._storage.columns import Files
 from tbframe._storage.compressed import unpack
 from tbframe._storage.files import MemoryReader, Reader, Stamp, StoredFile, describe
-from tbframe._util.arrays import HIGHEST
+from tbframe._util.arrays import HIGHEST, Array
 
 # Up to this size, scanning a file costs no more than recognizing it.
 _SMALL_FILE_BYTES = 4 * WINDOW_BYTES
@@ -37,7 +41,7 @@ _ALWAYS_MERGED_ROWS = 256
 # Marks a segment that copies of a file may rely on, so that only eviction removes it.
 _SHARED = "shared:"
 
-Outcome = Literal["reused", "extended", "scanned", "unreadable"]
+Outcome = Literal["reused", "extended", "scanned", "begun", "unreadable"]
 
 
 class Job(NamedTuple):
@@ -45,12 +49,22 @@ class Job(NamedTuple):
     #: What was last known at this location.
     previous: Manifest | None = None
     #: "rescan" ignores the index. "restore" rebuilds ``previous`` if the file has only grown
-    #: since, and keeps a copy that nothing can evict.
-    mode: Literal["update", "rescan", "restore"] = "update"
+    #: since, and keeps a copy that nothing can evict. "head" reads only its beginning.
+    mode: Literal["update", "rescan", "restore", "head"] = "update"
     #: How many threads may scan it.
     workers: int = 1
     #: The file, if it has been read already.
     fetched: "Fetched | None" = None
+
+
+class Together(NamedTuple):
+    """What became of some small files, which are known by their places."""
+
+    #: Not yet saved. It has the files that were ``taken``.
+    batch: Batch | None
+    taken: Array
+    #: The others, which have to be run one by one.
+    left: dict[int, Job]
 
 
 class Fetched(MemoryReader):
@@ -97,45 +111,55 @@ class Updater:
                 self._bytes_read_before, self._readers = self.bytes_read, []
         return unreadable(job.file, cause), "unreadable"
 
-    def run_together(self, jobs: list[Job]) -> tuple[list[Manifest], list[Job]]:
-        """Scan small files as one. Returns their manifests, unsaved, and the jobs that are left."""
+    def run_together(self, files: Files, jobs: dict[int, Job]) -> Together:
+        """Scan small files as one. ``jobs`` has those of them that are not simply new."""
         self._on_chunk()
-        checksum, scan_id = self._checksum, new_scan_id()
-        above = HIGHEST if checksum is True else LEAST_SKIPPED_BYTES
-        buffer, fetched = fetch_together([job.file for job in jobs], bool(checksum))
-        manifests, left, ends = [], [], []
-        start = end = records = 0
-        for job, (count, settled) in zip(jobs, fetched, strict=True):
-            file, size = job.file, job.file.stamp.size
-            contents, start = buffer[start : start + size], start + size
-            if count < 0:
-                left.append(job)
-                continue
-            self._bytes_read_before += size
-            if not count or (job.previous and self._extends(job, contents)):
-                left.append(job._replace(fetched=Fetched(bytes(contents), file.stamp, settled)))
-                continue
-            scan_id, records = scan_id + 1, records + count
-            manifests.append(
-                Manifest(file, file.stamp, ends_of(contents), scan_id, checksum, above, settled)
+        data, counts, settled = fetch_together(files, bool(self._checksum))
+        bounds = [0, *files.size_bytes.cumsum().tolist()]
+        self._bytes_read_before += int(files.size_bytes[counts >= 0].sum())
+        is_left = counts <= 0
+        for at, job in jobs.items():
+            is_left[at] |= self._extends(job, data, bounds[at])
+        left = {}
+        for at in np.flatnonzero(is_left).tolist():
+            job = left[at] = jobs.get(at) or Job(files[at])
+            if counts[at] >= 0:
+                contents = bytes(data[bounds[at] : bounds[at + 1]])
+                left[at] = job._replace(
+                    fetched=Fetched(contents, job.file.stamp, bool(settled[at]))
+                )
+        if not len(taken := np.flatnonzero(~is_left)):
+            return Together(None, taken, left)
+        if left:
+            data = memoryview(
+                b"".join([data[bounds[at] : bounds[at + 1]] for at in taken.tolist()])
             )
-            if left:
-                buffer[end : end + size] = contents
-            ends.append(end := end + size)
-        found = scan_together(buffer[:end], ends, records, self._collector)
-        for manifest, (segment, damage) in zip(manifests, found, strict=True):
-            manifest.segments, manifest.damage = (segment,), damage
-        return manifests, left
+        files = files.take(taken)
+        scanned = scan_together(data, files.size_bytes, counts[taken].sum(), self._collector)
+        batch = Batch.of(files, data, settled[taken], self._checksum, new_scan_id(), scanned)
+        return Together(batch, taken, left)
 
-    def _extends(self, job: Job, contents: memoryview) -> bool:
-        assert job.previous
-        if job.mode != "update" or not job.previous.answers(self._checksum):
+    def _extends(self, job: Job, data: memoryview, start: int) -> bool:
+        """Whether a file, which begins at ``start`` in some bytes, has only grown."""
+        previous = job.previous
+        if not previous or job.mode != "update" or not previous.answers(self._checksum):
             return False
-        is_same_start = ends_of(contents[: job.previous.stamp.size]) == job.previous.ends
-        return is_same_start and _may_have_grown(job.previous, job.file.stamp)
+        if not _may_have_grown(previous, job.file.stamp):
+            return False
+        return Ends(*ends_of(data, start, start + previous.stamp.size)) == previous.ends
+
+    def _read_head(self, file: StoredFile, reader: Reader) -> Manifest:
+        settled = reader.settle()
+        segments = scan_head(reader, self._checksum, self._collector, self._on_chunk)
+        blank = Manifest(file, reader.stamp, Ends(), new_scan_id(), self._checksum, is_head=True)
+        return replace(blank, settled=settled, segments=tuple(segments))
 
     def _update(self, job: Job, reader: Reader) -> tuple[Manifest, Outcome]:
         file, previous, mode, *_ = job
+        if mode == "head":
+            if starts_with_record(reader.read(0, min(HEADER, reader.size))):
+                return self._read_head(file, reader), "begun"
+            mode = "update"  # It is packed, damaged or no log, which only the whole can tell.
         stamp, settled = reader.stamp, reader.settle()
         is_small = stamp.size <= _SMALL_FILE_BYTES
         skips_nothing = self._checksum is True or stamp.size <= skip_above(reader)
@@ -290,7 +314,7 @@ def is_read_whole(job: Job) -> bool:
     """Whether a job may be run in a batch, which spares no bytes of a file that has only grown."""
     stamp, previous = job.file.stamp, job.previous
     if job.mode != "update" or not previous:
-        return job.mode != "restore"
+        return job.mode not in ("restore", "head")
     return stamp.size <= _SMALL_FILE_BYTES or not _may_have_grown(previous, stamp)
 
 
@@ -320,4 +344,4 @@ def _pointer_key(manifest: Manifest) -> str:
 
 
 def new_scan_id() -> int:
-    return int.from_bytes(os.urandom(8)) >> 1
+    return int.from_bytes(os.urandom(8)) >> 2  # The files of a batch count on from it.

@@ -13,6 +13,7 @@ from typing import Any, Literal, Protocol, TypeVar, get_args
 from tbframe._index.indexer import Indexer
 from tbframe._index.location import Cache
 from tbframe._index.manifest import Manifest
+from tbframe._index.manifests import Manifests
 from tbframe._index.store import RowsLost, Store
 from tbframe._runs.joining import Join, Layout, check_join
 from tbframe._runs.run import Folder, Place, Run, restart_order
@@ -115,8 +116,7 @@ class Snapshot:
                     narrow(list(self._listed) if is_same else sorted(found, key=natural_key))
                 )
                 files = [file for name in names for file in found[name]]
-                known = {each.file.location: each for each in self._manifests()}
-            manifests = iter(self.indexer.update(files, known, rescan=rescan))
+            manifests = iter(self.indexer.update(files, self._manifests(), rescan=rescan))
             with collection_paused():
                 self._listed = {name: list(islice(manifests, len(found[name]))) for name in names}
             self.memo.clear()
@@ -138,8 +138,8 @@ class Snapshot:
         self._build_runs()
         return read()
 
-    def _manifests(self) -> list[Manifest]:
-        return [manifest for listed in self._listed.values() for manifest in listed]
+    def _manifests(self) -> Manifests:
+        return Manifests.of(each for listed in self._listed.values() for each in listed)
 
     def _restore(self, everything: bool) -> None:
         before, restored = self._listed, iter(self.indexer.restore(self._manifests(), everything))

@@ -1,5 +1,3 @@
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -41,8 +39,8 @@ def skim(
     a record is large. Also returns the bytes read.
     """
 
-def pack_rows(rows: Array, ends: Array, labels: Array, /) -> list[tuple[Any, ...]]:
-    """Pack the rows up to each of ``ends``, and return the fields of a ``Packed`` for each.
+def pack_rows(rows: Array, ends: Array, labels: Array, /) -> tuple[bytes, ...]:
+    """Pack the rows up to each of ``ends``, and return the fields of a ``Packed``.
 
     ``labels`` has two int32 for each label: its series' place in sorted order, and whether that
     series has ``OTHER_COLUMNS``.
@@ -52,7 +50,7 @@ def unpack_numbers(data: bytes, numbers: Array, /) -> int:
     """Fill ``numbers`` with zigzag varints, and return how many there were."""
 
 def unpack_pieces(
-    sources: tuple[bytes, ...], moves: Array, targets: tuple[Array | None, ...], /
+    sources: tuple[bytes | memoryview, ...], moves: Array, targets: tuple[Array | None, ...], /
 ) -> bool:
     """Copy rows of packed pieces into columns, and return whether all the pieces were intact.
 
@@ -69,6 +67,13 @@ def read_files(
     """Read files end to end into a buffer with a byte to spare. Each path ends in a zero byte.
 
     Sets how many records each one is: 0 unless all are whole, and -1 if it was not read.
+    """
+
+def list_folders(paths: bytes, first: int, words: bytes, /) -> tuple[bytes, bytes]:
+    """List subfolders, links, and the files with one of the words in their name.
+
+    Returns their names, and for each six int64: its folder, counted from ``first``, its kind and
+    its stamp. Each path, word and name ends in a zero byte.
     """
 
 def copy_values(

@@ -42,7 +42,8 @@ def pack_block(rows: Array, has_other_columns: bool) -> bytes:
     with np.errstate(all="ignore"):
         narrow = rows["value"].astype(np.float32)
         is_exact = narrow.astype(np.float64).tobytes() == rows["value"].tobytes()
-    parts = [bytes([has_other_columns * _HAS_OTHER_COLUMNS | is_exact * _HAS_FLOAT32])]
+    flags = (_HAS_OTHER_COLUMNS if has_other_columns else 0) | (_HAS_FLOAT32 if is_exact else 0)
+    parts = [bytes([flags])]
     for name in OTHER_COLUMNS if has_other_columns else SCALAR_COLUMNS:
         if name == "value" and is_exact:
             parts.append(_pack_column(narrow.view(np.uint32).astype(np.int64)))
@@ -52,14 +53,14 @@ def pack_block(rows: Array, has_other_columns: bool) -> bytes:
 
 
 def unpack_pieces(
-    sources: tuple[bytes, ...], moves: Array, targets: tuple[Array | None, ...], /
+    sources: tuple[bytes | memoryview, ...], moves: Array, targets: tuple[Array | None, ...], /
 ) -> bool:
     """Copy rows of packed pieces into columns, and return whether all the pieces were intact."""
     names = (*OTHER_COLUMNS, MICROSECONDS)
     wanted = {name: each for name, each in zip(names, targets, strict=True) if each is not None}
     stored = {"wall_time" if name == MICROSECONDS else name for name in wanted}
     for source, position, size, checksum, rows, start, count, target in moves.tolist():
-        piece = sources[source][position : position + size]
+        piece = bytes(sources[source][position : position + size])
         if len(piece) != size or mask(crc32c(piece)) != checksum:
             return False
         blocks, at, padded = [], 0, piece + bytes(8)

@@ -8,13 +8,14 @@ from crc32c import crc32c
 
 from tbframe._scan.blocks import BLOCK_ROWS, pack_block, pack_number
 from tbframe._scan.checksums import mask
-from tbframe._scan.rows import MARK, NO_VALUE, START, UNMARKED, Packed
+from tbframe._scan.rows import MARK, NO_VALUE, PACKED, START, UNMARKED, Packed
 from tbframe._util.arrays import Array, group_starts
 
 
-def pack_rows(rows: Array, ends: Array, labels: Array, /) -> list[Packed]:
+def pack_rows(rows: Array, ends: Array, labels: Array, /) -> Packed:
     """Pack the rows up to each of ``ends``."""
-    return [_pack(rows[start:end], labels) for start, end in pairwise([0, *ends.tolist()])]
+    parts = [_pack(rows[start:end], labels) for start, end in pairwise([0, *ends.tolist()])]
+    return Packed.concat(parts)
 
 
 def _pack(rows: Array, labels: Array) -> Packed:
@@ -37,11 +38,14 @@ def _pack(rows: Array, labels: Array) -> Packed:
     marks = marked[["offset", "size", "crc", "form", "step", "wall_time"]].tolist()
     times, is_finite = rows["wall_time"], np.isfinite(rows["wall_time"])
     firsts, lasts = times[is_finite & (has_value | is_start)], times[is_finite & has_value]
-    return Packed(
+    strings = (
         np.array(list(dict.fromkeys(rows["label"][has_value].tolist())), np.int32).tobytes(),
         b"".join(map(pack_number, table)),
         b"".join([MARK.pack(*mark) for mark in marks]),
         bytes(body),
+    )
+    facts = PACKED.pack(
+        *map(len, strings),
         int(has_value.sum()),
         int((~has_value).sum()),
         len(groups),
@@ -49,6 +53,7 @@ def _pack(rows: Array, labels: Array) -> Packed:
         float(firsts[0]) if len(firsts) else math.nan,
         float(lasts.max()) if len(lasts) else math.nan,
     )
+    return Packed(*strings, facts)
 
 
 def _pack_piece(rows: Array, has_other_columns: bool) -> tuple[bytes, list[int]]:

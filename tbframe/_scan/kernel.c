@@ -9,10 +9,13 @@
 #include <malloc.h>
 #endif
 
+#include "c/folders.h"
 #include "c/grouping.h"
 #include "c/skimming.h"
 
 #define COUNT(view, Type) ((size_t)(view).len / sizeof(Type))
+/* A buffer as the arguments of "y#", to which a null pointer would mean None. */
+#define BYTES(buffer) (buffer).at ? (const char *)(buffer).at : "", (Py_ssize_t)(buffer).size
 
 static Span span_of(Py_buffer view) { return (Span){view.buf, (uint64_t)view.len}; }
 
@@ -133,23 +136,6 @@ static PyObject *py_skim(PyObject *module, PyObject *args)
     return result;
 }
 
-static PyObject *list_of_packed(const Packer *packer, const Packed *packed, size_t count)
-{
-    const char *at[STRINGS];
-    for (int i = 0; i < STRINGS; i++) at[i] = packer->strings[i].at ? (char *)packer->strings[i].at : "";
-    PyObject *list = PyList_New(count);
-    for (size_t place = 0; list && place < count; place++, packed++) {
-#define STRING(i) at[i], (Py_ssize_t)packed->sizes[i]
-        PyObject *item = Py_BuildValue(
-            "y#y#y#y#nnnndd", STRING(LABELS), STRING(TABLE), STRING(MARKS), STRING(BODY),
-            (Py_ssize_t)packed->rows, (Py_ssize_t)packed->valueless, (Py_ssize_t)packed->pieces,
-            (Py_ssize_t)packed->start_markers, packed->first_time, packed->last_time);
-        for (int i = 0; i < STRINGS; i++) at[i] += packed->sizes[i];
-        if (!item || PyList_SetItem(list, place, item)) Py_CLEAR(list);
-    }
-    return list;
-}
-
 static PyObject *py_pack_rows(PyObject *module, PyObject *args)
 {
     Py_buffer rows, ends, labels;
@@ -164,7 +150,10 @@ static PyObject *py_pack_rows(PyObject *module, PyObject *args)
         if (!pack_rows(&packer, (const Row *)rows.buf + start, end - start, &packed[done])) break;
     }
     Py_END_ALLOW_THREADS
-    PyObject *result = done == count ? list_of_packed(&packer, packed, count) : PyErr_NoMemory();
+    const Buffer *strings = packer.strings;
+    PyObject *result = !packed || done < count ? PyErr_NoMemory() : Py_BuildValue(
+        "y#y#y#y#y#", BYTES(strings[LABELS]), BYTES(strings[TABLE]), BYTES(strings[MARKS]),
+        BYTES(strings[BODY]), (const char *)packed, (Py_ssize_t)(count * sizeof(Packed)));
     free(packed);
     free_packer(&packer);
     PyBuffer_Release(&rows);
@@ -211,24 +200,21 @@ static PyObject *py_unpack_pieces(PyObject *module, PyObject *args)
     if (!PyArg_ParseTuple(args, "O!y*O!", &PyTuple_Type, &sources, &moves, &PyTuple_Type, &columns))
         return NULL;
     size_t count = PyTuple_Size(sources);
-    Span *spans = malloc((count + 1) * sizeof(Span));
-    int ready = hold_columns(columns, MICROSECONDS + 1, &held) && (spans || PyErr_NoMemory());
-    for (size_t at = 0; ready && at < count; at++) {
-        char *bytes = NULL;
-        Py_ssize_t size = 0;
-        ready = !PyBytes_AsStringAndSize(PyTuple_GetItem(sources, at), &bytes, &size);
-        spans[at] = (Span){(uint8_t *)bytes, (uint64_t)size};
-    }
+    Py_buffer *views = calloc(count + 1, sizeof(Py_buffer));
+    int ready = hold_columns(columns, MICROSECONDS + 1, &held) && (views || PyErr_NoMemory());
+    for (size_t at = 0; ready && at < count; at++)
+        ready = !PyObject_GetBuffer(PyTuple_GetItem(sources, at), &views[at], PyBUF_SIMPLE);
     Targets targets = {.rows = held.least_bytes / 8};
     for (int at = 0; at <= MICROSECONDS; at++) targets.columns[at] = held.views[at].buf;
     int intact = ready;
     Py_BEGIN_ALLOW_THREADS
     for (size_t at = 0; intact && at < COUNT(moves, Move); at++) {
         Move move = ((const Move *)moves.buf)[at];
-        intact = move.source < count && unpack_piece(spans[move.source], move, &targets);
+        intact = move.source < count && unpack_piece(span_of(views[move.source]), move, &targets);
     }
     Py_END_ALLOW_THREADS
-    free(spans);
+    for (size_t at = 0; views && at < count; at++) PyBuffer_Release(&views[at]);
+    free(views);
     release_columns(&held);
     PyBuffer_Release(&moves);
     return ready ? PyBool_FromLong(intact) : NULL;
@@ -266,6 +252,24 @@ static PyObject *py_read_files(PyObject *module, PyObject *args)
     PyBuffer_Release(&buffer);
     PyBuffer_Release(&records);
     Py_RETURN_NONE;
+}
+
+static PyObject *py_list_folders(PyObject *module, PyObject *args)
+{
+    const uint8_t *paths, *words;
+    Py_ssize_t paths_size, words_size;
+    long long first;
+    int is_done;
+    if (!PyArg_ParseTuple(args, "y#Ly#", &paths, &paths_size, &first, &words, &words_size)) return NULL;
+    if ((paths_size && paths[paths_size - 1]) || (words_size && words[words_size - 1]))
+        return PyErr_Format(PyExc_ValueError, "each path and word must end in a zero");
+    Lister lister = {{words, (uint64_t)words_size}};
+    Py_BEGIN_ALLOW_THREADS
+    is_done = list_folders(&lister, (Span){paths, (uint64_t)paths_size}, first);
+    Py_END_ALLOW_THREADS
+    PyObject *result = is_done ? Py_BuildValue("y#y#", BYTES(lister.names), BYTES(lister.entries)) : PyErr_NoMemory();
+    free(lister.names.at), free(lister.entries.at);
+    return result;
 }
 
 static PyObject *py_copy_values(PyObject *module, PyObject *args)
@@ -314,6 +318,7 @@ static PyMethodDef methods[] = {
     {"unpack_pieces", py_unpack_pieces, METH_VARARGS, NULL},
     {"read_ranges", py_read_ranges, METH_VARARGS, NULL},
     {"read_files", py_read_files, METH_VARARGS, NULL},
+    {"list_folders", py_list_folders, METH_VARARGS, NULL},
     {"copy_values", py_copy_values, METH_VARARGS, NULL},
     {"release_memory", py_release_memory, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},

@@ -29,10 +29,21 @@ UNMARKED, START = -1, 0
 
 #: A row's ``label`` is a number for its series.
 ROW = np.dtype(
-    [("step", "i8"), ("wall_time", "f8"), ("value", "f8"), ("offset", "i8"), ("label", "i4"),
-     ("form", "i4"), ("size", "u4"), ("crc", "u4"), ("slot", "i4"), ("samples", "i4"),
-     ("width", "i4"), ("height", "i4")]
-)  # fmt: skip
+    [
+        ("step", "i8"),
+        ("wall_time", "f8"),
+        ("value", "f8"),
+        ("offset", "i8"),
+        ("label", "i4"),
+        ("form", "i4"),
+        ("size", "u4"),
+        ("crc", "u4"),
+        ("slot", "i4"),
+        ("samples", "i4"),
+        ("width", "i4"),
+        ("height", "i4"),
+    ]
+)
 
 #: A line of the table of pieces. ``series`` counts those in use in sorted order, and is -1 for the
 #: rows without a value. ``section`` counts the START markers before the piece. Its ``bytes`` lie at
@@ -40,9 +51,35 @@ ROW = np.dtype(
 #: ``backward`` the lowest that a lower one follows; either is ``min_step`` if there is none. The
 #: last three are stored as differences from ``min_step``.
 PIECE_COLUMNS = (
-    "series", "section", "position", "bytes", "checksum", "rows", "distinct",
-    "min_step", "second_step", "max_step", "backward",
-)  # fmt: skip
+    "series",
+    "section",
+    "position",
+    "bytes",
+    "checksum",
+    "rows",
+    "distinct",
+    "min_step",
+    "second_step",
+    "max_step",
+    "backward",
+)
+
+#: What is known of a range of rows once it is packed. The first four are its bytes in each field of
+#: ``Packed``. ``valueless`` rows are labelled NO_VALUE, and are not among its ``rows``. The times
+#: are those of the first value or START marker, and of the latest value; NaN if there is none.
+PACKED_COLUMNS = (
+    "labels",
+    "table",
+    "marks",
+    "body",
+    "rows",
+    "valueless",
+    "pieces",
+    "start_markers",
+    "first_time",
+    "last_time",
+)
+PACKED = struct.Struct("<8q2d")
 
 #: The fields of a ``Mark``.
 MARK = struct.Struct("<5qd")
@@ -53,21 +90,19 @@ _GROWN_CAPACITY = 530_000
 
 
 class Packed(NamedTuple):
-    """Rows, grouped into pieces and packed."""
+    """Several ranges of rows, each grouped into pieces and packed. They lie end to end in each."""
 
     #: The labels in use, as int32 in the order in which they first appear.
     labels: bytes
     table: bytes
     marks: bytes
     body: bytes
-    rows: int
-    #: Rows labelled NO_VALUE, which ``rows`` does not count.
-    valueless: int
-    pieces: int
-    start_markers: int
-    #: Of the first value or START marker, and of the latest value. NaN if there is none.
-    first_time: float
-    last_time: float
+    #: A ``PACKED`` for each range.
+    facts: bytes
+
+    @classmethod
+    def concat(cls, parts: "list[Packed]") -> "Packed":
+        return cls(*(b"".join([part[at] for part in parts]) for at in range(len(cls._fields))))
 
 
 def column_type(name: str) -> type[np.number[Any]]:

@@ -41,7 +41,7 @@ class Window:
             self._start, self._end = offset, offset + length
             if self.ahead < self.chunk_size:
                 self.ahead = min(4 * self.ahead, self.chunk_size)
-                if self.ahead == self.chunk_size:
+                if self.ahead == self.chunk_size and self.chunk_size >= self._reader.chunk_size:
                     self._reader.expect(self._end)
             self._on_chunk()
         return self._buffer[offset - self._start : self._end - self._start]

@@ -3,6 +3,7 @@
 import sys
 
 from tbframe._sources import source
+from tbframe._sources.beside import files_named
 from tbframe._sources.inventory import Inventory, take_inventory, written_order
 from tbframe._sources.listing import EVENT_FILES, Lister, Listing, Place
 from tbframe._sources.source import (
@@ -26,6 +27,7 @@ __all__ = [
     "Place",
     "Source",
     "as_text",
+    "files_named",
     "is_event_name",
     "is_sidecar_name",
     "nothing_found",

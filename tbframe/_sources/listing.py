@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
+from tbframe._storage.columns import Files
 from tbframe._storage.files import Storage, StoredFile
-from tbframe._util.arrays import Array, ranks_within
-from tbframe._util.names import natural_key
+from tbframe._storage.walking import Found
+from tbframe._util.arrays import Array, ranges
+from tbframe._util.names import natural_order
 
 EVENT_FILES = "event files (files with 'tfevents' in their name)"
 
@@ -48,26 +51,41 @@ class Listing:
     storages: list[Storage]
     paths: list[str]
     #: By folder, and then by name. Those of folder ``n`` lie from ``starts[n]`` to the next start.
-    files: list[StoredFile]
+    files: Files
     starts: Array
 
     @classmethod
     def of(cls, found: Mapping[str, list[StoredFile]]) -> Self:
-        names = sorted(found, key=natural_key)
-        firsts = [found[name][0] for name in names]
+        """From the files of each folder, by the folder's name."""
+        numbered = [(at, file) for at, files in enumerate(found.values()) for file in files]
+        return cls.naming(Found.of(numbered), list(found))
+
+    @classmethod
+    def naming(cls, found: Found, names: list[str]) -> Self:
+        """Give each folder that was found a name of its own."""
+        order, files = natural_order(names), found.files
+        folder = np.argsort(order)[found.folder]
+        by_name = np.arange(len(files))
+        if len(files) > len(names):
+            by_name[:] = sorted(range(len(files)), key=files.paths.__getitem__)
+        chosen = by_name[folder[by_name].argsort(kind="stable")]
+        files, starts = files.take(chosen), folder[chosen].searchsorted(np.arange(len(names) + 1))
         return cls(
-            names,
-            [file.storage for file in firsts],
-            [file.folder for file in firsts],
-            [file for name in names for file in found[name]],
-            np.cumsum([0, *[len(found[name]) for name in names]]),
+            [names[at] for at in order],
+            [files.storages[first] for first in starts[:-1].tolist()],
+            [found.folders[at] for at in order],
+            files,
+            starts,
         )
+
+    def by_name(self) -> dict[str, list[StoredFile]]:
+        """The files of each folder."""
+        files, bounds = list(self.files), pairwise(self.starts.tolist())
+        return {name: files[slice(*ends)] for name, ends in zip(self.names, bounds, strict=True)}
 
     def file_ids(self, folders: Array) -> Array:
         """The places in ``files`` of some folders' files."""
-        counts = np.diff(self.starts)[folders]
-        ids: Array = self.starts[folders].repeat(counts) + ranks_within(counts)
-        return ids
+        return ranges(self.starts[folders], np.diff(self.starts)[folders])
 
     def take(self, folders: Array) -> Self:
         chosen = folders.tolist()
@@ -75,7 +93,7 @@ class Listing:
             [self.names[folder] for folder in chosen],
             [self.storages[folder] for folder in chosen],
             [self.paths[folder] for folder in chosen],
-            [self.files[file] for file in self.file_ids(folders).tolist()],
+            self.files.take(self.file_ids(folders)),
             np.append(0, np.diff(self.starts)[folders].cumsum()),
         )
 

@@ -2,16 +2,19 @@
 
 import os
 import re
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from tbframe._conventions import instead_of_events, other_format
+from tbframe._scan.engine import kernel
+from tbframe._sources.ignoring import IGNORE_FILE, any_of, read_rules, with_folders_above
 from tbframe._sources.listing import EVENT_FILES, Listing, Place
 from tbframe._storage import globs
 from tbframe._storage.files import NameFilter, Pattern, Storage, StoredFile
 from tbframe._storage.local import LOCAL
 from tbframe._storage.urls import Site, local_path
+from tbframe._storage.walking import Found, IsHidden, Walk
 from tbframe._util.threads import in_threads
 
 A = TypeVar("A")
@@ -19,6 +22,8 @@ T = TypeVar("T")
 
 OnePath = str | os.PathLike[str]
 Paths = OnePath | Iterable[OnePath] | Mapping[str, OnePath]
+
+_EVENT_WORD = "tfevents"
 
 # What operating systems, sync tools, downloaders and editors call the files they leave by a log.
 _SIDECAR = re.compile(
@@ -34,7 +39,7 @@ _SIDECAR = re.compile(
 
 
 def is_event_name(name: str) -> bool:
-    return "tfevents" in name
+    return _EVENT_WORD in name
 
 
 def is_sidecar_name(name: str) -> bool:
@@ -95,7 +100,7 @@ class Source:
 
     def listing(self, *, required: bool = False) -> Listing:
         """List the event files. If they are ``required``, finding none is an error."""
-        return Listing.of(self.find(required=EVENT_FILES if required else None))
+        return self._list(is_event_name, EVENT_FILES if required else None)
 
     def find(
         self, wanted: NameFilter = is_event_name, *, required: str | None = None
@@ -104,33 +109,7 @@ class Source:
 
         ``required`` describes the files; if given, finding none is an error.
         """
-        listings = _for_each(
-            lambda storage, pattern: list(storage.find(pattern, wanted)),
-            [(search.storage, search.pattern) for search in self._searches],
-        )
-        # By label and location. One file can be listed by several searches.
-        folders: dict[tuple[str | None, str], tuple[str, _Search, str, list[StoredFile]]] = {}
-        for search, files in zip(self._searches, listings, strict=True):
-            if required and not files and not self._is_optional(search):
-                _refuse_other_formats([search], wanted)
-                raise nothing_found(str(search), required, _exists(search))
-            for file in files:
-                location = search.storage.location(folder := file.folder)
-                entry = folders.setdefault((search.label, location), (location, search, folder, []))
-                entry[-1].append(file)
-        if required and not folders:
-            _refuse_other_formats(self._searches, wanted)
-            raise nothing_found(str(self), required, exists=True)
-
-        runs: dict[str, list[StoredFile]] = {}
-        # Roots go last: if a run below has the root's name, it keeps it.
-        entries = sorted(folders.values(), key=itemgetter(0))
-        entries.sort(key=lambda entry: entry[2] == entry[1].base)
-        for location, search, folder, files in entries:
-            if len(files) > 1:
-                files = [file for _, file in sorted({file.path: file for file in files}.items())]
-            runs[_free_name(runs, *_names(search, folder), location)] = files
-        return runs
+        return self._list(wanted, required).by_name()
 
     def other_logs(self) -> str | None:
         """A sentence on what a job wrote in place of event files, if it wrote anything."""
@@ -166,9 +145,84 @@ class Source:
                     return True
         return False
 
+    def _list(self, wanted: NameFilter, required: str | None) -> Listing:
+        found, ignore_files = _run(self._searches, wanted)
+        if required:
+            self._check(found, ignore_files, wanted, required)
+        names = _first_names(self._searches, found)
+        if len(set(names)) == len(names):
+            return Listing.naming(found, names)
+        return Listing.of(_named_apart(self._searches, found))
+
+    def _check(
+        self, found: Found, ignore_files: list[StoredFile], wanted: NameFilter, what: str
+    ) -> None:
+        """Refuse a search that found nothing, unless it may well have no logs yet."""
+        fruitful = set(found.pattern)
+        empty = [search for at, search in enumerate(self._searches) if at not in fruitful]
+        needed = [search for search in empty if not self._is_optional(search)]
+        if ignore_files and (needed or not fruitful):
+            if not fruitful and _run(empty, wanted, ignoring=False)[0].folders:
+                raise FileNotFoundError(
+                    f"All {what} in {str(self)!r} are hidden by {ignore_files[0].location!r}. "
+                    f"Change its patterns, or name a folder below it."
+                )
+            hidden = set(_run(needed, wanted, ignoring=False)[0].pattern)
+            needed = [search for at, search in enumerate(needed) if at not in hidden]
+        for search in needed:
+            _refuse_other_formats([search], wanted)
+            raise nothing_found(str(search), what, _exists(search))
+        if not fruitful:
+            _refuse_other_formats(self._searches, wanted)
+            raise nothing_found(str(self), what, exists=True)
+
     def _is_optional(self, search: _Search) -> bool:
         """In a list such as a shell's expansion of ``logs/*``, some folders have no logs yet."""
         return len(self._searches) > 1 and not search.pattern.parts and _exists(search)
+
+
+def _run(
+    searches: list[_Search], wanted: NameFilter, *, ignoring: bool = True
+) -> tuple[Found, list[StoredFile]]:
+    """Return what some searches find, and the ignore files that had a say."""
+    remote = {at: search for at, search in enumerate(searches) if search.storage is not LOCAL}
+    listings = _for_each(
+        lambda storage, pattern: list(storage.find(pattern, wanted)),
+        [(search.storage, search.pattern) for search in remote.values()],
+    )
+    # After those, since their listings tell whether there is an ignore file.
+    places = [_ignoring_places(search) for search in searches] if ignoring else []
+    stats = {place: None for each in places for place in each}
+    files = _for_each(lambda storage, path: storage.stat(f"{path}/{IGNORE_FILE}"), list(stats))
+    ignore_files = [file for file in files if file and not file.error]
+    rules = {Place.of(file): read_rules(file) for file in ignore_files}
+
+    def hider(at: int) -> IsHidden | None:
+        return any_of([rules[place] for place in places[at] if place in rules]) if rules else None
+
+    walk = Walk(LOCAL, wanted, _EVENT_WORD if wanted is is_event_name else "", kernel())
+    for at, search in enumerate(searches):
+        if at not in remote:
+            is_hidden, (root, parts, is_file) = hider(at), search.pattern
+            start = f"{root}/{parts[0]}" if is_file else f"{root}/"
+            if not (is_hidden and with_folders_above(is_hidden)(start)):
+                walk.add(at, search.pattern, is_hidden)
+    shown = []
+    for at, listed in zip(remote, listings, strict=True):
+        if is_hidden := hider(at):
+            is_hidden = with_folders_above(is_hidden)
+            listed = [f for f in listed if not is_hidden(f"{f.path}/" if f.is_folder else f.path)]
+        shown += [(at, file) for file in listed]
+    return Found.concat([walk.finish(), Found.of(shown)]), ignore_files
+
+
+def _ignoring_places(search: _Search) -> list[Place]:
+    """Where an ignore file counts: in the folder that was named, and in the one that holds all."""
+    storage, (root, _, is_file), base, _ = search
+    paths = [] if is_file else [root]
+    if base != root and base:
+        paths.append(base)
+    return [Place(storage, path) for path in paths]
 
 
 def storage_for(
@@ -186,9 +240,10 @@ def storage_for(
     return sites[site], path
 
 
-def _for_each(call: Callable[[Storage, A], T], jobs: list[tuple[Storage, A]]) -> list[T]:
+def _for_each(call: Callable[[Storage, A], T], jobs: Sequence[tuple[Storage, A]]) -> list[T]:
     """Make the calls side by side if they mostly wait."""
-    return in_threads(lambda job: call(*job), jobs, max(each.concurrency for each, _ in jobs))
+    workers = max([storage.concurrency for storage, _ in jobs], default=1)
+    return in_threads(lambda job: call(*job), jobs, workers)
 
 
 def nothing_found(where: str, what: str, exists: bool) -> FileNotFoundError:
@@ -227,7 +282,7 @@ def _other_logs(searches: list[_Search]) -> str | None:
 
 def _lists_all_in(pattern: Pattern, folder: str) -> bool:
     progress = globs.start(pattern.parts)
-    for name in [*folder[len(pattern.root) :].split("/")[1:], "tfevents"]:
+    for name in [*folder[len(pattern.root) :].split("/")[1:], _EVENT_WORD]:
         progress = globs.advance(pattern.parts, progress, name)
     return globs.is_matched(pattern.parts, progress)
 
@@ -255,20 +310,37 @@ def _entries(path: Paths) -> list[tuple[str | None, str]]:
     return [(label, os.fsdecode(each)) for label, each in entries]
 
 
-def _free_name(taken: Container[str], *names: str) -> str:
-    for name in names:
-        if (name := as_text(name)) not in taken:
-            break
-    return name
+def _first_names(searches: list[_Search], found: Found) -> list[str]:
+    """The name that each folder's run takes, unless another has it."""
+    folders, bases = found.folders, [search.storage.unescape(search.base) for search in searches]
+    if any(search.storage is not LOCAL for search in searches):
+        pairs = zip(found.pattern, folders, strict=True)
+        folders = [searches[at].storage.unescape(folder) for at, folder in pairs]
+    starts = [len(base) for base in bases]
+    prefixes = [f"{search.label}/" if search.label else "" for search in searches]
+    own = [s.label or b.rpartition("/")[2] or "." for s, b in zip(searches, bases, strict=True)]
+    names = [
+        prefixes[at] + below if (below := folder[starts[at] :].lstrip("/")) else own[at]
+        for at, folder in zip(found.pattern, folders, strict=True)
+    ]
+    return names if "".join(names).isascii() else list(map(as_text, names))
 
 
-def _names(search: _Search, folder: str) -> tuple[str, ...]:
-    """The names that a folder's run may take, best first."""
-    folder, base = search.storage.unescape(folder), search.storage.unescape(search.base)
-    below = folder[len(base) :].lstrip("/")
-    if search.label:
-        return (f"{search.label}/{below}" if below else search.label,)
-    return (below,) if below else (folder.rpartition("/")[2] or ".", ".")
+def _named_apart(searches: list[_Search], found: Found) -> dict[str, list[StoredFile]]:
+    """The files by run name, where a folder was found twice or two would take one name."""
+    names = _first_names(searches, found)
+    folders: dict[tuple[bool, str, str], tuple[str, dict[str, StoredFile]]] = {}
+    for at, file in zip(found.folder.tolist(), found.files, strict=True):
+        search, path = searches[found.pattern[at]], found.folders[at]
+        key = path == search.base, search.storage.location(path), search.label or ""
+        folders.setdefault(key, (names[at], {}))[1][file.path] = file
+    runs: dict[str, list[StoredFile]] = {}
+    # Roots go last: if a run below has the root's name, it keeps it.
+    for (is_root, location, label), (name, files) in sorted(folders.items(), key=itemgetter(0)):
+        if name in runs:
+            name = "." if is_root and not label and "." not in runs else as_text(location)
+        runs[name] = list(files.values())
+    return runs
 
 
 def as_text(name: str) -> str:

@@ -39,6 +39,11 @@ def is_skipped(name: str) -> bool:
     return name in _STALE_FOLDERS or (name.startswith(DRAFT_PREFIX) and name.endswith(DRAFT_SUFFIX))
 
 
+def may_be_skipped(names: list[str]) -> bool:
+    """False if none of many names ``is_skipped``, which is far quicker to tell at once."""
+    return DRAFT_PREFIX in "".join(names) or not _STALE_FOLDERS.isdisjoint(names)
+
+
 def storable_time(nanoseconds: int) -> int:
     """Wrap a time such as the year 1601 or 9999 into the 64 bits that the index keeps."""
     return nanoseconds if -(2**63) <= nanoseconds < 2**63 else nanoseconds % 2**63
@@ -149,6 +154,7 @@ class Storage(ABC):
 
     #: How many files to read at once if waiting, not the CPU, is the limit; otherwise 0.
     concurrency = 0
+    is_local = False
 
     @abstractmethod
     def parse(self, path: str) -> Pattern:

@@ -10,6 +10,7 @@ from typing import IO
 
 from tbframe._storage import globs
 from tbframe._storage.descriptors import note_activity, when_descriptor_is_free
+from tbframe._storage.entries import is_missing
 from tbframe._storage.files import (
     COARSE_TICK_NS,
     NameFilter,
@@ -19,26 +20,25 @@ from tbframe._storage.files import (
     Storage,
     StoredFile,
     describe,
-    is_skipped,
     storable_time,
 )
 from tbframe._storage.spelling import IS_WINDOWS, as_on_disk, native, without_long_prefix
+from tbframe._storage.walking import Walk
 
 if sys.platform == "win32":
     from tbframe._storage.windows import change_time_ns
 
 # Kernels stamp files from a clock that ticks every 1 to 10 ms, or 16 on Windows.
 _TICK_NS = 20_000_000 if IS_WINDOWS else 10_000_000
-#: Windows has codes of its own for a name that no file can have.
-_BAD_NAME = (123, 161)
 
 
 def _stamp(status: os.stat_result, file: str | int) -> Stamp:
     modified = storable_time(status.st_mtime_ns)
-    if sys.platform == "win32":  # There stat and fstat may differ in the high bits of an inode.
-        changed = storable_time(change_time_ns(file)) or modified
-        return Stamp(status.st_size, modified, changed, status.st_ino % 2**63)
-    return Stamp(status.st_size, modified, status.st_ctime_ns, status.st_ino)
+    changed = status.st_ctime_ns
+    if sys.platform == "win32":
+        changed = change_time_ns(file) or modified
+    # Columns hold 63 bits of an inode. On Windows, stat and fstat may differ in the higher ones.
+    return Stamp(status.st_size, modified, storable_time(changed), status.st_ino % 2**63)
 
 
 class LocalReader(Reader):
@@ -70,11 +70,13 @@ class LocalReader(Reader):
 
 
 class LocalStorage(Storage):
+    is_local = True
+
     def __reduce__(self) -> str:
         return "LOCAL"
 
     def parse(self, path: str) -> Pattern:
-        if IS_WINDOWS and min(path) < " ":
+        if "\0" in path or (IS_WINDOWS and min(path) < " "):
             raise FileNotFoundError(
                 f"{path!r} does not exist: it holds a control character, as when Python reads "
                 f"a backslash as an escape. Write the path with '/', or as a raw string: r'...'."
@@ -93,39 +95,9 @@ class LocalStorage(Storage):
         return globs.split_pattern(path, lambda start: os.path.lexists(native(start)))
 
     def find(self, pattern: Pattern, wanted: NameFilter) -> Iterator[StoredFile]:
-        root, parts, is_file = pattern
-        if is_file:
-            yield from filter(None, [self.stat(f"{root}/{parts[0]}")])
-            return
-        # With each folder: how much of the pattern it matches (None for all of it), and the
-        # folders in which links were followed to reach it.
-        pending: list[tuple[str, globs.Progress | None, tuple[str, ...]]]
-        pending = [(root, globs.start(parts) if parts else None, ())]
-        while pending:
-            folder, progress, link_folders = pending.pop()
-            try:
-                entries = list(when_descriptor_is_free(os.scandir, native(folder + "/")))
-            except OSError as error:
-                if not _is_missing(error):
-                    yield StoredFile(self, folder, error=describe(error), is_folder=True)
-                continue
-            for entry in entries:
-                name, reached = entry.name, progress
-                if progress is not None:
-                    reached = globs.advance(parts, progress, name)
-                    if not reached:
-                        continue
-                    reached = None if globs.is_matched(parts, reached) else reached
-                if is_skipped(name):
-                    continue
-                path = f"{folder}/{name}"
-                if not _is_folder(entry):
-                    if reached is None and wanted(name) and (file := self.stat(path)):
-                        yield file
-                elif not (entry.is_symlink() or (IS_WINDOWS and _is_junction(entry))):
-                    pending.append((path, reached, link_folders))
-                elif not _leads_back(path, (*link_folders, folder)):
-                    pending.append((path, reached, (*link_folders, folder)))
+        walk = Walk(self, wanted)
+        walk.add(0, pattern)
+        return iter(walk.finish().files)
 
     def has_root(self, pattern: Pattern) -> bool:
         return os.path.isdir(native(pattern.root + "/"))
@@ -137,7 +109,7 @@ class LocalStorage(Storage):
             if is_link := stat.S_ISLNK(status.st_mode):
                 status = os.stat(spelled)
         except OSError as error:
-            if not _is_missing(error):
+            if not is_missing(error):
                 return StoredFile(self, path, error=describe(error))
             return StoredFile(self, path, error="it is a dangling link") if is_link else None
         is_file = stat.S_ISREG(status.st_mode)
@@ -148,30 +120,6 @@ class LocalStorage(Storage):
 
     def location(self, path: str) -> str:
         return path
-
-
-def _is_missing(error: OSError) -> bool:
-    return (
-        isinstance(error, (FileNotFoundError, NotADirectoryError))
-        or getattr(error, "winerror", None) in _BAD_NAME
-    )
-
-
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    try:
-        return entry.is_dir()
-    except OSError:  # A link to itself.
-        return False
-
-
-def _is_junction(entry: os.DirEntry[str]) -> bool:
-    return bool(getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0))
-
-
-def _leads_back(link: str, folders: tuple[str, ...]) -> bool:
-    """Whether a link leads to one of the folders, or to a folder above one."""
-    target, *real = (os.path.join(os.path.realpath(f"{each}/"), "") for each in (link, *folders))
-    return any(folder.startswith(target) for folder in real)
 
 
 LOCAL = LocalStorage()

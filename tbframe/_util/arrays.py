@@ -31,6 +31,13 @@ def ranks_within(lengths: Array) -> Array:
     return ranks
 
 
+def ranges(starts: Array, lengths: Array) -> Array:
+    """The numbers of several ranges, end to end."""
+    numbers: Array = (starts - lengths.cumsum() + lengths).repeat(lengths)
+    numbers += np.arange(len(numbers))
+    return numbers
+
+
 def to_microseconds(seconds: Array) -> Array:
     """Round times to whole microseconds. Those that no timestamp can hold get NaT's code."""
     valid = np.abs(seconds) < 9e12

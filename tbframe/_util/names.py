@@ -15,6 +15,7 @@ Selection = Selector | Iterable[Selector] | None
 # A fraction such as a learning rate, unless it is part of a dotted name; else a whole number.
 # It begins with a digit, so that the search skips all else quickly.
 _NUMBER = re.compile(r"([0-9](?:(?<=0)(?<![0-9.]0)\.[0-9]{1,100}(?![0-9]|\.[0-9])|[0-9]{0,99}))")
+_DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
 
 
 def natural_key(name: str) -> tuple[list[Any], str]:
@@ -23,6 +24,21 @@ def natural_key(name: str) -> tuple[list[Any], str]:
     for at in range(1, len(parts), 2):
         parts[at] = float(parts[at]) if "." in parts[at] else int(parts[at])
     return parts, name
+
+
+def natural_order(names: Sequence[str]) -> list[int]:
+    """The places of many names, sorted as by ``natural_key`` but without a list for each."""
+    order = sorted(range(len(names)), key=names.__getitem__)
+    text = "\0".join(names)
+    # Names that differ only in digits, as numbered and dated ones do, are in order already.
+    if len(set(text.translate(_DIGITS_ALIKE).split("\0"))) <= 1:
+        return order
+    parts = _NUMBER.split(text)
+    values = {each: float(each) if "." in each else int(each) for each in set(parts[1::2])}
+    # Each number becomes its rank, behind a mark that sorts before any text.
+    ranks = {value: f"\1{rank:8}" for rank, value in enumerate(sorted(set(values.values())))}
+    parts[1::2] = [ranks[values[each]] for each in parts[1::2]]
+    return sorted(order, key="".join(parts).split("\0").__getitem__)
 
 
 def selectors(wanted: Selection, what: str) -> list[Selector] | None:

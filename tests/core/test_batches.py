@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import tbframe
-from tbframe._storage.local import LocalStorage
+from tbframe._storage.walking import Walk
 from tests.core.test_index import counts, index_files
 from tests.events import (
     T0,
@@ -37,8 +37,8 @@ def _age(request, monkeypatch):
     if request.param == "old":
         later = SimpleNamespace(time_ns=lambda: time.time_ns() + 10**10)
         monkeypatch.setattr("tbframe._index.small.time", later)
-        find = LocalStorage.find  # Wait out the clock's tick, as a real old file has.
-        monkeypatch.setattr(LocalStorage, "find", lambda *a: time.sleep(0.02) or find(*a))
+        finish = Walk.finish  # Wait out the clock's tick, as a real old file has.
+        monkeypatch.setattr(Walk, "finish", lambda walk: time.sleep(0.02) or finish(walk))
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ def test_any_part_of_a_sweep_finds_its_batch(logs, paths, tmp_path):
 
 @pytest.mark.parametrize("change", ["grown", "rewritten"])
 def test_a_change_rescans_one_file_and_rewrites_one_batch(logs, cache_dir, monkeypatch, change):
-    monkeypatch.setattr("tbframe._index.indexer._BATCH_FILES", 8)
+    monkeypatch.setattr("tbframe._index.running._BATCH_FILES", 8)
     monkeypatch.setattr("tbframe._index.store._FILE_BYTES", 1500)
     paths = [write(logs / str(n), curve(range(5), plus=n)) for n in range(RUNS)]
     tbframe.Logs(logs)
@@ -149,6 +149,7 @@ def test_verify_mends_a_batch(logs, paths, monkeypatch):
 
     exact = local._stamp  # A failing disk changes no timestamp.
     monkeypatch.setattr(local, "_stamp", lambda *s: exact(*s)._replace(mtime_ns=1, version=1))
+    monkeypatch.setattr("tbframe._sources.source.kernel", lambda: None)  # It has its own stat.
     tbframe.Logs(logs)
     paths[3].write_bytes(flipped(paths[3].read_bytes(), 100))
     assert len(tbframe.Logs(logs).problems()) == 0

@@ -179,7 +179,7 @@ def test_an_index_of_format_1_is_read_or_rebuilt(tmp_path):
     os.utime(log, (T0, T0))
     opened = tbframe.Logs(stored / "logs", cache=stored / "cache")
     assert opened.read()["value"].tolist() == list(range(800))
-    assert [path.name for path in (stored / "cache").iterdir()] == ["tbframe-index-v2"]
+    assert [path.name for path in (stored / "cache").iterdir()] == ["tbframe-index-v3"]
 
 
 KILLED = """

@@ -207,7 +207,7 @@ def test_a_listing_that_fails_is_reported_once_and_outlived(logs, live, monkeypa
     follower = tbframe.Logs(logs).follow(interval=0.01, timeout=0.1)
     append(live, curve([10]))
     with monkeypatch.context() as patch:
-        patch.setattr("tbframe._storage.local.LocalStorage.find", unreachable)
+        patch.setattr("tbframe._storage.walking.Walk.finish", unreachable)
         with pytest.warns(tbframe.CorruptLogWarning, match="share is gone.*goes on") as caught:
             assert [follower.poll(), follower.poll()] == [None, None]
     assert len(caught) == 1

@@ -31,10 +31,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::tbframe.errors.RestartWarning")
 @pytest.fixture
 def small_parts(monkeypatch):
     def use(size):
-        for name in ("scanning.PART_BYTES", "scanning._FIRST_PART_BYTES", "indexer.PART_BYTES"):
+        for name in ("scanning.PART_BYTES", "scanning._FIRST_PART_BYTES", "running.PART_BYTES"):
             monkeypatch.setattr(f"tbframe._index.{name}", size)
-        monkeypatch.setattr("tbframe._index.indexer._SMALL_BYTES", 0)
-        monkeypatch.setattr("tbframe._index.indexer.default_workers", lambda: 3)
+        monkeypatch.setattr("tbframe._index.running.SMALL_BYTES", 0)
+        monkeypatch.setattr("tbframe._index.running.default_workers", lambda: 3)
         monkeypatch.setattr("tbframe._index.update._SMALL_FILE_BYTES", 0)
 
     return use

@@ -9,11 +9,11 @@ typedef struct { int32_t series, has_other_columns; } Label;
 
 typedef struct { int64_t offset, size, crc, what, step; double wall_time; } Mark;
 
-/* The fields of rows.Packed, with the size of each of its four strings of bytes. */
+/* A row of rows.PACKED_COLUMNS, which begin with the sizes of a range's four strings of bytes. */
 enum { LABELS, TABLE, MARKS, BODY, STRINGS };
 typedef struct {
-    size_t sizes[STRINGS];
-    size_t rows, valueless, pieces, start_markers;
+    uint64_t sizes[STRINGS];
+    uint64_t rows, valueless, pieces, start_markers;
     double first_time, last_time;
 } Packed;
 

@@ -1,0 +1,57 @@
+"""Look for files of known names, such as configs, in many folders."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tbframe._scan.engine import kernel
+from tbframe._sources.listing import Place
+from tbframe._storage.columns import Files
+from tbframe._storage.entries import IS_STAMPED, list_folders
+from tbframe._storage.files import StoredFile
+from tbframe._storage.local import LOCAL
+from tbframe._util.arrays import Array
+from tbframe._util.threads import in_threads
+
+
+def files_named(places: Sequence[Place], names: Sequence[str]) -> tuple[Files, Array, Array]:
+    """The files that exist, and for each which of the places and which of the names it has.
+
+    They come by place and then by name. A name may lead through a subfolder. A local folder is
+    listed once, so that a name that it lacks costs nothing.
+    """
+    local = np.flatnonzero([place.storage is LOCAL for place in places])
+    folders = [place.path for place in places if place.storage is LOCAL]
+    by_first: dict[str, list[int]] = {}
+    for number, name in enumerate(names):
+        by_first.setdefault(name.partition("/")[0], []).append(number)
+    entries = list_folders(folders, list(by_first), kernel())
+    pairs = [(at, number) for at, e in enumerate(entries.names) for number in by_first.get(e, ())]
+    entry, name_of = np.array(pairs, np.int64).reshape(-1, 2).T
+    place_of = local[entries.folder[entry]]
+    is_known = entries.kind[entry] == IS_STAMPED
+    is_known &= np.array(["/" not in name for name in names], bool)[name_of]
+
+    known = zip(place_of[is_known].tolist(), name_of[is_known].tolist(), strict=True)
+    paths = [f"{places[place].path}/{names[name]}" for place, name in known]
+    stamped = Files([LOCAL] * len(paths), paths, entries.stamps[entry[is_known]], {})
+
+    # A folder that cannot be listed may still give a file by its name.
+    unlisted = [at for at, place in enumerate(places) if place.storage is not LOCAL]
+    unlisted += local[list(entries.errors)].tolist()
+    asked = list(zip(place_of[~is_known].tolist(), name_of[~is_known].tolist(), strict=True))
+    asked += [(place, name) for place in unlisted for name in range(len(names))]
+
+    def stat(pair: tuple[int, int]) -> StoredFile | None:
+        storage, path = places[pair[0]]
+        return storage.stat(f"{path}/{names[pair[1]]}")
+
+    workers = max([places[place].storage.concurrency for place in unlisted], default=1)
+    answers = zip(asked, in_threads(stat, asked, workers), strict=True)
+    found = {pair: file for pair, file in answers if file}
+    more = np.array(list(found), np.int64).reshape(-1, 2)
+    place_of = np.append(place_of[is_known], more[:, 0])
+    name_of = np.append(name_of[is_known], more[:, 1])
+    order = np.lexsort((name_of, place_of))
+    files = Files.concat([stamped, Files.of(found.values())])
+    return files.take(order), place_of[order], name_of[order]
