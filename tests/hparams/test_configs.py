@@ -19,7 +19,8 @@ from tests.hparams.runs import make_run, values_by_run
 def _yaml_parser(request, monkeypatch):
     if request.param == "python":
         monkeypatch.delattr(yaml, "CSafeLoader", raising=False)
-        monkeypatch.delitem(sys.modules, "tbframe._hparams.yaml_loader", raising=False)
+        for module in "yaml_loader", "yaml_templates":
+            monkeypatch.delitem(sys.modules, f"tbframe._hparams.{module}", raising=False)
 
 
 def read_config(folder, content, name="config.yaml"):
@@ -158,12 +159,31 @@ SHAPES = [
     "# a: {0}\nb: &x\n  c: {1}\nd: *x\ne:\n  <<: *x\n  f: {0}\n",
     "a:\n- b: {0}\n  c: {1}\n- d\n",
     "a: {{b: {0}\n  , c: {1}\n  }}\n",
+    "a:\n- {0}\n- - {1}\n  - 2\nb: !!seq\n  - {0}\n",
+    "a: x\n  - y\nb: {0}\nc: >\n  - {1}\n",
 ]
+VALUES = [
+    (1, "adam"),
+    (2.5, "true"),
+    ("-1", "x/y.z"),
+    ("/a/epoch=1.ckpt", '"a: 1 # b"'),
+    ("[]", '[1, "2, 3",a]'),
+    ('""', '"\\x41"'),
+    ("[[1], 2]", "'3'"),
+]
+
+
+def is_yaml(text):
+    try:
+        return bool(yaml.safe_load(text))
+    except yaml.YAMLError:
+        return False
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_configs_that_differ_only_in_their_values_each_get_their_own(tmp_path, shape):
-    texts = [shape.format(*pair) for pair in [(1, "adam"), (2.5, "true"), ("-1", "x/y.z")]]
+    texts = [text for pair in VALUES if is_yaml(text := shape.format(*pair))]
+    assert len(texts) >= 3
     for number, content in enumerate(texts):
         make_run(tmp_path / str(number), files={"config.yaml": content.encode()})
     expected = [pd.json_normalize(yaml.safe_load(each)).to_dict("records")[0] for each in texts]
