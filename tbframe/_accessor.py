@@ -12,7 +12,7 @@ import pandas as pd
 from tbframe import _analysis
 from tbframe._analysis import Estimate, Measure
 from tbframe._analysis.reshaping import Renaming
-from tbframe._query.steps import Steps
+from tbframe._query import Steps
 from tbframe._util.messages import require
 from tbframe._util.names import Selection
 from tbframe._write import save, to_tfevents

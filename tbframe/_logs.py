@@ -5,27 +5,29 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
 from tbframe._copy import Kinds, Rename, Request, copy_logs
-from tbframe._follow.follower import Follower
+from tbframe._follow import Follower
 from tbframe._hparams.table import chosen_columns
 from tbframe._index.indexer import Stats
 from tbframe._index.location import Cache
 from tbframe._kinds import Kind
-from tbframe._query.listed.embeddings import embeddings_of
-from tbframe._query.overview import run_table, tag_table
-from tbframe._query.plan import open_plan
-from tbframe._query.problems import problem_table, problems_in, record_table
-from tbframe._query.query import Hparams, Query, RestartPolicy
-from tbframe._query.steps import Steps
-from tbframe._query.traces import trace_table
-from tbframe._runs.joining import Join
-from tbframe._runs.snapshot import OnCorrupt, Options, Snapshot
+from tbframe._lineage import Join, RestartPolicy
+from tbframe._query import (
+    Hparams,
+    OnCorrupt,
+    Options,
+    Query,
+    Snapshot,
+    Steps,
+    open_scan,
+    problem_table,
+    trace_table,
+)
 from tbframe._scan.checksums import Checksum
 from tbframe._sources import Paths, Source
 from tbframe._util.messages import plural, printable
@@ -111,8 +113,8 @@ def read_tfevents(
     """
     query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points)
     options = Options(on_corrupt, checksum, cache, progress, workers, join)
-    with open_plan(Snapshot(Source(path, storage_options), options), query, first=True) as plan:
-        return plan.frame()
+    with open_scan(Snapshot(Source(path, storage_options), options), query, first=True) as scan:
+        return scan.frame()
 
 
 class Logs:
@@ -152,8 +154,8 @@ class Logs:
         self._snapshot.refresh(required=True)
 
     def __repr__(self) -> str:
-        with open_plan(self._snapshot, quiet=True) as plan:
-            return printable(f"<Logs {self._source}: {plural(len(plan.names), 'run')}>")
+        with open_scan(self._snapshot, quiet=True) as scan:
+            return printable(f"<Logs {self._source}: {plural(len(scan.lineage), 'run')}>")
 
     def __getstate__(self) -> dict[str, Any]:
         return {"source": self._source, "options": asdict(self._snapshot.options)}
@@ -197,8 +199,8 @@ class Logs:
         200
         """
         query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points)
-        with open_plan(self._snapshot, query) as plan:
-            return plan.frame()
+        with open_scan(self._snapshot, query) as scan:
+            return scan.frame()
 
     def runs(self) -> pd.DataFrame:
         """Return a row for each run. Counts and steps are those left by the restart rule.
@@ -209,8 +211,8 @@ class Logs:
         ['run', 'tags', 'count', 'first_step', 'last_step', 'first_time', 'last_time', 'files',
          'size_bytes', 'problems']
         """
-        with open_plan(self._snapshot) as plan:
-            return plan.compute(run_table)
+        with open_scan(self._snapshot) as scan:
+            return scan.runs()
 
     def tags(self, *, by_run: bool = False) -> pd.DataFrame:
         """Return each tag's kind, count of summaries and range of steps, after the restart rule.
@@ -226,9 +228,8 @@ class Logs:
                 tag     kind  count  first_step  last_step  runs
         5  val/loss  scalars    492           0       2000    12
         """
-        with open_plan(self._snapshot) as plan:
-            embeddings = embeddings_of(self._snapshot, plan.runs).by_run
-            return plan.compute(partial(tag_table, by_run=by_run, embeddings=embeddings))
+        with open_scan(self._snapshot) as scan:
+            return scan.tag_table(by_run=by_run)
 
     def files(self) -> pd.DataFrame:
         """Return a row for each event file, with what the restart rule made of it and why.
@@ -243,8 +244,8 @@ class Logs:
         ['run', 'folder', 'file', 'role', 'first_step', 'last_step', 'first_time', 'last_time',
          'dropped', 'reason']
         """
-        with open_plan(self._snapshot) as plan:
-            return plan.files()
+        with open_scan(self._snapshot) as scan:
+            return scan.files()
 
     def traces(self) -> pd.DataFrame:
         """Return ``run``, ``worker``, ``file`` and ``size_bytes`` for each PyTorch profiler trace.
@@ -257,8 +258,8 @@ class Logs:
         >>> tbframe.Logs(["logs", "profiles"]).traces()["worker"].tolist()
         ['narrow', 'stacks', 'wide']
         """
-        with open_plan(self._snapshot) as plan:
-            return trace_table(self._source, plan.runs)
+        with open_scan(self._snapshot) as scan:
+            return trace_table(self._source, scan.lineage)
 
     def hparams(self, names: Hparams = True, *, runs: Selection = None) -> pd.DataFrame:
         """Return a row for every run: ``run``, then a column for each hyperparameter.
@@ -283,8 +284,8 @@ class Logs:
         ['run', 'seed']
         """
         query = Query.parse(runs=runs, hparams=names)
-        with open_plan(self._snapshot, query) as plan:
-            return chosen_columns(plan.hparams(), query.hparams)
+        with open_scan(self._snapshot, query) as scan:
+            return chosen_columns(scan.hparams(), query.hparams)
 
     def records(self, *, runs: Selection = None) -> pd.DataFrame:
         """Return ``run``, ``file``, ``offset``, ``length`` and ``status`` for every record.
@@ -301,8 +302,8 @@ class Logs:
         >>> list(tbframe.Logs("logs/*").records()["status"].unique())
         ['ok']
         """
-        with open_plan(self._snapshot, Query.parse(runs=runs)) as plan:
-            return plan.compute(record_table)
+        with open_scan(self._snapshot, Query.parse(runs=runs)) as scan:
+            return scan.records()
 
     def problems(self) -> pd.DataFrame:
         """Return the byte ranges and files that give no rows, with the columns of ``records``.
@@ -312,8 +313,8 @@ class Logs:
         >>> tbframe.Logs("logs/*").problems().empty
         True
         """
-        with open_plan(self._snapshot) as plan:
-            return problem_table(problems_in(plan.runs))
+        with open_scan(self._snapshot) as scan:
+            return problem_table(scan.problems())
 
     def verify(self) -> pd.DataFrame:
         """Read and check every byte again, mend the index, and return ``problems()``.
@@ -420,5 +421,5 @@ class Logs:
 
 
 def snapshot_of(logs: Logs) -> Snapshot:
-    """For the widgets, which make plans of their own."""
+    """For the widgets, which make scans of their own."""
     return logs._snapshot

@@ -19,15 +19,20 @@ from tbframe._hparams.finder import Found
 from tbframe._hparams.table import hparam_columns, table_of, with_run_columns
 from tbframe._index.location import Cache
 from tbframe._kinds import Kind
-from tbframe._query.plan import Plan, open_plan
-from tbframe._query.query import Hparams, Query, RestartPolicy
-from tbframe._query.steps import Steps
-from tbframe._runs.joining import Join, Layout
-from tbframe._runs.run import TagMap, series_in
-from tbframe._runs.shares import Share, families, share_out
-from tbframe._runs.snapshot import EVENT_FILES, OnCorrupt, Options, Snapshot
+from tbframe._lineage import Join, RestartPolicy, Settled
+from tbframe._query import (
+    Hparams,
+    OnCorrupt,
+    Options,
+    Query,
+    Scan,
+    Snapshot,
+    Steps,
+    choose_runs,
+    open_scan,
+)
 from tbframe._scan.checksums import Checksum
-from tbframe._sources import Paths, Source
+from tbframe._sources import EVENT_FILES, Paths, Share, Source, families, share_out
 from tbframe._util.messages import check_count, require, warn
 from tbframe._util.names import Selection, Selector, match_names, match_quietly, natural_key
 from tbframe._util.progress import ProgressOption
@@ -107,7 +112,7 @@ def read_tfevents(
         size = sum(file.stamp.size for name in names for file in found[name])
         return npartitions or max(math.ceil(size / _PARTITION_BYTES), _threads())
 
-    def survey(task: Callable[[Plan], _T], tasks: Iterable[_Task]) -> list[_T]:
+    def survey(task: Callable[[Scan], _T], tasks: Iterable[_Task]) -> list[_T]:
         delayed = dask.delayed(_Task.run, pure=False)
         return list(dask.compute(*(delayed(each, task) for each in tasks)))
 
@@ -115,26 +120,25 @@ def read_tfevents(
     related = (
         {"": found} if isinstance(join, Mapping) else families(found, with_siblings=bool(join))
     )
-    members, parts = {name: [(name, TagMap())] for name in found}, {}
-    everything = replace(query, runs=None)
+    settled, everything = {}, replace(query, runs=None)
     if join or restarts == "split":
         shares = share_out(source, related, count(found))
-        surveyed = survey(Plan.layout, (_Task(share, options, everything) for share in shares))
-        members = {name: each for layout, _ in surveyed for name, each in layout.runs.items()}
-        parts = {name: each for _, split in surveyed for name, each in split.items()}
-    for wanted in options.join.values() if isinstance(options.join, Mapping) else ():
-        match_names(list(found), wanted, "run")
-    whole = {part: name for name in members for part in parts.get(name, [name])}
-    names = query.select_runs(sorted(whole, key=natural_key), parts)
+        surveyed = survey(_settled, (_Task(share, options, everything) for share in shares))
+        settled = {run.name: run for each in surveyed for run in each.runs}
+    options.joining.check_names(list(found))
+    offered = sorted(settled or found, key=natural_key)
+    wanted = choose_runs(offered, query, False, [])
+    names = [name for name in offered if name in wanted]
     chosen = {
-        whole[name]: {each: found[each] for each, _ in members[whole[name]]} for name in names
+        name: {each: found[each] for each in (settled[name].folders if settled else [name])}
+        for name in names
     }
     partitions = count({folder for folders in chosen.values() for folder in folders})
 
     def task_for(share: Share, runs: Iterable[str]) -> _Task:
-        layout = Layout({run: members[run] for run in runs})
-        own = {part for run in layout.runs for part in parts.get(run, [run])}.intersection(names)
-        return _Task(share, replace(options, join=layout), replace(query, runs=None), own)
+        own = list(runs)
+        lineage = Settled(restarts == "keep", [settled[run] for run in own]) if settled else None
+        return _Task(share, options, replace(query, runs=list(map(_exact, own))), lineage, own)
 
     shares = share_out(source, chosen, partitions)
     if any(isinstance(each, str) and set("[?") & set(each) for each in query.tags or ()):
@@ -142,17 +146,17 @@ def read_tfevents(
         known = set().union(*survey(partial(_tags_in, kind), tasks))
         query = replace(query, tags=[_exact(t) if t in known else t for t in query.tags or ()])
 
-    with open_plan(Snapshot(source, replace(options, join=False)), query, quiet=True) as plan:
-        empty, columns = plan.rows([]), None
+    with open_scan(Snapshot(source, replace(options, join=False)), query, quiet=True) as scan:
+        empty, columns = scan.read([]).frame, None
     if query.hparams:
         needed = {folder for folders in chosen.values() for folder in folders}
         related = {name: each for name, each in related.items() if not needed.isdisjoint(each)}
         tasks = (
-            task_for(share, [run for run in chosen if members[run][0][0] in share.folders])
+            task_for(share, [run for run in chosen if next(iter(chosen[run])) in share.folders])
             for share in share_out(source, related, partitions)
         )
-        found = _together(survey(Plan.hparam_values, tasks), names)
-        columns = hparam_columns(empty, table_of(found, query.hparams), query.hparams)
+        values = _together(survey(Scan.hparam_values, tasks), names)
+        columns = hparam_columns(empty, table_of(values, query.hparams), query.hparams)
 
     query, call = replace(query, hparams=False), _Call(len(shares), uuid.uuid4().hex)
     meta = with_run_columns(empty, columns)
@@ -172,19 +176,23 @@ class _Task:
     """Some runs, as a worker needs to know them."""
 
     def __init__(
-        self, share: Share, options: Options, query: Query, names: set[str] | None = None
+        self,
+        share: Share,
+        options: Options,
+        query: Query,
+        settled: Settled | None = None,
+        names: list[str] | None = None,
     ) -> None:
-        self.share, self.options, self.query = share, options, query
+        self.share, self.options, self.query, self.settled = share, options, query, settled
         #: None for all that the share holds.
         self.names = names
 
-    def run(self, work: Callable[[Plan], _T]) -> _T:
+    def run(self, work: Callable[[Scan], _T]) -> _T:
         """Index the share, and work on it. On a cluster, send warnings to the client."""
         notify = sys.modules["distributed"].warn if _cluster_worker() else None
-        snapshot = Snapshot(self.share, self.options)
-        with open_plan(snapshot, self.query, refresh=True, quiet=True, notify=notify) as plan:
-            plan.names = [name for name in plan.names if self.names is None or name in self.names]
-            return work(plan)
+        snapshot = Snapshot(self.share, self.options, self.settled)
+        with open_scan(snapshot, self.query, refresh=True, quiet=True, notify=notify) as scan:
+            return work(scan)
 
 
 class _Call(NamedTuple):
@@ -206,9 +214,9 @@ class _Partition:
     def read(self) -> pd.DataFrame:
         return self._task.run(self._read)
 
-    def _read(self, plan: Plan) -> pd.DataFrame:
-        self._check_tags(sorted(_tags_in(self._task.query.kind, plan)))
-        return with_run_columns(plan.frame(), self._columns)
+    def _read(self, scan: Scan) -> pd.DataFrame:
+        self._check_tags(sorted(_tags_in(self._task.query.kind, scan)))
+        return with_run_columns(scan.frame(), self._columns)
 
     def _check_tags(self, known: list[str]) -> None:
         """Warn of selectors that match in no partition, from whichever finds that out last."""
@@ -225,8 +233,12 @@ class _Partition:
                 match_names(known, [selectors[at] for at in nowhere], "tag")
 
 
-def _tags_in(kind: str, plan: Plan) -> set[str]:
-    return {tag for its_kind, tag in series_in(plan.runs) if its_kind == kind}
+def _settled(scan: Scan) -> Settled:
+    return Settled.of(scan.whole)
+
+
+def _tags_in(kind: str, scan: Scan) -> set[str]:
+    return {tag for its_kind, tag in scan.lineage.series if its_kind == kind}
 
 
 def _together(parts: list[Found], names: list[str]) -> Found:

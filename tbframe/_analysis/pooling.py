@@ -10,8 +10,8 @@ import pandas as pd
 
 from tbframe._analysis.columns import positions, seconds
 from tbframe._analysis.series import lay_out
-from tbframe._runs.continuation import MOST_INTERVALS, is_another_seed
-from tbframe._runs.subfolders import is_phase, is_same_sweep, scalars_key
+from tbframe._lineage.continuation import MOST_INTERVALS, is_another_seed
+from tbframe._lineage.subfolders import is_phase, is_same_sweep, scalars_key
 from tbframe._util.messages import plural, some, warn
 from tbframe._util.names import natural_key
 from tbframe.errors import PoolingWarning

@@ -14,8 +14,7 @@ from tbframe._analysis.columns import (
 )
 from tbframe._analysis.series import Layout, lay_out_series, split_into_points
 from tbframe._kinds import kind_of
-from tbframe._query.steps import Steps, parse_steps
-from tbframe._query.thinning import thin
+from tbframe._query import Steps, parse_steps, thin
 from tbframe._util.messages import check_count
 from tbframe._util.names import Selection, match_names
 

@@ -12,8 +12,7 @@ from tbframe._analysis.columns import SCALAR_COLUMNS, Integers, need_columns, po
 from tbframe._analysis.series import changes, lay_out, series_columns
 from tbframe._events.media import Audio, Image
 from tbframe._kinds import KINDS, kind_of
-from tbframe._query.steps import Steps
-from tbframe._query.thinning import thin
+from tbframe._query import Steps, thin
 from tbframe._util.messages import check_count, plural
 from tbframe._util.names import Selection
 from tbframe.errors import TbframeError

@@ -8,7 +8,7 @@ import numpy as np
 
 from tbframe._analysis.columns import Floats, Integers
 from tbframe._charts.labels import Groups
-from tbframe._query.thinning import thin
+from tbframe._query import thin
 from tbframe._util.arrays import group_starts
 
 

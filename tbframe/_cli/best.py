@@ -9,8 +9,7 @@ import pandas as pd
 from tbframe import _analysis
 from tbframe._cli.commands import query_of, unopened
 from tbframe._cli.tables import print_table
-from tbframe._query.plan import open_plan
-from tbframe._runs.run import series_in
+from tbframe._query import open_scan
 from tbframe._util.names import natural_key, suggest
 
 _OF_GROUPS = ["mean", "std", "ci_low", "ci_high", "min", "max", "n", "nonfinite"]
@@ -25,16 +24,16 @@ def best(arguments: Namespace) -> None:
     query = replace(query_of(arguments), tags=[re.compile(rf"\A{re.escape(tag)}\Z")])
     query = replace(query, hparams=[name for name in by or () if name != "run"] or True)
     snapshot = unopened(arguments)
-    with open_plan(snapshot, query, first=True) as plan:
-        tags = sorted((t for kind, t in series_in(plan.runs) if kind == "scalars"), key=natural_key)
+    with open_scan(snapshot, query, first=True) as scan:
+        tags = sorted((t for kind, t in scan.lineage.series if kind == "scalars"), key=natural_key)
         if tag not in tags:
             raise ValueError(f"No run has the scalar tag {tag!r}. {suggest(tag, tags, 'tag')}")
-        names = list(plan.hparams(quiet=True).columns) if by else []
+        names = list(scan.hparams(quiet=True).columns) if by else []
         for name in by or ():
             if name not in names:
                 hint = suggest(name, names[1:], "hyperparameter")
                 raise ValueError(f"No run has the hyperparameter {name!r}. {hint}")
-        frame = plan.frame()
+        frame = scan.frame()
     if frame.empty:
         raise ValueError(f"No value of {tag!r} is selected. 'tbframe ls' lists its steps.")
     table = _analysis.best(frame, tag, arguments.mode, by=by)

@@ -3,7 +3,6 @@
 import sys
 from argparse import Namespace
 from dataclasses import asdict
-from functools import partial
 from typing import cast
 
 import pandas as pd
@@ -11,13 +10,8 @@ import pandas as pd
 from tbframe import _cache
 from tbframe._cli.tables import Table, print_table
 from tbframe._cli.terminal import complain
-from tbframe._follow.follower import Follower
-from tbframe._query.listed.embeddings import embeddings_of
-from tbframe._query.overview import run_table, tag_table
-from tbframe._query.plan import open_plan
-from tbframe._query.problems import problem_table, problems_in
-from tbframe._query.query import Query
-from tbframe._runs.snapshot import Options, Snapshot
+from tbframe._follow import Follower
+from tbframe._query import Options, Query, Snapshot, open_scan, problem_table
 from tbframe._sources import EVENT_FILES, Source
 from tbframe._util.messages import plural, printable
 from tbframe._util.names import match_names
@@ -40,9 +34,9 @@ def follower_of(arguments: Namespace, query: Query) -> Follower:
     snapshot = unopened(arguments)
     snapshot.refresh()
     source = cast(Source, snapshot.source)
-    if snapshot.runs:  # What matches nothing is waited for, but may be a misspelling.
-        with open_plan(snapshot, query) as plan:
-            _ = plan.tags
+    if snapshot.inventory.names:  # What matches nothing is waited for, but may be a misspelling.
+        with open_scan(snapshot, query) as scan:
+            _ = scan.tags
     else:
         if not source.exists():
             source.find(required=EVENT_FILES)
@@ -56,22 +50,21 @@ def follower_of(arguments: Namespace, query: Query) -> Follower:
 def ls(arguments: Namespace) -> None:
     snapshot, as_json = unopened(arguments), arguments.json
     query = Query.parse(runs=arguments.runs, restarts=arguments.restarts)
-    with open_plan(snapshot, query, first=True) as plan:
-        plan.report()
+    with open_scan(snapshot, query, first=True) as scan:
+        scan.report()
         if arguments.files:
-            files = plan.files()
+            files = scan.files()
             if not as_json:
                 files["file"] = [each.rpartition("/")[2] for each in files["file"]]
             print_table(files, as_json=as_json)
             return
         if not arguments.tags:
-            runs = plan.compute(run_table)
+            runs = scan.runs()
             print_table(runs if as_json else runs.drop(columns="first_time"), as_json=as_json)
             if arguments.runs or as_json:
                 return
             print()
-        embeddings = embeddings_of(snapshot, plan.runs, query.runs).by_run
-        tags = plan.compute(partial(tag_table, embeddings=embeddings))
+        tags = scan.tag_table()
     wanted = match_names(list(tags["tag"].cat.categories), arguments.tags, "tag")
     print_table(tags[tags["tag"].isin(wanted)], as_json=as_json)
 
@@ -96,16 +89,15 @@ def tail(arguments: Namespace) -> None:
 def verify(arguments: Namespace) -> bool:
     snapshot = unopened(arguments)
     snapshot.refresh(required=True, rescan=True)
-    with open_plan(snapshot) as plan:
-        runs = plan.runs
-    problems = problems_in(runs)
+    with open_scan(snapshot) as scan:
+        runs, problems = scan.lineage, scan.problems()
     damage = sum(problem.damage.is_fault for problem in problems)
     if arguments.json:
         print_table(problem_table(problems), as_json=True)
         return damage > 0
     for problem in problems:
         print(problem)
-    files = [manifest.stamp.size for run in runs for manifest in run.files]
+    files = runs.inventory.manifests.size_bytes.tolist()
     print(
         f"Checked {plural(len(files), 'file')} in {plural(len(runs), 'run')}, "
         f"{plural(sum(files), 'byte')}: {plural(damage, 'problem') if damage else 'no damage'}."

@@ -5,9 +5,7 @@ from argparse import Namespace
 from tbframe._cli.commands import query_of, unopened
 from tbframe._cli.terminal import complain
 from tbframe._copy import Request, copy_logs
-from tbframe._query.plan import open_plan
-from tbframe._runs.run import series_in
-from tbframe._runs.snapshot import Snapshot
+from tbframe._query import Snapshot, open_scan
 from tbframe._util.messages import plural, printable, warn, warnings_to
 from tbframe.errors import CorruptLogWarning
 
@@ -31,8 +29,8 @@ def _renaming(pairs: list[str], snapshot: Snapshot) -> dict[str, str]:
     """Split each OLD=NEW. A tag may hold an equals sign too, so the logs say which is meant."""
     tags: set[str] = set()
     if any(pair.count("=") > 1 for pair in pairs):
-        with open_plan(snapshot, first=True) as plan:
-            tags = {tag for _, tag in series_in(plan.runs)}
+        with open_scan(snapshot, first=True) as scan:
+            tags = {tag for _, tag in scan.lineage.series}
     renaming: dict[str, str] = {}
     for pair in pairs:
         signs = [at for at, character in enumerate(pair) if character == "="]

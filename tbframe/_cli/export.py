@@ -17,9 +17,7 @@ from tbframe._cli.formats import FORMATS, Writer
 from tbframe._cli.output import local_file, whole_or_not_at_all
 from tbframe._hparams.table import Wanted, hparam_columns, with_run_columns
 from tbframe._kinds import KINDS
-from tbframe._query.plan import Plan, open_plan
-from tbframe._query.query import Query
-from tbframe._query.steps import parse_steps
+from tbframe._query import Query, Scan, open_scan, parse_steps
 from tbframe._util.messages import plural, printable
 from tbframe._write import save
 
@@ -49,9 +47,9 @@ def export(arguments: Namespace) -> None:
     writer_class, rows = FORMATS[".csv"] if output == "-" else _format_of(output), 0
     with (
         nullcontext(sys.stdout.buffer) if output == "-" else whole_or_not_at_all(output) as file,
-        open_plan(unopened(arguments), query, first=True) as plan,
+        open_scan(unopened(arguments), query, first=True) as scan,
     ):
-        parts = _parts(plan, query, _wanted(arguments), is_wide, is_final)
+        parts = _parts(scan, query, _wanted(arguments), is_wide, is_final)
         with writer_class(file, next(parts), query.kind, is_wide) as writer:
             for part in parts:
                 writer.write(part)
@@ -75,28 +73,28 @@ def _is_for_folder(output: str, query: Query) -> bool:
 def _export_files(arguments: Namespace, query: Query) -> None:
     if arguments.gif and query.kind != "images":
         raise ValueError("--gif needs --kind images.")
-    with open_plan(unopened(arguments), replace(query, hparams=False), first=True) as plan:
-        frame = plan.frame()
+    with open_scan(unopened(arguments), replace(query, hparams=False), first=True) as scan:
+        frame = scan.frame()
     count = save(frame, arguments.output, gif=arguments.gif)["path"].nunique()
     print(f"Wrote {plural(count, 'file')} to {printable(arguments.output)}", file=sys.stderr)
 
 
 def _parts(
-    plan: Plan, query: Query, wanted: list[Wanted], is_wide: bool, is_final: bool
+    scan: Scan, query: Query, wanted: list[Wanted], is_wide: bool, is_final: bool
 ) -> Iterator[pd.DataFrame]:
     """Yield an empty frame, then the rows. All have the same columns, types and categories."""
-    schema = plan.schema()
+    schema = scan.schema()
     shape = partial(_widened, schema) if is_wide else pd.DataFrame
     empty, columns = shape(schema), None
     if wanted:
-        table = plan.hparams()
+        table = scan.hparams()
         columns = pd.concat([hparam_columns(empty, table, each) for each in wanted], axis=1)
         columns = columns.loc[:, ~columns.columns.duplicated(keep="last")]
     yield (empty := with_run_columns(empty, columns))
 
     height = max(1, min(_BATCH_ROWS, _BATCH_CELLS // len(empty.columns)))
     height = _LARGE_ROWS if KINDS[query.kind].is_large else height
-    for frame in plan.batches(_BATCH_ROWS):
+    for frame in scan.batches(_BATCH_ROWS):
         if is_final:  # At one step, of which `wide` keeps each tag's last value.
             frame = frame.assign(step=frame.groupby("run", observed=True)["step"].transform("max"))
         if is_wide and len(frame):

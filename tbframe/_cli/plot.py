@@ -19,8 +19,7 @@ from tbframe._cli.commands import follower_of, query_of, unopened
 from tbframe._cli.drawing import Screen, draw
 from tbframe._cli.output import local_file, whole_or_not_at_all
 from tbframe._cli.terminal import complain, complaint
-from tbframe._query.plan import open_plan
-from tbframe._query.query import Query
+from tbframe._query import Query, open_scan
 from tbframe._util.messages import printable, require, warnings_to
 
 _CLEAR = "\x1b[H\x1b[J"
@@ -43,8 +42,8 @@ def plot(arguments: Namespace) -> None:
             if arguments.follow:
                 _follow(arguments, query, said)
             else:
-                with open_plan(unopened(arguments), query, first=True) as plan:
-                    frame = plan.frame()
+                with open_scan(unopened(arguments), query, first=True) as scan:
+                    frame = scan.frame()
                 if frame.empty:
                     raise ValueError("No scalars are selected. 'tbframe ls' lists what there is.")
                 _show(frame, arguments, said)

@@ -15,12 +15,10 @@ from tbframe._copy.modes import restrict
 from tbframe._hparams.configs import CONFIG_NAMES
 from tbframe._hparams.finder import Found
 from tbframe._kinds import CONFIG_NAME, Entry, config_text, file_in
-from tbframe._query.plan import open_plan
-from tbframe._query.problems import Problem
-from tbframe._runs.run import Place, Run
-from tbframe._runs.snapshot import Options, Snapshot
+from tbframe._lineage import Run
+from tbframe._query import Options, Problem, Snapshot, open_scan
 from tbframe._scan.recovery import Damage
-from tbframe._sources import Source
+from tbframe._sources import Place, Source
 from tbframe._storage.files import StoredFile, describe
 from tbframe._util.messages import some, warn
 from tbframe._util.threads import in_threads
@@ -33,7 +31,7 @@ def copy_configs(runs: list[Run], folders: Folders) -> list[Problem]:
         (place, folder): run.name
         for run in runs
         for member in sorted(run.members, key=lambda member: member.tag_map.is_main)
-        for place, folder in folders.ancestry(member.folder, run.name)
+        for place, folder in folders.ancestry(member, run.name)
     }
     jobs = [(place, folder, name) for place, folder in wanted for name in CONFIG_NAMES]
     workers = max([1, *(place.storage.concurrency for place in folders.roots)])
@@ -73,7 +71,7 @@ def complete_hparams(expected: Found, runs: list[Run], folders: Folders) -> None
 def _write_params(values: dict[str, Any], run: Run, folder: Path) -> None:
     paths = (folder / name for name in CONFIG_NAMES if name.endswith(".json"))
     if path := next((each for each in paths if not each.exists()), None):
-        above = {place for member in run.members for place in member.folder.place.ancestry()}
+        above = {place for member in run.members for place in member.place.ancestry()}
         configs = [
             StoredFile(p.storage, f"{p.path}/{name}") for p in above for name in CONFIG_NAMES
         ]
@@ -87,9 +85,9 @@ def _missing(expected: Found, copy: Snapshot, folders: Folders) -> dict[str, dic
 
     A credential is never among it: it stays where it was copied, or else reads as hidden.
     """
-    with open_plan(copy, refresh=True, notify=lambda _: None) as plan:
-        values = plan.hparam_values().by_run
-        found = {Path(run.members[0].folder.place.path): values[run.name] for run in plan.runs}
+    with open_scan(copy, refresh=True, notify=lambda _: None) as scan:
+        values = scan.hparam_values().by_run
+        found = {Path(run.members[0].place.path): values[run.name] for run in scan.lineage}
     spelled = partial(json.dumps, sort_keys=True)  # In which NaN equals NaN, and 1 is not 1.0.
     missing = {}
     for name, wanted in expected.by_run.items():

@@ -26,14 +26,17 @@ from tbframe._copy.transfer import transfer
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
 from tbframe._kinds import Entry
-from tbframe._query.diagnostics import Diagnostics
-from tbframe._query.listed.embeddings import embeddings_of
-from tbframe._query.listed.plan import picked
-from tbframe._query.plan import Plan, open_plan
-from tbframe._query.problems import Problem, problems_in, report
-from tbframe._runs.pieces import pieces_of, surviving
-from tbframe._runs.run import Place, Run
-from tbframe._runs.snapshot import Snapshot
+from tbframe._lineage import Lineage, Run, kept, pieces_of
+from tbframe._query import (
+    Diagnostics,
+    Problem,
+    Scan,
+    Snapshot,
+    open_scan,
+    picked,
+    report,
+    select_pieces,
+)
 from tbframe._sources import Source
 from tbframe._storage.local import LOCAL
 from tbframe._util.messages import warn
@@ -65,33 +68,30 @@ class _Written(NamedTuple):
 def copy_logs(
     snapshot: Snapshot, dest: str | os.PathLike[str], request: Request, *, first: bool = False
 ) -> Copied:
-    """``first`` is as for ``open_plan``."""
+    """``first`` is as for ``open_scan``."""
     assert isinstance(snapshot.source, Source)
     path = checked(dest, snapshot.source)
-    with open_plan(snapshot, request.query, first=first) as plan:
-        if not plan.runs:
+    with open_scan(snapshot, request.query, first=first) as scan:
+        if not len(scan.lineage):
             raise ValueError("No run is selected, so there is nothing to copy. Choose other runs.")
-        _check_links(path, plan.runs)
+        _check_links(path, list(scan.lineage))
         if snapshot.options.on_corrupt == "raise":
-            report(problems_in(plan.runs), "raise")
-        return plan.compute(partial(_copy, snapshot, plan, path, request))
+            report(scan.problems(), "raise")
+        return scan.compute(partial(_copy, path, request))
 
 
-def _copy(
-    snapshot: Snapshot, plan: Plan, path: Path, request: Request, runs: list[Run], store: Store
-) -> Copied:
-    plan.diagnostics = Diagnostics()  # This is called again if the index has lost rows.
-    problems = plan.diagnostics.problems
+def _copy(path: Path, request: Request, scan: Scan) -> Copied:
+    snapshot, lineage, store, runs = scan.snapshot, scan.lineage, scan.store, list(scan.lineage)
     embeddings: dict[str, list[Entry]] = {}
+    problems: list[Problem] = []
     if "embeddings" in request.kinds:
-        embeddings, unread = embeddings_of(snapshot, runs, request.query.runs)
-        problems += unread
+        embeddings, problems = snapshot.projector.embeddings(lineage, request.query)
     tags = {entry.tag for entries in embeddings.values() for entry in entries}
-    selection = Selection.of(request, runs, tags)
-    pieces = plan.select(runs, selection.series)
+    selection = Selection.of(request, lineage, tags)
+    pieces, diagnostics = select_pieces(lineage, selection.series, request.query, store)
     warn_of_clashes(selection, runs, pieces)
-    hparams = surviving(pieces_of(runs, selection.hparams, store, keep_all=selection.keeps_all))
-    roots = {Place(*root) for root in snapshot.source.roots()}
+    hparams = kept(pieces_of(lineage, selection.hparams, store))
+    roots = set(lineage.inventory.roots)
 
     with drafted(path) as draft:
         folders, stop = Folders(draft, roots), threading.Event()
@@ -100,7 +100,7 @@ def _copy(
         jobs = [
             partial(_copy_run, run, own, settings, selection, store, folders.of(run.name), stop)
             for run, own, settings in zip(
-                runs, _by_run(pieces, runs), _by_run(hparams, runs), strict=True
+                runs, _by_run(pieces, lineage), _by_run(hparams, lineage), strict=True
             )
         ]
         waiting = min(max(root.storage.concurrency for root in roots), _MOST_REMOTE_WORKERS)
@@ -117,11 +117,15 @@ def _copy(
         if is_empty:
             message = "No value is selected, so the copy's runs are empty. Check the filters."
             warn(SelectionWarning(message))
-        complete_hparams(plan.hparam_values(), runs, folders)
-        plan.report()  # Before the copy appears, as it may raise.
-    source_bytes = sum(file.stamp.size for run in runs for file in run.files)
+        complete_hparams(scan.hparam_values(), runs, folders)
+        scan.report(
+            diagnostics | Diagnostics(tuple(problems))
+        )  # Before the copy appears, as it may raise.
+    source_bytes = int(
+        lineage.inventory.manifests.size_bytes[np.unique(lineage.all_files()[1])].sum()
+    )
     copied_bytes = sum(written.size for written in results)
-    return Copied(path, len(runs), source_bytes, copied_bytes, problems_in(runs) + problems)
+    return Copied(path, len(runs), source_bytes, copied_bytes, scan.problems() + problems)
 
 
 def _copy_run(
@@ -164,15 +168,15 @@ def _run_all(
         pool.shutdown(cancel_futures=True)
 
 
-def _by_run(pieces: Pieces, runs: list[Run]) -> Iterator[Pieces]:
-    bounds = pieces["run"].searchsorted(np.arange(len(runs) + 1)).tolist()
-    return (pieces.take(slice(bounds[at], bounds[at + 1])) for at in range(len(runs)))
+def _by_run(pieces: Pieces, lineage: Lineage) -> Iterator[Pieces]:
+    bounds = pieces["run"].searchsorted(np.arange(len(lineage) + 1)).tolist()
+    return (pieces.take(slice(bounds[at], bounds[at + 1])) for at in range(len(lineage)))
 
 
 def _check_links(path: Path, runs: list[Run]) -> None:
     """Refuse a destination in a run that the source reaches through a link."""
     real = os.path.realpath(path)
-    for storage, folder in {member.folder.place for run in runs for member in run.members}:
+    for storage, folder in {member.place for run in runs for member in run.members}:
         linked = os.path.realpath(folder) if storage is LOCAL else None
         if linked not in (None, os.path.abspath(folder)) and real.startswith(f"{linked}{os.sep}"):
             raise inside_source(path)

@@ -8,7 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from tbframe._copy.modes import restrict
-from tbframe._runs.run import Folder, Run
+from tbframe._lineage import Member, Run
 from tbframe._sources import Place, Source, as_text
 from tbframe._storage.files import describe, draft_name
 from tbframe._util.filenames import UNSAFE_HERE, escaped, local_folder, naming_a_full_disk
@@ -73,7 +73,7 @@ class Folders:
         restrict(self.draft, self.roots)
         made: dict[object, str] = {}
         for run in runs:
-            folder = self.make_one(run.name, [member.folder.place for member in run.members])
+            folder = self.make_one(run.name, [member.place for member in run.members])
             # By inode, since the disk may not tell upper case from lower.
             if (other := made.setdefault(folder.stat().st_ino or folder, run.name)) != run.name:
                 raise ValueError(
@@ -81,7 +81,7 @@ class Folders:
                     "Copy them one at a time."
                 )
             for member in run.members:
-                for place, name in self.ancestry(member.folder, run.name):
+                for place, name in self.ancestry(member, run.name):
                     if self.of(name) in (folder, *folder.parents):
                         restrict(self.of(name), [place])
 
@@ -93,7 +93,7 @@ class Folders:
             restrict(folder, below)
         return folder
 
-    def ancestry(self, folder: Folder, run: str) -> Iterator[tuple[Place, str]]:
+    def ancestry(self, folder: Member, run: str) -> Iterator[tuple[Place, str]]:
         """A folder of a run and those above it, each with the name of its place in the copy."""
         place, parts = folder.place, folder.name.split("/")
         yield place, run

@@ -12,7 +12,7 @@ from tbframe._copy.destination import Folders
 from tbframe._copy.editor import EXPERIMENT, Metric
 from tbframe._copy.selection import Selection
 from tbframe._events.classify import HPARAMS, HPARAMS_TAG
-from tbframe._runs.run import Run
+from tbframe._lineage import Run
 from tbframe._sources import Place
 
 
@@ -24,10 +24,10 @@ def moved_metrics(runs: list[Run], selection: Selection, folders: Folders) -> di
     trials: dict[Place, list[str]] = {}
     for run, log, owner in logs:
         if (HPARAMS, HPARAMS_TAG) in log.series():
-            trials.setdefault(owner.folder.place, []).append(run.name)
+            trials.setdefault(owner.place, []).append(run.name)
     votes: dict[Metric, Counter[Metric]] = {}
     for run, log, owner in logs:
-        place = owner.folder.place
+        place = owner.place
         for trial in filter(trials.__contains__, place.ancestry()):
             home = run.name if run.name in trials[trial] else trials[trial][-1]
             old_group = place.path[len(trial.path) + 1 :] or "."

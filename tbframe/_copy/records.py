@@ -16,9 +16,8 @@ from tbframe._index.manifest import Manifest
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
 from tbframe._kinds import KINDS
-from tbframe._query.listed.graphs import GRAPH, META_GRAPH, graph_marks
-from tbframe._query.rows import read_rows
-from tbframe._runs.run import Run
+from tbframe._lineage import Run
+from tbframe._query import GRAPH, META_GRAPH, graph_marks, read_rows
 from tbframe._scan.recovery import Damage
 from tbframe._util.arrays import HIGHEST, LOWEST, Array, Columns, group_starts, take
 
@@ -71,15 +70,15 @@ class Chooser:
         self._run, self._selection, self._store = run, selection, store
         self._pieces = pieces
         self._pieces_by_log, self._hparams_by_log = _by_log(pieces), _by_log(hparams)
-        for log in [] if selection.keeps_all else _restated(run):
-            self._hparams_by_log.pop(log.file.location, None)
+        for at in [] if selection.keeps_all else _restated(run):
+            self._hparams_by_log.pop(run.logs[at].file.location, None)
         self._thinned = self._thin()
         #: Whether a curve would double back if the files were joined as they are.
         self.needs_sorting = not selection.keeps_all and self._doubles_back()
         self._graphs = {
-            (log.file.location, mark.offset)
+            (run.logs[at].file.location, mark.offset)
             for what in (GRAPH, META_GRAPH)
-            for log, mark in graph_marks(run, what, store, selection.keeps_all)
+            for at, mark in graph_marks(run, what, selection.keeps_all)
         }
         self._new_tags = [self._renamed(at) for at in range(len(run.logs))]
         self._contested = self._contested_tags()
@@ -329,19 +328,18 @@ def _move_metadata(
     return np.array(takers, np.int64)
 
 
-def _restated(run: Run) -> list[Manifest]:
-    """The logs whose hyperparameters another states anew. In one file, the two would mix."""
-    owned = sorted(zip(run.logs, run.owners, strict=True), key=lambda pair: pair[1].tag_map.is_main)
-    return [log for log, _ in owned if (HPARAMS, HPARAMS_TAG) in log.series()][:-1]
+def _restated(run: Run) -> list[int]:
+    """The rows whose hyperparameters another states anew. In one file, the two would mix."""
+    stating = [at for at, log in enumerate(run.logs) if (HPARAMS, HPARAMS_TAG) in log.series()]
+    return sorted(stating, key=lambda at: run.rows[at].tag_map.is_main)[:-1]
 
 
 def _by_log(pieces: Pieces) -> dict[str, Pieces]:
     """Each file's pieces, by its location."""
     order = pieces["file"].argsort(kind="stable")
     groups = np.split(order, group_starts(pieces["file"][order]))[1:]
-    return {
-        pieces.files[pieces["file"][group[0]]].file.location: pieces.take(group) for group in groups
-    }
+    files = pieces.files
+    return {files[pieces["file"][group[0]]].file.location: pieces.take(group) for group in groups}
 
 
 def _in_batches(pieces: Pieces) -> Iterator[Pieces]:

@@ -13,9 +13,8 @@ from tbframe._events.classify import EMPTY, HPARAMS
 from tbframe._events.collector import Series
 from tbframe._index.pieces import Pieces
 from tbframe._kinds import GRAPH_TAG, KINDS, Kind
-from tbframe._query.listed.graphs import graph_tensors
-from tbframe._query.query import Query
-from tbframe._runs.run import Run, series_in
+from tbframe._lineage import Lineage, Run
+from tbframe._query import Query, graph_tensors
 from tbframe._util.messages import check_choice, some, warn
 from tbframe._util.names import match_names, match_quietly, natural_key, suggest
 from tbframe.errors import SelectionWarning
@@ -63,8 +62,8 @@ class Selection:
     new_metrics: dict[Metric, Metric] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, request: Request, runs: list[Run], embedding_tags: set[str]) -> Self:
-        present, kinds = series_in(runs), request.kinds
+    def of(cls, request: Request, runs: Lineage, embedding_tags: set[str]) -> Self:
+        present, kinds = runs.series, request.kinds
         graphs = {("tensors", tag) for run in runs for tag in graph_tensors(run)}
         # Values without data carry only metadata, for a plugin that has no kind of its own.
         wanted = {s for s in present if ("tensors" if s[0] == EMPTY else s[0]) in kinds}

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Literal, cast
 from tbframe._explorer.hosts.file import FileExplorer
 from tbframe._explorer.options import check_interval
 from tbframe._explorer.sources import FrameOrigin, Readable, origin_of
-from tbframe._query.query import RestartPolicy
-from tbframe._runs.joining import Join
+from tbframe._lineage import Join, RestartPolicy
 from tbframe._util.messages import check_choice
 from tbframe._util.names import Selection, selectors
 

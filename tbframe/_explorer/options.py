@@ -11,8 +11,7 @@ from tbframe._analysis.statistics import BANDS, ESTIMATORS
 from tbframe._analysis.timing import X_AXES
 from tbframe._explorer.sources import FrameOrigin, LogsOrigin
 from tbframe._explorer.view import Range
-from tbframe._query.query import RestartPolicy
-from tbframe._runs.joining import check_join
+from tbframe._lineage import Joining, RestartPolicy
 from tbframe._util.messages import some
 
 #: In the order in which to set them: a change of axis resets the zoom.
@@ -104,7 +103,7 @@ class CheckedOptions(Options):
         name, value = proposal["trait"].name, proposal["value"]
         if isinstance(self.origin, FrameOrigin) and value != proposal["trait"].default_value:
             raise traitlets.TraitError(f"A frame is read already. Pass {name}= to read_tfevents.")
-        return check_join(value) if name == "join" else value
+        return Joining.parse(value).join if name == "join" else value
 
     @traitlets.validate("live")
     def _check_live(self, proposal: Any) -> bool:

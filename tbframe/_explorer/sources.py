@@ -9,7 +9,7 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, TypeAlias, cast, get_args
 
 import pandas as pd
@@ -21,12 +21,9 @@ from tbframe._analysis.statistics import is_statistics
 from tbframe._charts.labels import shortened
 from tbframe._explorer.secrets import is_secret
 from tbframe._kinds import Kind, kind_of
+from tbframe._lineage import Lineage, RestartPolicy
 from tbframe._logs import Logs, snapshot_of
-from tbframe._query.overview import run_table, tag_table
-from tbframe._query.plan import open_plan
-from tbframe._query.query import Hparams, Query, RestartPolicy
-from tbframe._runs.run import Run
-from tbframe._runs.snapshot import Options, Snapshot
+from tbframe._query import Hparams, Options, Query, Snapshot, open_scan
 from tbframe._sources import EVENT_FILES, Paths, Source
 from tbframe._storage.urls import without_credentials
 from tbframe._util.messages import Notify, check_choice, printable
@@ -150,7 +147,7 @@ class LogsOrigin(Origin):
             self.snapshot = unopened or Snapshot(Source(source), Options())
             self._path = _plain(source)
         self.restarts: RestartPolicy = "drop"
-        self._surveyed: dict[str, Run] = {}
+        self._surveyed: Lineage | None = None
         self._sizes: dict[str, int] = {}
         self._grew_at: dict[str, float] = {}
         nothing = pd.DataFrame(columns=["last_step", "last_time", "damaged", "growing"])
@@ -190,15 +187,13 @@ class LogsOrigin(Origin):
 
     def warn_of(self, runs: Sequence[str]) -> None:
         """Give the warnings or the error that a read of these runs would."""
-        with open_plan(self.snapshot, Query.parse(runs=runs, restarts=self.restarts)) as plan:
-            plan.report()
+        with open_scan(self.snapshot, Query.parse(runs=runs, restarts=self.restarts)) as scan:
+            scan.report()
 
     def resurvey(self, *, always: bool = False, quiet: bool = True) -> bool:
         """Catch up with the snapshot, and return whether anything changed."""
-        with open_plan(self.snapshot, Query.parse(restarts=self.restarts)) as plan:
-            now, before = self.snapshot.runs, self._surveyed
-            same = now.keys() == before.keys() and all(now[name] is before[name] for name in now)
-            if same and not always:
+        with open_scan(self.snapshot, Query.parse(restarts=self.restarts)) as scan:
+            if scan.whole is self._surveyed and not always:
                 runs = self.survey.runs
                 growing = self._growing(runs)
                 if growing == runs["growing"].tolist():
@@ -207,10 +202,10 @@ class LogsOrigin(Origin):
                     runs.assign(growing=growing), self.survey.hparams, self.survey.series
                 )
                 return True
-            runs = _by_run(plan.compute(run_table))
-            hparams = _by_run(plan.hparams(quiet=quiet))
-            series = plan.compute(partial(tag_table, by_run=True)).sort_values("tag", kind="stable")
-            self._surveyed = now
+            runs = _by_run(scan.runs())
+            hparams = _by_run(scan.hparams(quiet=quiet))
+            series = scan.tag_table(by_run=True, embeddings=False).sort_values("tag", kind="stable")
+            self._surveyed = scan.whole
         sizes = dict(zip(runs.index, runs["size_bytes"].tolist(), strict=True))
         grown = [name for name, size in sizes.items() if size > self._sizes.get(name, size)]
         self._grew_at.update(dict.fromkeys(grown, time.time()))
@@ -247,8 +242,8 @@ class LogsOrigin(Origin):
 
         columns: Hparams = list(hparams) or False
         query = Query.parse(kind, runs, tags, None, columns, self.restarts, max_points)
-        with open_plan(self.snapshot, query, notify=unless_about_names) as plan:
-            return plan.frame()
+        with open_scan(self.snapshot, query, notify=unless_about_names) as scan:
+            return scan.frame()
 
     def call(self, kind: Kind, hparams: Sequence[str]) -> tuple[str, list[str]]:
         options = [] if kind == "scalars" else [f"kind={kind!r}"]

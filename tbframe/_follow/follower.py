@@ -11,8 +11,7 @@ import pandas as pd
 from tbframe._follow.tracker import Tracker
 from tbframe._follow.updates import Update
 from tbframe._kinds import KINDS
-from tbframe._query.query import Query
-from tbframe._runs.snapshot import Snapshot
+from tbframe._query import Query, Snapshot
 from tbframe._storage.files import describe
 from tbframe._util.messages import warn
 from tbframe.errors import CorruptLogWarning

@@ -1,4 +1,4 @@
-"""Find each run's hyperparameters: in its summaries, beside them, in its relatives and its path."""
+"""Find a folder's hyperparameters: in its summaries, beside them, in its relatives and its path."""
 
 import math
 from collections import defaultdict
@@ -7,20 +7,16 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
+from tbframe._conventions import is_phase, is_same_sweep
 from tbframe._events.classify import HPARAMS_TAG
 from tbframe._hparams.configs import CONFIG_NAMES, HYDRA_CONFIG
-from tbframe._hparams.conflicts import conflicts, settings
 from tbframe._hparams.paths import from_path
 from tbframe._hparams.sources import Stated, read_configs, read_summaries
 from tbframe._hparams.summaries import TEXT_TAGS
 from tbframe._hparams.values import Values, number
+from tbframe._index.indexer import Indexer
 from tbframe._index.manifest import Manifest
-from tbframe._runs.run import Folder, Place, Run, restart_order
-from tbframe._runs.snapshot import Snapshot
-from tbframe._runs.subfolders import is_phase, is_same_sweep
-from tbframe._sources import as_text, is_event_name
+from tbframe._sources import Inventory, Place, as_text, is_event_name, written_order
 from tbframe._storage.files import Pattern, Stamp, StoredFile
 from tbframe._util.garbage import collection_paused
 from tbframe._util.threads import in_threads
@@ -38,91 +34,76 @@ class Found(NamedTuple):
     mixed: dict[str, list[str]]
 
 
-def finder_of(snapshot: Snapshot) -> "Finder":
-    if Finder not in snapshot.memo:
-        last = snapshot.kept.get(Finder)
-        snapshot.kept[Finder] = last if last and last.is_current() else Finder(snapshot)
-        snapshot.memo[Finder] = snapshot.kept[Finder]
-    finder: Finder = snapshot.memo[Finder]
-    return finder
+class Part(NamedTuple):
+    """Some files of one folder, known by their places in the inventory."""
+
+    folder: int
+    files: tuple[int, ...]
+    #: If the folder holds other trainings too: when this one began, and when the next did.
+    period: tuple[float, float] | None = None
+    #: Files that only evaluate it. They change nothing that the others or a config state.
+    evaluations: tuple[int, ...] = ()
+
+
+class Folder(NamedTuple):
+    name: str
+    place: Place
+    logs: list[Manifest]
+    period: tuple[float, float] | None = None
+
+    @property
+    def logs_each_tag_once(self) -> bool:
+        return all(log.rows <= len(log.series()) for log in self.logs)
 
 
 class Finder:
-    """The hyperparameters of a snapshot. Each source is read once, when first needed."""
+    """The hyperparameters of an inventory. Each source is read once, when first needed."""
 
-    conflicts = staticmethod(conflicts)
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        self._roots = {Place(*root) for root in snapshot.source.roots()}
+    def __init__(self, inventory: Inventory, indexer: Indexer) -> None:
+        self._inventory, self._indexer = inventory, indexer
         self._up_to_root: dict[Place, list[Place]] = {}
         self._folders: dict[Place, Folder] = {}
         self._children: dict[Place, list[Folder]] = defaultdict(list)
-        self._summaries: dict[int, list[Stated]] = {}
+        #: By the location of the log.
+        self._summaries: dict[str, list[Stated]] = {}
         self._configs: dict[tuple[Place, str], Stated | None] = {}
         #: What the values rest on, and whether any of it could change unseen.
-        self._runs, self._stamps = snapshot.runs, dict[tuple[Place, str], Stamp | None]()
+        self._stamps: dict[tuple[Place, str], Stamp | None] = {}
         self._is_lasting = True
-        self._latest: tuple[object, Found] | None = None
 
     def is_current(self) -> bool:
-        """Whether no source has changed since it was read. This looks at each config's stamp."""
-        if not self._is_lasting or self._runs != self._snapshot.runs:
+        """Whether no config has changed since it was read. This looks at each one's stamp."""
+        if not self._is_lasting:
             return False
-        return [file and file.stamp for file in _stat(list(self._stamps))] == list(
-            self._stamps.values()
-        )
+        stamps = [file and file.stamp for file in _stat(list(self._stamps))]
+        return stamps == list(self._stamps.values())
 
     @collection_paused()
-    def find(self, runs: Sequence[Run], read: dict[str, set[int]]) -> Found:
-        """``read`` has, for runs of several files, the ids of those that gave rows."""
-        if self._latest and self._latest[0] == (runs, read):
-            return self._latest[1]
-        self._load([member.folder for run in runs for member in run.members])
-        faults: list[str] = []
-        found = {run.name: self._of_run(run, faults) for run in runs}
-        mixed = {
-            run.name: keys
-            for run in runs
-            if run.name in read
-            and (keys := self._mislabelled(run, read[run.name], found[run.name]))
-        }
-        self._latest = (runs, read), Found(found, list(dict.fromkeys(faults)), mixed)
-        return self._latest[1]
+    def values_of(self, asked: Sequence[Sequence[Part]]) -> tuple[list[Values], list[list[str]]]:
+        """For each list of parts their values, the earlier winning, and their sources' faults."""
+        folders = [list(map(self._folder_of, parts)) for parts in asked]
+        self._load([folder for each in folders for folder in each])
+        values, faults = [], []
+        for parts, each in zip(asked, folders, strict=True):
+            own: list[str] = []
+            found = [self._resolve(folder, own) for folder in each]
+            for part in parts:
+                if part.evaluations and not self.logged([part.files])[0]:
+                    found += self.logged([part.evaluations])
+            values.append(_earlier_winning(found))
+            faults.append(own)
+        return values, faults
 
-    @collection_paused()
-    def settings(self, runs: Sequence[Run]) -> tuple[list[Values], list[bool]]:
-        self._load([member.folder for run in runs for member in run.members])
-        faults = [_damage_notes(run.members[0].folder) for run in runs]
-        values = [settings(self._of_run(run, own)) for run, own in zip(runs, faults, strict=True)]
-        return values, [not own for own in faults]
+    def logged(self, groups: Sequence[Sequence[int]]) -> list[Values]:
+        """The values in the summaries of each group of files."""
+        logs = [[self._inventory.manifests[file] for file in files] for files in groups]
+        self._read_summaries(log for each in logs for log in each)
+        return [_merged(self._logged(each, []), []) for each in logs]
 
-    def logged(self, folders: Sequence[Folder]) -> list[Values]:
-        self._read_summaries(folders)
-        return [_merged(self._logged(folder.logs, []), []) for folder in folders]
-
-    def _of_run(self, run: Run, faults: list[str]) -> Values:
-        """The latest of the folders that were joined has the last word, ahead of any subfolder."""
-        folders = [run.members[0].folder]
-        if len(run.members) > 1:
-            latest_first = dict.fromkeys(run.owners[::-1])
-            members = sorted(latest_first, key=lambda member: not member.tag_map.is_main)
-            folders = [member.folder for member in members]
-        return _earlier_winning([self._resolve(folder, faults) for folder in folders])
-
-    def _mislabelled(self, run: Run, logs: set[int], values: Values) -> list[str]:
-        keys: set[str] = set()
-        for folder, _ in run.members:
-            stating = [at for at, log in enumerate(folder.logs) if self._summaries[id(log)]]
-            for at, log in enumerate(folder.logs):
-                is_latest = log is run.logs[-1] or (
-                    stating and at >= stating[-1] and not run.members[1:]
-                )
-                if id(log) in logs and not is_latest:
-                    until = max([at, *stating[:1]]) + 1
-                    then = replace(folder, logs=folder.logs[:until], period=(-math.inf, math.inf))
-                    keys.update(conflicts(self._resolve(then, []), values, parallel=True))
-        return sorted(keys)
+    def _folder_of(self, part: Part) -> Folder:
+        inventory = self._inventory
+        logs = [inventory.manifests[file] for file in part.files]
+        return Folder(inventory.names[part.folder], inventory.place(part.folder), logs, part.period)
 
     def _resolve(self, folder: Folder, faults: list[str]) -> Values:
         """A folder's own values, else those of the nearest folder above it that has any."""
@@ -180,7 +161,7 @@ class Finder:
         found: dict[str, Values] = {}
         for log in logs:
             seen = set()
-            for tag, values, fault, _ in self._summaries[id(log)]:
+            for tag, values, fault, _ in self._summaries[log.file.location]:
                 faults += [f"{log.file.location}, tag {tag!r}: {fault}"] * bool(fault)
                 held = found.get(tag, {})
                 # A rerun states its values afresh. Merged, they could be a config that never ran.
@@ -199,7 +180,9 @@ class Finder:
         parent = place.parent
         if parent not in self._up_to_root:
             line = list(parent.ancestry())
-            top = max((at for at, each in enumerate(line) if each in self._roots), default=-1)
+            top = max(
+                (at for at, each in enumerate(line) if each in self._inventory.roots), default=-1
+            )
             self._up_to_root[parent] = line[: top + 1]
         above = self._up_to_root[parent] if place.path else []
         return [place, *(above or [parent] * self._is_named_phase(place))]
@@ -211,8 +194,9 @@ class Finder:
     def _load(self, folders: Sequence[Folder]) -> None:
         """Read all that these folders may take values from, many files at a time."""
         if not self._folders:
-            for run in self._snapshot.runs.values():
-                folder = self._folders[run.members[0].folder.place] = run.members[0].folder
+            for at in range(len(self._inventory.names)):
+                folder = self._folder_of(Part(at, tuple(self._inventory.logs_in(at))))
+                self._folders[folder.place] = folder
                 self._children[folder.place.parent].append(folder)
         lines = [self._ancestry(folder.place) for folder in folders]
         self._index_parents(
@@ -223,14 +207,14 @@ class Finder:
         related += [
             c for f in related for c in self._children.get(f.place, ()) if c.logs_each_tag_once
         ]
-        self._read_summaries([*folders, *related])
+        self._read_summaries(log for folder in [*folders, *related] for log in folder.logs)
 
         wanted = {(place, name) for place in places for name in CONFIG_NAMES}
         wanted.update((place, HYDRA_CONFIG) for line in lines for place in _hydra_places(line))
         missing = list(wanted - self._configs.keys())
         listed = dict(zip(missing, _stat(missing), strict=True))
         present = {at: file for at, file in listed.items() if file}
-        read = read_configs(list(present.values()), self._snapshot.store)
+        read = read_configs(list(present.values()), self._indexer.store)
         self._configs |= dict.fromkeys(missing) | dict(zip(present, read, strict=True))
         self._stamps |= {at: file.stamp if file else None for at, file in listed.items()}
         self._is_lasting &= all(stated.is_lasting for stated in read)
@@ -238,19 +222,20 @@ class Finder:
     def _index_parents(self, places: set[Place]) -> None:
         """Index the event files in folders that the user's pattern passed over."""
         for place in places - self._folders.keys():
-            if not self._snapshot.source.lists(place):
+            if not self._inventory.source.lists(place):
                 self._is_lasting = False
                 try:
                     found = place.storage.find(Pattern(place.path, ("*tfevents*",)), is_event_name)
                     files = [file for file in found if file.folder == place.path]
                 except OSError:  # It lies outside what the user asked for, and may be barred.
                     continue
-                if logs := sorted(self._snapshot.indexer.update(files), key=restart_order):
-                    self._folders[place] = Folder("", place, logs, logs)
+                if logs := sorted(self._indexer.update(files), key=written_order):
+                    self._folders[place] = Folder("", place, logs)
 
-    def _read_summaries(self, folders: Sequence[Folder]) -> None:
-        logs = {id(log): log for f in folders for log in f.logs if id(log) not in self._summaries}
-        found = read_summaries(list(logs.values()), self._snapshot.indexer) if logs else []
+    def _read_summaries(self, wanted: Iterable[Manifest]) -> None:
+        logs = {log.file.location: log for log in wanted}
+        logs = {location: log for location, log in logs.items() if location not in self._summaries}
+        found = read_summaries(list(logs.values()), self._indexer) if logs else []
         self._summaries.update(zip(logs, found, strict=True))
         self._is_lasting &= not any(stated.fault for each in found for stated in each)
 
@@ -288,7 +273,7 @@ def _merged(logged: dict[str, Values], configs: list[Values]) -> Values:
 
 def _damage_notes(folder: Folder | None) -> list[str]:
     """What to say if others' values are taken in place of a folder's own."""
-    damaged = [f for f in folder.files if any(d.is_fault for d in f.damage)] if folder else []
+    damaged = [f for f in folder.logs if any(d.is_fault for d in f.damage)] if folder else []
     return [f"{file.file.location}: it is damaged, and may have held some" for file in damaged]
 
 

@@ -216,6 +216,10 @@ class Manifests:
         return self._column("size", "stamp.size")
 
     @cached_property
+    def resume_offset(self) -> Array:
+        return self._column("size", "resume_offset")
+
+    @cached_property
     def scan_id(self) -> Array:
         return self._column("scan_id", "scan_id")
 

@@ -28,7 +28,7 @@ class KindInfo:
     is_media: bool = False
     #: Whether one row may take megabytes once it is loaded.
     is_large: bool = False
-    #: Whether its points are series of the index. If not, a ``ListedPlan`` finds them.
+    #: Whether its points are series of the index. If not, ``ListedRows`` finds them.
     is_indexed: bool = True
 
 

@@ -1,29 +1,26 @@
 """What reading rows brought to light, and the warnings that say so."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
-import numpy as np
+import pandas as pd
 
 from tbframe._events.collector import Series
 from tbframe._index.pieces import Pieces
-from tbframe._index.store import Store
-from tbframe._kinds import GRAPH_PLUGINS
+from tbframe._lineage import Fate, Lineage, runs_going_backward
 from tbframe._query.problems import Problem
-from tbframe._runs.pieces import surviving
-from tbframe._runs.restarts import verdict_of
-from tbframe._runs.run import Run
-from tbframe._util.arrays import Array, group_starts
+from tbframe._util.arrays import group_starts
 from tbframe._util.messages import plural, some, warn
-from tbframe._util.names import natural_key
 from tbframe.errors import CacheWarning, RestartWarning
 
-_CAUSES = {"rerun": "a rerun", "extra": "a later value at the same step"}
+_MOST_RUNS = 3
 
 
 class Loss(NamedTuple):
     """What restarts took from one run."""
 
+    run: str
     values: int
     #: "a resume", "a rerun" or the like.
     causes: list[str]
@@ -34,56 +31,75 @@ class Loss(NamedTuple):
     def __str__(self) -> str:
         steps = f"steps {self.first_step:,} to {self.last_step:,}"
         steps = f"step {self.first_step:,}" if self.first_step == self.last_step else steps
-        return f"{some(self.tags, 3)} at {steps}, by {' and '.join(self.causes)}"
+        return f"{self.run!r}: {some(self.tags, 3)} at {steps}, by {' and '.join(self.causes)}"
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Diagnostics:
     #: Records that failed when they were loaded, beyond those that the index knows.
-    problems: list[Problem] = field(default_factory=list)
-    dropped: dict[str, Loss] = field(default_factory=dict)
+    problems: tuple[Problem, ...] = ()
+    dropped: tuple[Loss, ...] = ()
     #: The runs that keep steps which go backward within a file.
-    backward: set[str] = field(default_factory=set)
+    backward: tuple[str, ...] = ()
 
-    def note_losses(
-        self, lost: Pieces, every: Pieces, runs: list[Run], tags: list[Series], store: Store
-    ) -> None:
-        """``every`` has all the pieces of these runs and tags, among them those that cut."""
-        lost = lost.take(~_are_restated(lost, every, runs, store))
+    @classmethod
+    def of(cls, lineage: Lineage, tags: Sequence[Series], pieces: Pieces, chosen: Pieces) -> Self:
+        """``chosen`` has those of the pieces that a read is about."""
+        if lineage.keeps_all:
+            return cls()
+        # Of all pieces, or it would depend on where they happen to end.
+        backward = tuple(lineage.name[runs_going_backward(pieces)])
+        if not chosen["fate"].any():
+            return cls(backward=backward)
+        lost, dropped = chosen.take(chosen["fate"] == Fate.DROPPED), []
         starts = group_starts(lost["run"]).tolist()
         for span in map(slice, starts, [*starts[1:], len(lost)]):
-            run = runs[lost["run"][span.start]]
-            roles = verdict_of(run, store).roles
-            # A file that cuts its own rows does so by a START marker.
-            causes = {
-                "a resume"
-                if run.logs[by] is lost.files[file]
-                else _CAUSES.get(roles[by], "a resume")
-                for by, file in zip(
-                    lost["by"][span].tolist(), lost["file"][span].tolist(), strict=True
-                )
-            }
-            self.dropped[run.name] = Loss(
+            edits = [e for row in set(lost["file"][span].tolist()) for e in lineage.edits[row]]
+            series = {lost.series[at] for at in lost["written"][span].tolist()}
+            loss = Loss(
+                lineage.name[lost["run"][span.start]],
                 int(lost["count"][span].sum()),
-                sorted(causes),
+                sorted({e.cause for e in edits if e.fate == Fate.DROPPED and e.series in series}),
                 [tags[tag][1] for tag in sorted(set(lost["tag"][span].tolist()))],
                 int(lost["min_step"][span].min()),
                 int(lost["max_step"][span].max()),
             )
+            dropped.append(loss)
+        return cls((), tuple(dropped), backward)
+
+    def __or__(self, other: Self) -> Self:
+        return type(self)(
+            self.problems + other.problems,
+            self.dropped + other.dropped,
+            self.backward + other.backward,
+        )
+
+    def topics(self) -> set[tuple[str, str]]:
+        """What there is to warn of, and in which run."""
+        dropped = {("dropped", loss.run) for loss in self.dropped}
+        return dropped | {("backward", run) for run in self.backward}
+
+    def without(self, topics: set[tuple[str, str]]) -> Self:
+        return type(self)(
+            self.problems,
+            tuple(loss for loss in self.dropped if ("dropped", loss.run) not in topics),
+            tuple(run for run in self.backward if ("backward", run) not in topics),
+        )
 
     def warn(self, replaced: list[str]) -> None:
         """Warn of restarts, and of runs that were ``replaced`` under their snapshot."""
         parts = []
         remedy = 'Pass restarts="keep" to see every row with its attempt, and no warning.'
         if losses := self.dropped:
-            total = plural(sum(loss.values for loss in losses.values()), "value")
-            each = [f"{run!r}: {loss}" for run, loss in list(losses.items())[:3]]
-            each += [plural(len(losses) - 3, "more run")] * (len(losses) > 3)
+            total = plural(sum(loss.values for loss in losses), "value")
+            each = list(map(str, losses[:_MOST_RUNS]))
+            if len(losses) > _MOST_RUNS:
+                each.append(plural(len(losses) - _MOST_RUNS, "more run"))
             parts.append(f"Dropped {total} that later ones superseded. In {'; in '.join(each)}.")
-            if any("a rerun" in loss.causes for loss in losses.values()):
+            if any("a rerun" in loss.causes for loss in losses):
                 remedy += ' With restarts="split", each training is a run of its own.'
             remedy += " Logs(path).files() gives the reasons."
-        if runs := sorted(self.backward, key=natural_key):
+        if runs := self.backward:
             parts.append(
                 f"Steps go backward within a file, with no sign of a restart, in "
                 f"{plural(len(runs), 'run')}: {some(runs)}. Those rows are all kept, in step order."
@@ -99,28 +115,8 @@ class Diagnostics:
             warn(CacheWarning(message))
 
 
-def _are_restated(lost: Pieces, every: Pieces, runs: list[Run], store: Store) -> Array:
-    """Which lone values an ``extra`` file only said again, so that nothing is lost.
+class Batch(NamedTuple):
+    """Some rows, and what there is to say of them."""
 
-    Lightning's ``validate`` and ``test`` log the same ``epoch``, and each Keras ``fit`` its model.
-    """
-    cutters = zip(lost["run"].tolist(), lost["by"].tolist(), strict=True)
-    found = np.array(
-        [verdict_of(runs[run], store).roles[by] == "extra" for run, by in cutters], bool
-    )
-    if not found.any():
-        return found
-    columns = ["run", "tag", "step", "value"]
-    lone = surviving(every.take(every["min_step"] == every["max_step"]))
-    kept = set(zip(*(column.tolist() for column in lone.load(columns).values()), strict=True))
-    rows = zip(
-        *(column.tolist() for column in lost.take(found).load(columns).values()), strict=True
-    )
-    for at in found.nonzero()[0].tolist():
-        kind, tag = lost.series[lost["written"][at]]
-        own = [next(rows) for _ in range(lost["count"][at])]
-        if kind == "scalars":
-            found[at] = kept.issuperset(own)
-        else:
-            found[at] = lost.files[lost["file"][at]].plugins().get(tag) in GRAPH_PLUGINS
-    return found
+    frame: pd.DataFrame
+    diagnostics: Diagnostics

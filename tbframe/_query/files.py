@@ -1,78 +1,64 @@
-"""A row for each event file: what the restart rule made of it, and why."""
-
-from collections import Counter, defaultdict
-from collections.abc import Callable
+"""The lineage as a table for people: a row for each event file in each run."""
 
 import numpy as np
 import pandas as pd
 
-from tbframe._index.manifest import Manifest
+from tbframe._index.manifests import Manifests
+from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
 from tbframe._kinds import KINDS
-from tbframe._runs.pieces import pieces_of, superseded
-from tbframe._runs.restarts import verdict_of
-from tbframe._runs.run import Run, series_in
+from tbframe._lineage import Fate, Lineage, pieces_of
 from tbframe._sources import as_text
-from tbframe._util.arrays import to_microseconds
-from tbframe._util.frames import categorical, frame_of, strings, timestamps
+from tbframe._util.arrays import HIGHEST, LOWEST, Array, to_microseconds
+from tbframe._util.frames import categorical, frame_of, objects, strings, timestamps
 from tbframe._util.messages import plural, some
 
+_COPY = "it is a copy of another file, whose rows are read in its place"
 
-def file_table(runs: list[Run], store: Store, note: Callable[[Run, str], str]) -> pd.DataFrame:
-    """``note`` says why a run's folder of some name was joined or not."""
-    tags = [series for series in series_in(runs) if series[0] in KINDS]
-    lost = superseded(pieces_of(runs, tags, store))
-    dropped: Counter[tuple[int, int]] = Counter()
-    causes: dict[tuple[int, int], set[int]] = defaultdict(set)
-    for run, file, by, count in zip(
-        *(lost[n].tolist() for n in ("run", "file", "by", "count")), strict=True
-    ):
-        dropped[run, id(lost.files[file])] += count
-        causes[run, id(lost.files[file])].add(by)
 
-    rows = []
-    for number, run in enumerate(runs):
-        verdict = verdict_of(run, store)
-        for log, owner, role, reason in zip(
-            run.logs, run.owners, verdict.roles, verdict.reasons, strict=True
-        ):
-            reasons, count = [reason, note(run, owner.folder.name)], dropped[number, id(log)]
-            if count:
-                by = some(
-                    [as_text(run.logs[at].file.name) for at in sorted(causes[number, id(log)])]
-                )
-                reasons.append(f"it loses {plural(count, 'value')} to {by}")
-            rows.append(
-                (number, owner.folder.name, log, role, count, "; ".join(filter(None, reasons)))
-            )
-        for folder, _ in run.members:
-            counted = set(map(id, folder.logs))
-            copies = [file for file in folder.files if id(file) not in counted]
-            reason = "it is a copy of another file, whose rows are read in its place"
-            rows += [(number, folder.name, file, "extra", 0, reason) for file in copies]
+def file_table(lineage: Lineage, store: Store) -> pd.DataFrame:
+    pieces = pieces_of(lineage, [each for each in lineage.series if each[0] in KINDS], store)
+    lost = pieces.take(pieces["fate"] != Fate.KEPT)
+    dropped = np.bincount(lost["file"], lost["count"], len(lineage.run)).astype(np.int64)
+    reasons = lineage.reason.copy()
+    for row in dropped.nonzero()[0].tolist():
+        by = some(sorted({as_text(edit.by) for edit in lineage.edits[row] if edit.by}))
+        reasons[row] += f"; it loses {plural(int(dropped[row]), 'value')} to {by}"
 
-    numbers, folders, logs, roles, counts, reasons_ = (
-        (list(c) for c in zip(*rows, strict=True)) if rows else [[]] * 6
-    )
-    bounds = list(map(_step_bounds, logs))
+    copies, beside = lineage.copies
+    order = np.append(lineage.run, lineage.run[beside]).argsort(kind="stable")
+
+    def with_copies(column: Array, filler: object) -> Array:
+        return np.asarray(np.append(column, objects([filler]).repeat(len(copies)))[order])
+
+    runs, files = lineage.all_files()
+    inventory = lineage.inventory
+    logs = inventory.manifests.take(files)
+    first_step, last_step = _step_bounds(logs, store)
     return frame_of(
         {
-            "run": categorical([run.name for run in runs], np.array(numbers, np.int64)),
-            "folder": strings(folders),
+            "run": categorical(lineage.names, runs),
+            "folder": strings([inventory.names[at] for at in inventory.folder[files].tolist()]),
             "file": strings([as_text(log.file.location) for log in logs]),
-            "role": strings(roles),
-            "first_step": pd.array([low for low, _ in bounds], "Int64"),
-            "last_step": pd.array([high for _, high in bounds], "Int64"),
-            "first_time": timestamps(to_microseconds(np.array([f.first_time for f in logs]))),
-            "last_time": timestamps(to_microseconds(np.array([f.last_time for f in logs]))),
-            "dropped": np.array(counts, np.int64),
-            "reason": strings(reasons_),
+            "role": strings(with_copies(lineage.role, "extra").tolist()),
+            "first_step": first_step,
+            "last_step": last_step,
+            "first_time": timestamps(to_microseconds(logs.first_time)),
+            "last_time": timestamps(to_microseconds(logs.last_time)),
+            "dropped": with_copies(dropped, 0).astype(np.int64),
+            "reason": strings(with_copies(reasons, _COPY).tolist()),
         }
     )
 
 
-def _step_bounds(log: Manifest) -> tuple[int | None, int | None]:
-    """Of its scalars if it has any: a config or a placeholder at step 0 would hide a resume."""
-    ranges = [each for each in log.step_ranges() if each.series[0] in KINDS]
-    ranges = [each for each in ranges if each.series[0] == "scalars"] or ranges
-    return min((r.low for r in ranges), default=None), max((r.high for r in ranges), default=None)
+def _step_bounds(logs: Manifests, store: Store) -> tuple[object, object]:
+    """Of a file's scalars if it has any: a config at step 0 would hide a resume."""
+    series = list({each for listed in logs.series[0] for each in listed if each[0] in KINDS})
+    pieces = Pieces.of(logs, series, store)
+    is_scalar = np.array([kind == "scalars" for kind, _ in series], bool)[pieces["written"]]
+    has_scalars = np.bincount(pieces["file"][is_scalar], minlength=len(logs)) > 0
+    pieces = pieces.take(is_scalar | ~has_scalars[pieces["file"]])
+    low, high = np.full(len(logs), HIGHEST), np.full(len(logs), LOWEST)
+    np.minimum.at(low, pieces["file"], pieces["min_step"])
+    np.maximum.at(high, pieces["file"], pieces["max_step"])
+    return pd.arrays.IntegerArray(low, low > high), pd.arrays.IntegerArray(high, low > high)

@@ -9,14 +9,13 @@ from tbframe._events.collector import Series
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
 from tbframe._kinds import KINDS, Entry
-from tbframe._runs.pieces import pieces_of, surviving
-from tbframe._runs.run import Run, series_in
+from tbframe._lineage import Lineage, kept, pieces_of
 from tbframe._util.arrays import Array, Columns, group_starts, to_microseconds
 from tbframe._util.frames import categorical, frame_of, strings, timestamps
 from tbframe._util.names import natural_key
 
 
-def run_table(runs: list[Run], store: Store) -> pd.DataFrame:
+def run_table(runs: Lineage, store: Store) -> pd.DataFrame:
     totals = _totals(_series_totals(runs, store)[0], "run")
 
     def spread(name: str) -> Array:
@@ -25,40 +24,42 @@ def run_table(runs: list[Run], store: Store) -> pd.DataFrame:
         return column
 
     def times(reduce: np.ufunc, name: str) -> object:
-        seconds = [reduce.reduce([getattr(log, name) for log in run.logs]) for run in runs]
-        return timestamps(to_microseconds(np.array(seconds, np.float64)))
+        seconds = reduce.reduceat(getattr(runs.logs, name), runs.starts[:-1])
+        return timestamps(to_microseconds(seconds))
 
-    damage = [[each for file in run.files for each in file.damage] for run in runs]
+    def added(owners: Array, amounts: Array | None = None) -> Array:
+        return np.bincount(owners, amounts, len(runs)).astype(np.int64)
+
+    owners, files = runs.all_files()
+    logs = runs.inventory.manifests.take(files)
+    damaged = np.flatnonzero(logs.is_damaged)
+    faults = [sum(each.is_fault for each in logs[at].damage) for at in damaged.tolist()]
     is_empty = spread("count") == 0
     return frame_of(
         {
-            "run": categorical([run.name for run in runs], np.arange(len(runs))),
+            "run": categorical(runs.names, np.arange(len(runs))),
             "tags": spread("members"),
             "count": spread("count"),
             "first_step": pd.arrays.IntegerArray(spread("min_step"), is_empty.copy()),
             "last_step": pd.arrays.IntegerArray(spread("max_step"), is_empty.copy()),
             "first_time": times(np.fmin, "first_time"),
             "last_time": times(np.fmax, "last_time"),
-            "files": np.array([len(run.files) for run in runs], np.int64),
-            "size_bytes": np.array(
-                [sum(f.stamp.size for f in run.files) for run in runs], np.int64
-            ),
-            "problems": np.array(
-                [sum(each.is_fault for each in found) for found in damage], np.int64
-            ),
+            "files": added(owners),
+            "size_bytes": added(owners, logs.size_bytes),
+            "problems": added(owners[damaged], np.array(faults, np.int64)),
         }
     )
 
 
 def tag_table(
-    runs: list[Run],
+    runs: Lineage,
     store: Store,
     by_run: bool = False,
     embeddings: Mapping[str, list[Entry]] | None = None,
 ) -> pd.DataFrame:
     """``embeddings``, by run, are listed with the runs' own series."""
     totals, tags = _series_totals(runs, store)
-    run_names = [run.name for run in runs]
+    run_names = runs.names
     if embeddings:
         totals, tags, run_names = _with_embeddings(totals, tags, run_names, embeddings)
     if not by_run:
@@ -77,10 +78,10 @@ def tag_table(
     return frame_of({**columns, "runs": totals["members"]})
 
 
-def _series_totals(runs: list[Run], store: Store) -> tuple[Columns, list[Series]]:
-    series = [each for each in series_in(runs) if each[0] in KINDS]
+def _series_totals(runs: Lineage, store: Store) -> tuple[Columns, list[Series]]:
+    series = [each for each in runs.series if each[0] in KINDS]
     series.sort(key=_tag_order)
-    return _totals(surviving(pieces_of(runs, series, store)), "run", "tag"), series
+    return _totals(kept(pieces_of(runs, series, store)), "run", "tag"), series
 
 
 def _with_embeddings(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tbframe._index.store import Store
-from tbframe._runs.run import Run
+from tbframe._lineage import Lineage
 from tbframe._scan.recovery import Damage
 from tbframe._sources import as_text
 from tbframe._util.arrays import Array
@@ -16,9 +16,15 @@ from tbframe._util.messages import listing, plural, printable, warn
 from tbframe.errors import CorruptLogError, CorruptLogWarning
 
 _STATUSES = (
-    "ok", "unchecked", "incomplete", "bad_checksum", "bad_framing", "undecodable",
-    "not_event_file", "unreadable",
-)  # fmt: skip
+    "ok",
+    "unchecked",
+    "incomplete",
+    "bad_checksum",
+    "bad_framing",
+    "undecodable",
+    "not_event_file",
+    "unreadable",
+)
 
 
 class Problem(NamedTuple):
@@ -37,13 +43,18 @@ class Problem(NamedTuple):
         return printable(f"{self.file}: {what} ({status})")
 
 
-def problems_in(runs: Iterable[Run]) -> list[Problem]:
+def problems_in(lineage: Lineage) -> list[Problem]:
+    """A file that several runs share counts for the first."""
+    manifests = lineage.inventory.manifests
+    if not manifests.is_damaged.any():
+        return []
+    runs, files = lineage.all_files()
+    damaged = np.flatnonzero(manifests.is_damaged[files])
+    firsts = np.sort(damaged[np.unique(files[damaged], return_index=True)[1]])
     return [
-        Problem(run.name, manifest.file.location, damage)
-        for run in runs
-        for member in run.members
-        for manifest in member.folder.files
-        for damage in manifest.damage
+        Problem(lineage.name[run], manifests[file].file.location, damage)
+        for run, file in zip(runs[firsts].tolist(), files[firsts].tolist(), strict=True)
+        for damage in manifests[file].damage
     ]
 
 
@@ -78,7 +89,7 @@ def problem_table(problems: Sequence[Problem]) -> pd.DataFrame:
     return _table(owners, np.ones(len(owners), np.int64), *spans.reshape(-1, 3).T.copy())
 
 
-def record_table(runs: Iterable[Run], store: Store) -> pd.DataFrame:
+def record_table(runs: Lineage, store: Store) -> pd.DataFrame:
     owners, offsets, lengths, statuses = [], [], [], []
     for run in runs:
         for log in run.logs:

@@ -2,12 +2,11 @@
 
 import re
 import zlib
-from collections.abc import Iterable
 
 import pandas as pd
 
-from tbframe._runs.run import Place, Run
-from tbframe._sources import Source, is_event_name
+from tbframe._lineage import Lineage
+from tbframe._sources import Place, Source, is_event_name
 from tbframe._storage.files import StoredFile
 from tbframe._util.names import natural_key
 
@@ -43,11 +42,11 @@ def is_trace(file: StoredFile) -> bool:
     return _TRACE_CONTENT.search(head) is not None
 
 
-def trace_table(source: Source, runs: Iterable[Run]) -> pd.DataFrame:
+def trace_table(source: Source, runs: Lineage) -> pd.DataFrame:
     """List each trace under the closest run above it, or else under its own folder's name."""
     # Searched together, so that folders are named exactly as their runs are.
     found = source.find(lambda name: is_json_name(name) or is_event_name(name))
-    run_at = {member.folder.place: run.name for run in runs for member in run.members}
+    run_at = {member.place: run.name for run in runs for member in run.members}
     rows = []
     for name, files in found.items():
         for file in files:

@@ -10,7 +10,7 @@ import numpy as np
 from tbframe._index.manifest import Manifest
 from tbframe._index.store import Store
 from tbframe._sources.source import is_event_name, is_sidecar_name
-from tbframe._util.arrays import Array
+from tbframe._util.arrays import Array, mixed
 
 #: Files are compared this many bytes at a time.
 _BLOCK_BYTES = 16 << 20
@@ -118,6 +118,5 @@ def _fingerprints(
     rows, series = files[number].read_rows(store, start, start + _BLOCK_BYTES)
     prints = np.array([hash(each) for each in series], np.int64)[rows["series"]].view(np.uint64)
     for name in ("offset", "step", "wall_time", "value", "crc"):
-        prints = (prints ^ rows[name].view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-        prints ^= prints >> np.uint64(29)
+        prints = mixed(prints, rows[name])
     return rows["offset"], prints

@@ -38,6 +38,12 @@ def ranges(starts: Array, lengths: Array) -> Array:
     return numbers
 
 
+def mixed(hashes: Array, column: Array) -> Array:
+    """Work a column of 64-bit values into each row's hash."""
+    hashes = (hashes ^ column.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    return np.asarray(hashes ^ hashes >> np.uint64(29))
+
+
 def to_microseconds(seconds: Array) -> Array:
     """Round times to whole microseconds. Those that no timestamp can hold get NaT's code."""
     valid = np.abs(seconds) < 9e12

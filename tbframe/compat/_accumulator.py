@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import os
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -11,11 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from tbframe._index.location import Cache
-from tbframe._index.store import Store
-from tbframe._query.plan import open_plan
-from tbframe._query.problems import Problem, problems_in, report
-from tbframe._runs.run import Run
-from tbframe._runs.snapshot import Options, Snapshot
+from tbframe._query import Options, Problem, Scan, Snapshot, open_scan, report
 from tbframe._util.messages import some, warn
 from tbframe.compat import _results as results
 from tbframe.compat._folder import Folder
@@ -88,6 +83,7 @@ class EventAccumulator:
         self._basis_points = compression_bps
         self._folder = Folder(path, storage_options)
         self._snapshot = Snapshot(self._folder, Options(cache=cache, progress=False))
+        self._inventory = self._snapshot.inventory
         self._reported: set[Problem] = set()
         self._said_sampling = False
         self._adopt(History([], self._snapshot.store))
@@ -116,15 +112,16 @@ class EventAccumulator:
         True
         """
 
-        def read(runs: list[Run], store: Store) -> None:
-            logs = [log for run in runs for log in run.files]
-            before = self._history.logs
-            if len(logs) != len(before) or not all(map(operator.is_, logs, before)):
-                self._adopt(History(logs, store))
+        def read(scan: Scan) -> None:
+            inventory = scan.whole.inventory
+            if inventory is not self._inventory:
+                logs = sorted(inventory.manifests, key=lambda log: log.file.name)
+                self._adopt(History(logs, scan.store))
+                self._inventory = inventory
 
-        with open_plan(self._snapshot, refresh=True) as plan:
-            plan.compute(read)
-            problems = [p for p in problems_in(plan.runs) if p not in self._reported]
+        with open_scan(self._snapshot, refresh=True) as scan:
+            scan.compute(read)
+            problems = [p for p in scan.problems() if p not in self._reported]
             self._reported.update(problems)
         report(problems, "warn")
         return self

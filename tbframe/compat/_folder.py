@@ -4,9 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from tbframe._runs.run import Place
-from tbframe._sources import OnePath, is_event_name, nothing_found, storage_for
-from tbframe._storage.files import Pattern, Storage, StoredFile, describe
+from tbframe._sources import Listing, OnePath, Place, is_event_name, nothing_found, storage_for
+from tbframe._storage.files import Pattern, Storage, describe
 
 
 class Folder:
@@ -14,6 +13,7 @@ class Folder:
 
     def __init__(self, path: OnePath, storage_options: Mapping[str, Any] | None) -> None:
         self._storage, text = storage_for(os.fsdecode(path), storage_options, {})
+        self.labels: list[str] = []
         self._pattern = self._storage.parse(text)
 
     def __str__(self) -> str:
@@ -25,13 +25,13 @@ class Folder:
     def lists(self, place: Place) -> bool:
         return True
 
-    def find(self, *, required: str | None = None) -> dict[str, list[StoredFile]]:
+    def listing(self, *, required: bool = False) -> Listing:
         root, parts, is_file = self._pattern
         pattern = self._pattern if is_file else Pattern(root, ("*tfevents*",))
         files = [file for file in self._storage.find(pattern, is_event_name) if file.folder == root]
         if (parts and not is_file) or not (files or (not is_file and self._exists())):
             raise nothing_found(str(self), "event files", exists=False)
-        return {str(self): sorted(files, key=lambda file: file.name)} if files else {}
+        return Listing.of({str(self): sorted(files, key=lambda f: f.name)} if files else {})
 
     def _exists(self) -> bool:
         # Remote storage knows of a folder only from a listing of all of it.

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from tbframe._index.derived import Tables, derive
 from tbframe._index.location import Cache
 from tbframe._index.store import Store
-from tbframe._query.traces import is_json_name, is_trace
+from tbframe._query import is_json_name, is_trace
 from tbframe._sources import Paths, Source, nothing_found
 from tbframe._storage.files import Reader, StoredFile
 from tbframe._util.messages import plural, printable, require

@@ -5,8 +5,7 @@ from typing import Literal
 
 import pandas as pd
 
-from tbframe._query.problems import Problem, problem_table
-from tbframe._runs.snapshot import ON_CORRUPT
+from tbframe._query import ON_CORRUPT, Problem, problem_table
 from tbframe._scan.recovery import Damage
 from tbframe._storage.files import StoredFile
 from tbframe._util.messages import check_choice, plural, warn

@@ -102,7 +102,7 @@ def test_a_file_and_its_tail_are_shared_out_and_read_once(logs, small_parts, mon
 def test_rows_loaded_in_shares_all_reach_their_places(logs, monkeypatch, workers, share_rows):
     monkeypatch.setattr("tbframe._index.loading._THREADED_ROWS", 0)
     monkeypatch.setattr("tbframe._index.loading._SHARE_ROWS", share_rows)
-    monkeypatch.setattr("tbframe._query.plan.default_workers", lambda: 3)
+    monkeypatch.setattr("tbframe._query.indexed.default_workers", lambda: 3)
     lengths, expected = {"a": 1, "b": 900, "c": 40, "d": 300}, []
     for run, steps in lengths.items():
         starts = {"acc": 1000 * steps, "loss": 2000 * steps}

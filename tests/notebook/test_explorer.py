@@ -9,7 +9,7 @@ import pytest
 from traitlets import TraitError
 
 import tbframe
-from tbframe._query.plan import Plan
+from tbframe._query import Scan
 from tests.events import T0, append, curve, flipped, scalar, start, write
 from tests.notebook.page import (
     change,
@@ -34,14 +34,14 @@ def test_opens_on_the_latest_runs_and_their_headline_tags(tmp_path, explore):
 
 
 def test_only_the_selected_tags_are_loaded(sweep, explore, monkeypatch):
-    loaded, read = set(), Plan.frame
+    loaded, read = set(), Scan.frame
 
     def spy(*arguments, **options):
         frame = read(*arguments, **options)
         loaded.update(frame["tag"])
         return frame
 
-    monkeypatch.setattr(Plan, "frame", spy)
+    monkeypatch.setattr(Scan, "frame", spy)
     view = explore("logs", tags="val/loss")
     view.smoothing = 0.5
     assert loaded == {"val/loss"}

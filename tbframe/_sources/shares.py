@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from tbframe._runs.run import Place
-from tbframe._runs.subfolders import is_phase
-from tbframe._sources import Source
+from tbframe._conventions import is_phase
+from tbframe._sources.listing import Listing, Place
+from tbframe._sources.source import Source
 from tbframe._storage.files import Storage, StoredFile
 from tbframe._storage.local import LOCAL
 
@@ -21,8 +21,12 @@ class Share(NamedTuple):
     #: The names of the groups that it was made of.
     groups: list[str]
 
-    def find(self, *, required: str | None = None) -> Runs:
-        return {name: list(map(_as_it_is_now, files)) for name, files in self.folders.items()}
+    @property
+    def labels(self) -> list[str]:
+        return self.source.labels
+
+    def listing(self, *, required: bool = False) -> Listing:
+        return Listing.of({n: list(map(_as_it_is_now, files)) for n, files in self.folders.items()})
 
     def lists(self, place: Place) -> bool:
         return self.source.lists(place)

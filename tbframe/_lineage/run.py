@@ -1,15 +1,15 @@
 """A run: the folders that it is made of, and the names that their tags take in it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
 from msgspec import Struct
 
 from tbframe._events.classify import HPARAMS, HPARAMS_TAG, PLACEHOLDER
-from tbframe._events.collector import Series
 from tbframe._index.manifest import Manifest
+from tbframe._lineage.tag_map import TagMap as TagMap
 from tbframe._sources import Place as Place
 from tbframe._util.names import natural_key
 
@@ -28,6 +28,8 @@ class Folder(Struct, eq=False, gc=False):
     files: list[Manifest]
     #: Those that are not copies, in ``restart_order``.
     logs: list[Manifest]
+    #: Each log's place in the inventory, by its location.
+    ids: dict[str, int]
     #: If this is one of several trainings in the folder: when it began, and when the next did.
     period: tuple[float, float] | None = None
 
@@ -40,36 +42,6 @@ class Folder(Struct, eq=False, gc=False):
         """Whether it holds what ``add_hparams`` writes, and no training."""
         states = any((HPARAMS, HPARAMS_TAG) in log.series() for log in self.logs)
         return states and self.logs_each_tag_once
-
-
-class TagMap(NamedTuple):
-    """Turns a series as it was written into the series that a frame shows."""
-
-    prefix: str = ""
-    suffix: str = ""
-    #: Whether it is for a folder of ``add_hparams``, whose metrics go under ``hparams/``.
-    is_hparams: bool = False
-
-    def __call__(self, series: Series) -> Series:
-        kind, tag = series
-        if kind == HPARAMS:
-            return series
-        if kind == "text":
-            tag = tag.removesuffix("/text_summary")
-        if self.is_hparams and not tag.startswith("hparam"):
-            tag = f"hparams/{tag}"
-        return "scalars" if kind == PLACEHOLDER else kind, f"{self.prefix}{tag}{self.suffix}"
-
-    @property
-    def is_main(self) -> bool:
-        """Whether it is for a training's own folder, or for its ``train`` subfolder."""
-        return self[1:] == ("", False) and self.prefix.lower() in ("", "train/", "training/")
-
-    def changes(self, written: Iterable[Series]) -> dict[Series, Series]:
-        """Those of some series that are shown as another, with that other. Most are not."""
-        if not any(self):
-            written = [each for each in written if each[0] in _RENAMED]
-        return {each: self(each) for each in written}
 
 
 class Member(NamedTuple):
@@ -138,29 +110,3 @@ class Evidence(Protocol):
 def restart_order(log: Manifest) -> tuple[float, object]:
     time = log.first_time
     return math.inf if math.isnan(time) else time, natural_key(log.file.name)
-
-
-def written_series(runs: Iterable[Run]) -> dict[TagMap, set[Series]]:
-    """The series that these runs' files hold, by the map that applies to them."""
-    found: dict[TagMap, set[Series]] = {}
-    latest_map = latest = None
-    for run in runs:
-        for at, log in enumerate(run.logs):
-            series, tag_map = log.series(), run.owners[at].tag_map
-            if series is not latest or tag_map is not latest_map:  # Most log alike.
-                found.setdefault(tag_map, set()).update(series)
-                latest, latest_map = series, tag_map
-    return found
-
-
-def series_in(runs: Iterable[Run]) -> set[Series]:
-    """Every kind and tag of these runs, as frames show them."""
-    shown: set[Series] = set()
-    for tag_map, series in written_series(runs).items():
-        changes = tag_map.changes(series)
-        shown.update(series.difference(changes), changes.values())
-    return shown
-
-
-def has_kind(run: Run, kind: str) -> bool:
-    return any(its_kind == kind for log in run.logs for its_kind, _ in log.series())

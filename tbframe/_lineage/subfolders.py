@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from tbframe._runs.run import Evidence, Folder, Member, Place, TagMap, Training
+from tbframe._lineage.run import Evidence, Folder, Member, Place, TagMap, Training
 from tbframe._util.messages import some
 
 _PHASE = r"val|valid|validate|validation|eval|evaluation|test|testing|dev"

@@ -1,8 +1,8 @@
-"""These kinds have few points, so each is listed as an object, and the query picks among those."""
+"""The rows of embeddings and graphs. They have few points, so each is listed as an object."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 
 from tbframe._events.collector import Series
-from tbframe._hparams.finder import Found
 from tbframe._kinds import CONFIG_NAME, KINDS, Embedding, Entry
-from tbframe._query.listed.embeddings import embeddings_of, folders_without_logs, size_of
-from tbframe._query.listed.graphs import Graph, graphs_in, load_nodes
-from tbframe._query.plan import Narrow, Plan
+from tbframe._lineage import Lineage
+from tbframe._query.diagnostics import Batch, Diagnostics
+from tbframe._query.graphs import Graph, graphs_in, load_nodes
 from tbframe._query.problems import Problem
+from tbframe._query.projector import size_of
 from tbframe._query.query import Query
+from tbframe._query.snapshot import Snapshot
 from tbframe._query.thinning import thin
-from tbframe._runs.snapshot import Snapshot
 from tbframe._scan.recovery import Damage
 from tbframe._storage.files import describe
 from tbframe._util.arrays import to_microseconds
@@ -46,48 +46,36 @@ def picked(points: list[Point], query: Query) -> list[Point]:
     return kept
 
 
-class ListedPlan(Plan):
-    def __init__(self, snapshot: Snapshot, query: Query, quiet: bool) -> None:
-        # To name a folder that has a config but no log is no mistake.
-        apart = folders_without_logs(snapshot) if query.kind == "embeddings" and query.runs else []
-        super().__init__(snapshot, query, quiet or bool(match_quietly(apart, query.runs, "run")[0]))
-        self._quiet = quiet
+class ListedRows:
+    def __init__(self, snapshot: Snapshot, lineage: Lineage, query: Query, quiet: bool) -> None:
+        self._store, self._query, self.names = snapshot.store, query, lineage.names
         self._points: dict[str, list[Any]]
+        self._unread: list[Problem] = []
         if query.kind == "embeddings":
-            self._points, problems = embeddings_of(snapshot, self.runs, query.runs)
+            self._points, self._unread = snapshot.projector.embeddings(lineage, query)
             self.names = sorted({*self.names, *self._points}, key=natural_key)
-            self.diagnostics.problems += problems
         else:
-            keep_all = query.restarts == "keep"
-            self._points = self.compute(
-                lambda runs, store: {run.name: graphs_in(run, store, keep_all) for run in runs}
-            )
+            self._points = {
+                name: graphs_in(lineage.take_runs(np.array([run])), snapshot.store)
+                for run, name in enumerate(self.names)
+            }
         known = sorted({p.tag for each in self._points.values() for p in each}, key=natural_key)
         if quiet or not self.names:
             self._chosen = match_quietly(known, query.tags, "tag")[0]
         else:
             self._chosen = match_names(known, query.tags, "tag")
+        self.tags: list[Series] = [(query.kind, tag) for tag in self._chosen]
 
-    @property
-    def tags(self) -> list[Series]:
-        return [(self._query.kind, tag) for tag in self._chosen]
+    def filled(self) -> tuple[dict[str, int], list[str]]:
+        """The runs and tags that may have points."""
+        return dict.fromkeys(self.names, 1), self._chosen
 
-    def schema(self) -> pd.DataFrame:
-        names = {"run": self.names, "tag": self._chosen}
-        empty = {n: categorical(each, np.arange(len(each)))[:0] for n, each in names.items()}
-        return self.rows([]).assign(**empty)
+    def files_read(self) -> dict[str, set[int]]:
+        return {}
 
-    def batches(self, size: int) -> Iterator[pd.DataFrame]:
-        types = self.schema().dtypes[["run", "tag"]]
-        for name in self.names:
-            yield self.rows([name]).astype(types)
-        self.report()
-
-    def hparam_values(self) -> Found:
-        found = super().hparam_values()
-        return found._replace(by_run={name: found.by_run.get(name, {}) for name in self.names})
-
-    def rows(self, names: Sequence[str], narrow: Narrow | None = None) -> pd.DataFrame:
+    def read(self, names: Sequence[str] | None = None) -> Batch:
+        names = self.names if names is None else names
+        problems = [problem for problem in self._unread if problem.run in names]
         kind, numbers = self._query.kind, {tag: at for at, tag in enumerate(self._chosen)}
         load: Any = self._embedding if kind == "embeddings" else self._nodes
         rows: list[tuple[Any, ...]] = []
@@ -96,7 +84,7 @@ class ListedPlan(Plan):
             points = [point for point in self._points.get(name, []) if point.tag in numbers]
             for point in picked(points, self._query):
                 head = run, numbers[point.tag], point.step, attempts[point.tag, point.step]
-                rows += [(*head, *row) for row in load(name, point)]
+                rows += [(*head, *row) for row in load(name, point, problems)]
                 attempts[point.tag, point.step] += 1
         own = KINDS[kind].columns
         columns = [[row[at] for row in rows] for at in range(5 + len(own))]
@@ -108,29 +96,28 @@ class ListedPlan(Plan):
             "wall_time": timestamps(to_microseconds(np.array(columns[4], np.float64))),
             **{name: _typed(name, column) for name, column in zip(own, columns[5:], strict=True)},
         }
-        return frame_of(frame | ({"attempt": attempt} if self._query.restarts == "keep" else {}))
+        if self._query.restarts == "keep":
+            frame["attempt"] = attempt
+        return Batch(frame_of(frame), Diagnostics(tuple(problems)))
 
-    def _mention_subfolders(self) -> None:
-        """The index cannot tell which runs have none of these kinds."""
-
-    def _embedding(self, run: str, entry: Entry) -> list[tuple[Any, ...]]:
+    def _embedding(self, run: str, entry: Entry, problems: list[Problem]) -> list[tuple[Any, ...]]:
         """The rows of one point: ``wall_time``, then the kind's columns."""
         value, path = Embedding(entry.storage, entry.folder, entry.info), entry.info.tensor_path
         if not path:  # It is in a checkpoint.
             shape = entry.info.tensor_shape
             return [(math.nan, *(shape if len(shape) == 2 else (None, None)), value)]
         try:
-            file, rows, dimensions = size_of(entry, self._snapshot.store)
+            file, rows, dimensions = size_of(entry, self._store)
         except OSError as error:
             config = entry.storage.location(f"{entry.folder}/{CONFIG_NAME}")
             damage = Damage(0, 0, "unreadable", f"it names {path!r}, but {describe(error)}")
-            self.diagnostics.problems.append(Problem(run, config, damage))
+            problems.append(Problem(run, config, damage))
             return []
         return [(file.stamp.mtime_ns / 1e9 or math.nan, rows, dimensions, value)]
 
-    def _nodes(self, run: str, graph: Graph) -> list[tuple[Any, ...]]:
+    def _nodes(self, run: str, graph: Graph, problems: list[Problem]) -> list[tuple[Any, ...]]:
         if isinstance(nodes := load_nodes(graph), Damage):
-            self.diagnostics.problems.append(Problem(run, graph.log.file.location, nodes))
+            problems.append(Problem(run, graph.log.file.location, nodes))
             return []
         return [(graph.wall_time, *node) for node in nodes]
 

@@ -1,6 +1,5 @@
 """Find the graphs in a run's event files, and load their nodes."""
 
-import math
 from typing import Any, NamedTuple
 
 from tbframe._events.collector import MARKED_EVENTS, Mark
@@ -9,9 +8,7 @@ from tbframe._events.schema import Undecodable
 from tbframe._index.manifest import Manifest
 from tbframe._index.store import Store
 from tbframe._kinds import GRAPH_PLUGINS, GRAPH_TAG, KINDS, Node, nodes_of_event, nodes_of_tensor
-from tbframe._runs.pieces import pieces_of, surviving
-from tbframe._runs.restarts import verdict_of
-from tbframe._runs.run import Run
+from tbframe._lineage import Fate, Lineage, Run, kept, pieces_of
 from tbframe._scan.recovery import Damage
 
 GRAPH, META_GRAPH = map(MARKED_EVENTS.index, ("graph_def", "meta_graph_def"))
@@ -28,25 +25,19 @@ class Graph(NamedTuple):
     slot: int = 0
 
 
-def graph_marks(run: Run, what: int, store: Store, keep_all: bool) -> list[tuple[Manifest, Mark]]:
-    """A run's graph events of one sort. As in TensorBoard, the latest replaces the others."""
-    marks = [(log, mark) for log in run.logs for mark in log.marks() if mark.what == what]
+def graph_marks(run: Run, what: int, keep_all: bool) -> list[tuple[int, Mark]]:
+    """A run's graph events of one sort, each with its row. As in TensorBoard, the latest wins."""
+    marks = [(at, m) for at, log in enumerate(run.logs) for m in log.marks() if m.what == what]
     marks.sort(key=lambda each: each[1].wall_time)
-    return (
-        marks if keep_all else [each for each in marks[-1:] if not _is_rerun(each[0], run, store)]
-    )
+    return marks if keep_all else [each for each in marks[-1:] if not _is_rerun(run, each[0])]
 
 
-def _is_rerun(log: Manifest, run: Run, store: Store) -> bool:
+def _is_rerun(run: Run, at: int) -> bool:
     """Whether a rerun has superseded all of a file's summaries, and so its graph too."""
-    if len(run.logs) < 2:
-        return False
-    verdict = verdict_of(run, store)
-    ranges = [each for each in log.step_ranges() if each.series[0] in KINDS]
-    cuts = [verdict.cuts.get((log.scan_id, each.series, each.section)) for each in ranges]
-    return bool(cuts) and all(
-        cut and cut.step == -math.inf and verdict.roles[cut.by] == "rerun" for cut in cuts
-    )
+    edits = run.rows[at].edits
+    gone = {e[:2] for e in edits if e.cause == "a rerun" and e.fate == Fate.DROPPED}
+    ranges = [each[:2] for each in run.logs[at].step_ranges() if each.series[0] in KINDS]
+    return bool(ranges) and gone.issuperset(ranges)
 
 
 def graph_tensors(run: Run) -> dict[str, str]:
@@ -59,18 +50,24 @@ def graph_tensors(run: Run) -> dict[str, str]:
     }
 
 
-def graphs_in(run: Run, store: Store, keep_all: bool) -> list[Graph]:
-    """Those of one tag and step are in written order."""
-    marks = graph_marks(run, GRAPH, store, keep_all)
-    marks = marks or graph_marks(run, META_GRAPH, store, keep_all)
+def graphs_in(lineage: Lineage, store: Store) -> list[Graph]:
+    """The graphs of a lineage's one run. Those of one tag and step are in written order."""
+    [run], keep_all = lineage, lineage.keeps_all
+    marks = graph_marks(run, GRAPH, keep_all) or graph_marks(run, META_GRAPH, keep_all)
     graphs = [
-        Graph(GRAPH_TAG, mark.step, mark.wall_time, log, Address(mark.offset, mark.size, mark.crc))
-        for log, mark in marks
+        Graph(
+            GRAPH_TAG,
+            mark.step,
+            mark.wall_time,
+            run.logs[at],
+            Address(mark.offset, mark.size, mark.crc),
+        )
+        for at, mark in marks
     ]
     if plugins := graph_tensors(run):
         tags = list(plugins)
         series = [("tensors", tag) for tag in tags]
-        pieces = surviving(pieces_of([run], series, store, keep_all=keep_all))
+        pieces = kept(pieces_of(lineage, series, store))
         columns = pieces.load(["tag", "step", "wall_time", "file", "slot", *Address._fields])
         rows = zip(*(column.tolist() for column in columns.values()), strict=True)
         graphs += [

@@ -21,8 +21,8 @@ from tbframe._events.collector import Series
 from tbframe._index.manifest import Manifest
 from tbframe._index.store import Store
 from tbframe._kinds import KINDS
-from tbframe._runs.run import Run, TagMap
-from tbframe._runs.spans import Span, Start, outnumber, spans_of, starts_of, starts_over
+from tbframe._lineage.run import Run, TagMap
+from tbframe._lineage.spans import Span, Start, outnumber, spans_of, starts_of, starts_over
 from tbframe._util.arrays import Array
 from tbframe._util.messages import plural, some
 

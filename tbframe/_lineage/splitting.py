@@ -6,8 +6,8 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from tbframe._index.store import Store
-from tbframe._runs.restarts import verdict_of
-from tbframe._runs.run import Evidence, Folder, Member, Run, Values
+from tbframe._lineage.restarts import verdict_of
+from tbframe._lineage.run import Evidence, Folder, Member, Run, Values
 
 
 def split(run: Run, store: Store, evidence: Evidence) -> list[Run]:

@@ -1,21 +1,14 @@
 """The ``join`` option: from folders to trainings."""
 
 from collections.abc import Collection, Mapping
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from tbframe._index.store import Store
-from tbframe._runs.resumes import join_resumes
-from tbframe._runs.run import Evidence, Folder, Member, Place, TagMap, Training
-from tbframe._runs.subfolders import join_subfolders
-from tbframe._util.names import Selection, Selector, match_quietly, selectors
-
-Join: TypeAlias = bool | Literal["subfolders", "resumes"] | Mapping[str, Selection]
-
-
-class Layout(NamedTuple):
-    """Joins that were decided elsewhere: for each run, its folders and their tag maps."""
-
-    runs: dict[str, list[tuple[str, TagMap]]]
+from tbframe._lineage.options import Join
+from tbframe._lineage.resumes import join_resumes
+from tbframe._lineage.run import Evidence, Folder, Member, Place, Training
+from tbframe._lineage.subfolders import join_subfolders
+from tbframe._util.names import Selection, Selector, match_quietly
 
 
 class Joined(NamedTuple):
@@ -26,30 +19,10 @@ class Joined(NamedTuple):
     unmatched: list[Selector]
 
 
-def check_join(join: object) -> Join | Layout:
-    """Return the option, with a dict's selectors as lists."""
-    if isinstance(join, Mapping) and all(name and isinstance(name, str) for name in join):
-        return {name: selectors(runs, "run") for name, runs in join.items()}
-    if isinstance(join, bool | Layout):
-        return join
-    if isinstance(join, str) and join in ("subfolders", "resumes"):
-        return "subfolders" if join == "subfolders" else "resumes"
-    raise ValueError(
-        f"join={join!r} is not valid. Use True, False, 'subfolders', 'resumes', or a dict such as "
-        f"{{'name': ['version_0', 'version_1']}}."
-    )
-
-
 def join_folders(
-    folders: dict[str, Folder], join: Join | Layout, roots: Collection[Place], store: Store,
+    folders: dict[str, Folder], join: Join, roots: Collection[Place], store: Store,
     evidence: Evidence,
 ) -> Joined:  # fmt: skip
-    if isinstance(join, Layout):
-        laid_out = (
-            (name, [Member(folders[each], tag_map) for each, tag_map in members if each in folders])
-            for name, members in join.runs.items()
-        )
-        return Joined([Training(n, m[0].folder.place, m) for n, m in laid_out if m], {}, [])
     if isinstance(join, Mapping):
         return _join_named(folders, join, evidence)
     notes: dict[str, str] = {}

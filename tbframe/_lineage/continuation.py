@@ -11,10 +11,9 @@ import numpy as np
 from tbframe._events.collector import Series
 from tbframe._index.pieces import Pieces
 from tbframe._index.store import Store
-from tbframe._runs.pieces import pieces_of
-from tbframe._runs.restarts import by_epoch, by_series, verdict_of
-from tbframe._runs.run import Run, Training
-from tbframe._runs.spans import Span, Start, spans_of, starts_of
+from tbframe._lineage.restarts import by_epoch, by_series, verdict_of
+from tbframe._lineage.run import Run, Training
+from tbframe._lineage.spans import Span, Start, spans_of, starts_of
 from tbframe._util.arrays import HIGHEST, group_starts
 
 #: A resume begins at most this many logging intervals past the end of what it resumes.
@@ -138,15 +137,21 @@ def may_be_resumes(trainings: Sequence[Training], store: Store) -> set[Training]
 def repeats_values(old: Outline, new: Outline, store: Store) -> bool:
     """Whether a resume logged again, to the bit, what a run logged after its checkpoint."""
     tags = [series for series in new.curves if not _SCHEDULE.search(series[1])]
-    pieces = pieces_of([old.run, new.run], tags, store).between(int(new.gap[0]), old.last_step)
-    rows = pieces.load(["run", "tag", "step", "value"])
-    for tag in range(len(tags)):
+    for tag in tags:
         before, after = (
-            dict(zip(rows["step"][mask].tolist(), rows["value"][mask].tolist(), strict=True))
-            for mask in ((rows["tag"] == tag) & (rows["run"] == run) for run in (0, 1))
+            _values(each.run, tag, int(new.gap[0]), old.last_step, store) for each in (old, new)
         )
         steps = before.keys() & after.keys()
         values = {before[step] for step in steps if not before[step].is_integer()}
         if len(values) > 1 and all(before[step] == after[step] for step in steps):
             return True
     return False
+
+
+def _values(run: Run, tag: Series, low: int, high: int, store: Store) -> dict[int, float]:
+    found: dict[int, float] = {}
+    for log, owner in zip(run.logs, run.owners, strict=True):
+        written = [each for each in log.series() if owner.tag_map(each) == tag]
+        rows = Pieces.of([log], written, store).between(low, high).load(["step", "value"])
+        found.update(zip(rows["step"].tolist(), rows["value"].tolist(), strict=True))
+    return found

@@ -1,0 +1,29 @@
+"""Which training each file belongs to, and what it gives to it."""
+
+from tbframe._lineage.options import RESTART_POLICIES, Join, Joining, RestartPolicy
+from tbframe._lineage.pieces import kept, pieces_of, runs_going_backward
+from tbframe._lineage.settings import settings_of
+from tbframe._lineage.settled import Settled
+from tbframe._lineage.table import Edit, Fate, Lineage, Member, Row, Run
+from tbframe._lineage.tag_map import TagMap
+from tbframe._lineage.tracing import trace_lineage
+
+__all__ = [
+    "RESTART_POLICIES",
+    "Edit",
+    "Fate",
+    "Join",
+    "Joining",
+    "Lineage",
+    "Member",
+    "RestartPolicy",
+    "Row",
+    "Run",
+    "Settled",
+    "TagMap",
+    "kept",
+    "pieces_of",
+    "runs_going_backward",
+    "settings_of",
+    "trace_lineage",
+]

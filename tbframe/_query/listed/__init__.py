@@ -1,1 +1,0 @@
-"""The kinds that are not series of the index: embeddings and graphs."""

@@ -1,1 +1,0 @@
-"""From files to runs: finding them, leaving out copies, and the restart rule."""
