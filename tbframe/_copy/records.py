@@ -175,7 +175,7 @@ class Chooser:
             return
         if self._thinned is None:
             for rows, series in _rows_of(pieces):
-                rows = take(rows, steps.mask(rows["step"])) if steps else rows
+                rows = take(rows, steps.mask(rows["step"])) if steps and steps.has_gaps else rows
                 if len(rows["step"]):
                     yield rows, series
         elif (here := self._thinned["file"] == pieces["file"][0]).any():

@@ -102,14 +102,12 @@ def _assembled(
     sources: dict[int, Records], batches: Iterator[Columns], readers: "_Readers"
 ) -> Iterator[_Part]:
     for batch in batches:
-        data, sizes, done = readers.read(batch), batch["size"], 0
-        bounds, unsound = np.append(0, sizes.cumsum()), set(_unsound(data, sizes))
-        marked = batch["edited"].copy()
-        marked[list(unsound)] = True
-        columns = batch["file"], batch["offset"], bounds[:-1], bounds[1:], np.arange(len(sizes))
-        for file, offset, start, end, at in zip(
-            *(c[marked].tolist() for c in columns), strict=True
-        ):
+        bounds = _bounds(batch["size"])
+        data, done = readers.read(batch, bounds), 0
+        unsound = set(_unsound(data, batch["size"]))
+        for at in sorted(unsound.union(np.flatnonzero(batch["edited"]).tolist())):
+            file, offset = int(batch["file"][at]), int(batch["offset"][at])
+            start, end = bounds[at : at + 2].tolist()
             if done < start:
                 yield data[done:start]
             if at in unsound:
@@ -157,11 +155,12 @@ class _Readers(ExitStack):
         super().__init__()
         self._logs, self._open = logs, dict[int, Reader]()
 
-    def read(self, batch: Columns) -> memoryview:
-        """The records end to end. The bytes last until the next call."""
+    def read(self, batch: Columns, bounds: Array) -> memoryview:
+        """The records end to end, at ``bounds``. The bytes last until the next call."""
         order = np.lexsort((batch["offset"], batch["file"])) if _is_shuffled(batch) else None
-        batch = batch if order is None else take(batch, order)
-        bounds = np.append(0, batch["size"].cumsum())
+        if order is not None:
+            batch = take(batch, order)
+            bounds = _bounds(batch["size"])
         data = _buffer("batch", int(bounds[-1]))
         for start, stop in pairwise([*group_starts(batch["file"]).tolist(), len(bounds) - 1]):
             file, offsets = int(batch["file"][start]), batch["offset"][start:stop]
@@ -191,6 +190,13 @@ class _Readers(ExitStack):
                 raise OSError("another file has taken its place")
             self._open[file] = self.enter_context(unpack(reader)[0]) if log.packed else reader
         return self._open[file]
+
+
+def _bounds(sizes: Array) -> Array:
+    """Where records start if they are laid end to end, and where the last one ends."""
+    bounds = np.zeros(len(sizes) + 1, np.int64)
+    sizes.cumsum(out=bounds[1:])
+    return bounds
 
 
 def _buffer(name: str, size: int) -> memoryview:
