@@ -1,7 +1,7 @@
 """The selection of runs and of tags, which keeps what was asked of it while names come and go."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import traitlets
@@ -35,6 +35,8 @@ class Choice(traitlets.HasTraits):
         self.origin, self._kind = origin, kind
         #: The user's selectors, or else the names that were picked. With neither, we choose.
         self._wanted, self._picked = wanted, set[str]()
+        #: What the last ``carry_over`` made of those two; and what they and ``value`` had been.
+        self._undo: tuple[Any, Any] | None = None
         self._catching_up = False
         self._list_names()
         self.survey = origin.survey
@@ -58,6 +60,23 @@ class Choice(traitlets.HasTraits):
             self.survey = self.origin.survey
         finally:
             self._catching_up = False
+
+    def carry_over(self, renamed: Callable[[Sequence[str]], list[str]]) -> None:
+        """Before ``catch_up``, when names have changed: go on to choose what they have become."""
+        if self._wanted is None and not self._picked:
+            return
+        now = (self._wanted, self._picked)
+        names = renamed(self.value)
+        # Joining merges names, so only a memory of them can undo it.
+        if self._undo is not None and self._undo[0] == now:
+            wanted, picked, value = self._undo[1]
+            if set(value) <= set(names):
+                self._wanted, self._picked, self._undo = wanted, picked, None
+                return
+        matched = match_quietly(self._all_names(), self._wanted or [], self.noun)[0]
+        if set(matched) != set(names):
+            self._wanted, self._picked = None, set(names)
+        self._undo = (self._wanted, self._picked), (*now, self.value)
 
     def _all_names(self) -> list[str]:
         raise NotImplementedError
@@ -86,8 +105,8 @@ class Choice(traitlets.HasTraits):
         if self._wanted is not None:
             return match_quietly(self.names, self._wanted, self.noun)[0]
         # Names that are gone stay picked, for logs that are wiped and written again.
-        if present := [name for name in self.names if name in self._picked]:
-            return present
+        if self._picked:
+            return [name for name in self.names if name in self._picked]
         names = set(self.names)
         kept = [name for name in self.value if name in names]
         return self._with_newcomers(kept, [n for n in ranked[: self._first] if n not in kept])

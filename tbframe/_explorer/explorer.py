@@ -61,7 +61,8 @@ def explore(
         With ``hue``, draw each colour's centre and a band instead of its runs. True is a 95%
         interval; the others are those of ``df.tb.plot``.
     live : bool, optional
-        Follow the logs as they grow. By default, only if there are none yet.
+        Follow the logs as they grow. By default, if there are none yet, or if one was written to
+        in the last five minutes.
     interval : float
         Seconds between two looks at the files, while live.
     ylim : "robust", optional
@@ -119,4 +120,4 @@ def explore(
         return cast("Explorer", session)
     from tbframe._explorer.hosts.notebook import Explorer
 
-    return Explorer(session)
+    return Explorer(session, may_go_live=live is None)

@@ -33,10 +33,12 @@ class Failures:
 
 
 def notices_of(
-    scene: Scene, failures: Failures, selected_tags: Sequence[str], live: bool
+    scene: Scene, failures: Failures, selected_tags: Sequence[str], x: str, live: bool
 ) -> dict[str, Any]:
     """Call it once the panels have read their rows."""
     warnings = list(dict.fromkeys(map(str, scene.warnings)))[-_MOST_WARNINGS:]
+    if x != scene.view.x and scene.view.tags:
+        warnings.append(f"No selected run has logged {x!r}, so the x axis is the step.")
     return {
         "failures": failures.messages(),
         "warnings": warnings,
@@ -55,7 +57,7 @@ def offer_to_join(scene: Scene) -> str:
     if not found:
         return ""
     others = f" So {'does' if len(found) == 2 else 'do'} {plural(len(found) - 1, 'more set')}."
-    return f"{some(found[0], 3)} look like parts of one training.{others * (len(found) > 1)}"
+    return f"{some(found[0], 3)} look like parts of one training.{others if found[1:] else ''}"
 
 
 def text_left_out(tags: Sequence[str]) -> str:

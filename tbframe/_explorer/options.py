@@ -58,10 +58,15 @@ class CheckedOptions(Options):
     origin: LogsOrigin | FrameOrigin
     is_closed = False
 
+    @property
+    def _is_waiting(self) -> bool:
+        """Whether there is nothing to draw yet, so that no name can be called wrong."""
+        return not self.origin.survey.kinds & {"scalars", "images"}
+
     @traitlets.validate("x")
     def _check_x(self, proposal: Any) -> Any:
         x, survey = proposal["value"], self.origin.survey
-        if x in X_AXES or x in survey.tags("scalars") or survey.runs.empty:
+        if x in X_AXES or x in survey.tags("scalars") or self._is_waiting:
             return x
         raise traitlets.TraitError(
             f"x={x!r} is not valid. Use {some(X_AXES)} or a tag: "
@@ -79,7 +84,7 @@ class CheckedOptions(Options):
                 f"hue={hue!r} is not valid. Use the name of a hyperparameter, or a list of them."
             )
         for name in names:
-            if name not in survey.hparams.columns and not survey.runs.empty:
+            if name not in survey.hparams.columns and not self._is_waiting:
                 known = some(survey.public, 12) or "none"
                 raise traitlets.TraitError(
                     f"hue={name!r} is not a hyperparameter. The runs have {known}."

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypedDict
 
 import msgspec
@@ -21,6 +22,7 @@ from tbframe._explorer.panels import content_of, panels_for
 from tbframe._explorer.panels.charts import MOST_CHARTS_IN_REPORT, whole_lines
 from tbframe._explorer.panels.code import code_of
 from tbframe._explorer.sources import FrameOrigin, LogsOrigin
+from tbframe._explorer.switching import Names
 from tbframe._explorer.view import Memo, Scene, View, groups_of
 from tbframe._util.messages import warn
 from tbframe._util.names import Selection, match_names
@@ -76,7 +78,7 @@ class Session(CheckedOptions):
         for name, value in options.items():
             setattr(self, name, value)
         self._catch_up()
-        self.live = waiting if live is None else live
+        self.live = bool(waiting or origin.survey.runs["growing"].any()) if live is None else live
 
     # What a user asks for. hosts/notebook.py documents these.
 
@@ -106,6 +108,8 @@ class Session(CheckedOptions):
         present, found = survey.tags(survey.kind, runs), set(self.tags.matches)
         options = {name: getattr(self, name) for name in View.__slots__ if name in OPTIONS}
         options["hue"] = tuple(name for name in self._hues if name in survey.hparams.columns)
+        if self.x not in X_AXES and self.x not in present:
+            options["x"] = "step"  # Until a selected run logs it. A notice says so.
         view = View(
             kind=survey.kind,
             runs=runs,
@@ -113,7 +117,7 @@ class Session(CheckedOptions):
             shown=tuple(run for run in runs if run in matches),
             tags=tuple(tag for tag in self.tags.value if tag in present),
             matching_tags=tuple(tag for tag in self.tags.value if tag in found),
-            x_is_tag=self.x not in X_AXES,
+            x_is_tag=options["x"] not in X_AXES,
             focus=self._page["focus"],
             in_view=self._page["in_view"],
             **options,
@@ -132,7 +136,7 @@ class Session(CheckedOptions):
             with self._failures.catching("draw the selection"):
                 parts["content"] = {panel: content_of(panel, scene)}
                 offer = offer_to_join(scene) if panel in ("charts", "table", "sweep") else ""
-            notices = notices_of(scene, self._failures, self.tags.value, self.live)
+            notices = notices_of(scene, self._failures, self.tags.value, self.x, self.live)
             parts["notices"] = notices | {"offer_to_join": offer}
             return parts
 
@@ -231,7 +235,7 @@ class Session(CheckedOptions):
         panels = [panel for panel in panels_for(scene.origin.survey) if panel != "code"]
         parts = self._surroundings(scene, panels)
         parts["content"] = {panel: content_of(panel, scene) for panel in panels}
-        parts["notices"] = notices_of(scene, Failures(), tags, live=False)
+        parts["notices"] = notices_of(scene, Failures(), tags, self.x, live=False)
         if offer := offer_to_join(scene):
             parts["notices"]["warnings"].append(
                 f"{offer} This report counts them as separate runs."
@@ -276,8 +280,21 @@ class Session(CheckedOptions):
                 and isinstance(origin, LogsOrigin)
                 and getattr(origin, name) != change["new"]
             ):
-                origin.read_as(self.join, self.restarts)
-                self._follow_snapshot(always=True)
+                self._read_otherwise(origin)
+
+    def _read_otherwise(self, origin: LogsOrigin) -> None:
+        """Go over to the ``join`` and ``restarts`` that are set, and keep the choices."""
+        before = Names.of(origin)
+        origin.read_as(self.join, self.restarts)
+        origin.resurvey(always=True)
+        after = Names.of(origin)
+        tags_for = partial(after.tags_for, before=before)
+        self.runs.carry_over(partial(after.runs_for, before=before))
+        self.tags.carry_over(tags_for)
+        self._catch_up()
+        self.overlay = [tags_for(tags) for tags in self.overlay]
+        if self.x not in X_AXES and self.x not in after.tags and not self._is_waiting:
+            self.x = next(iter(tags_for([self.x])), "step")
 
     def _follow_snapshot(self, *, always: bool = False) -> None:
         """Show what the snapshot holds now. Whoever else has the ``Logs`` may have moved it."""

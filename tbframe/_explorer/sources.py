@@ -171,9 +171,14 @@ class LogsOrigin(Origin):
 
     def open(self, *, required: bool) -> None:
         """Take the first survey. A ``Logs`` is a snapshot already, and stays where it is."""
-        if self._path is not None:
+        if self.is_own:
             self.snapshot.refresh(required=required)
         self.resurvey(always=True, quiet=False)
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it was opened from a path, so that moving it moves no ``Logs`` of the user's."""
+        return self._path is not None
 
     def check_path(self) -> None:
         """Raise unless the path exists. It need hold no logs yet."""
@@ -184,6 +189,11 @@ class LogsOrigin(Origin):
     def refresh(self) -> None:
         """List the files again, and index what is new. ``resurvey`` takes that in."""
         self.snapshot.refresh()
+
+    def files_by_run(self) -> dict[str, list[str]]:
+        with open_plan(self.snapshot, Query.parse(restarts=self.restarts), quiet=True) as plan:
+            files = plan.files()
+        return {str(run): list(own) for run, own in files.groupby("run", observed=True)["file"]}
 
     def warn_of(self, runs: Sequence[str]) -> None:
         """Give the warnings or the error that a read of these runs would."""

@@ -101,7 +101,16 @@ class Lab(Screen):
     def reload(self):
         self.command("docmanager:save")
         self.page.reload()
-        self.wait_for_kernel()
+
+    def saved(self):
+        """Save the notebook, and return it."""
+        self.command("docmanager:save")
+        return nbformat.read(self.folder / "sweep.ipynb", 4)
+
+    def other_cell(self, code):
+        """Run code to its end, as another cell would."""
+        reply = self.kernel.execute(code, reply=True, timeout=PATIENCE_SECONDS)
+        assert reply["content"]["status"] == "ok", reply
 
     def _count(self, frame):
         self.received += len(frame)

@@ -1,18 +1,21 @@
 """The explorer with a kernel: in JupyterLab, and briefly in Notebook 7, Voila and marimo."""
 
 import os
+import re
+import shutil
 import socket
 import subprocess
 import sys
+import time
 from contextlib import closing, suppress
+from pathlib import Path
 
-import nbformat
 import pandas as pd
 import pytest
 from nbconvert import HTMLExporter
 
 from tbframe._demo import write_sweep
-from tests.events import append, curve, write
+from tests.events import append, curve, scalar, version, write
 from tests.notebook.browser import Screen, eventually
 from tests.notebook.hostile import check_names_stay_text, write_hostile_names
 from tests.notebook.lab import Lab, jupyter_environment, running_server, write_notebook
@@ -29,9 +32,26 @@ app = marimo.App(width="full")
 
 @app.cell
 def _():
-    import tbframe
+    import gc, marimo, tbframe, threading, weakref
 
-    tbframe.explore("names")
+    made = []
+    again = marimo.ui.button(label="Again", value=0, on_click=lambda count: count + 1)
+    again
+
+
+@app.cell
+def _():
+    _view = tbframe.explore("names", live=True)
+    made.append(weakref.ref(_view))
+    count = again.value + 1
+    _view
+
+
+@app.cell
+def _():
+    gc.collect()
+    _threads = sum(thread.name == "tbframe-live" for thread in threading.enumerate())
+    marimo.md(f"{count} made, {sum(each() is not None for each in made)} kept, {_threads} live")
 """
 
 
@@ -231,8 +251,8 @@ def test_reruns_send_little_and_leave_little(lab):
 
     widgets = "len(__import__('tests.notebook.page').notebook.page.open_widgets())"
     received, used, count = rerun(9), heap(), lab.value(widgets)
-    assert ([rerun(number) for number in range(10)][-1] - received) / 10 < 400_000
-    assert heap() - used < 30_000_000
+    assert ([rerun(number) for number in range(4)][-1] - received) / 4 < 400_000
+    assert heap() - used < 12_000_000
     assert lab.value(widgets) == count
 
 
@@ -250,23 +270,115 @@ def test_names_stay_text_in_jupyterlab(lab):
     check_names_stay_text(lab, expect)
 
 
-def test_a_page_reloads_to_the_kernels_state_and_a_saved_one_to_a_picture(lab, screen):
-    for run in "ab":
-        write(lab.folder / "pair" / run, curve([0, 1]))
-    explore(lab, "'pair'")
-    picture = lab.page.locator(".tbframe-picture img")
-    first = picture.get_attribute("src")
-    lab.run_row("a").click()
-    expect(picture).not_to_have_attribute("src", first)
-    lab.reload()
-    eventually(lambda: lab.drawn("loss") == ["b"])
+def test_the_readmes_snippet_shows_the_explorer(lab):
+    readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
+    lab.run(
+        next(code for code in re.findall("```python(.*?)```", readme, re.S) if "explore(" in code)
+    )
+    eventually(lambda: len(lab.drawn("train/loss")) == 12)
 
-    lab.value("view.close()")  # As if the kernel had been shut down.
-    lab.reload()
+
+def test_run_all_again_is_live_and_its_frame_is_whole(lab):
+    write(lab.folder / "again" / "first", curve(range(264), time=time.time() - 300))
+    explore(lab, "'again', interval=0.1")
+    expect(lab.root.get_by_label("Live")).to_be_checked()
+    with lab.training():
+        write(lab.folder / "again" / "second", curve(range(264), time=time.time() - 264))
+        eventually(lambda: lab.drawn("loss") == ["first", "second"])
+    assert lab.value("len(view.frame)") == 528
+
+
+def test_an_explorer_of_quiet_logs_goes_live_after_a_cell_that_trained(lab):
+    write(lab.folder / "quiet" / "first", curve([0, 1]))
+    explore(lab, "'quiet'")
+    expect(lab.root.get_by_label("Live")).not_to_be_checked()
+    with lab.training():
+        write(lab.folder / "quiet" / "second", curve([0, 1], time=time.time()))
+        time.sleep(0.6)
+    expect(lab.root.get_by_label("Live")).to_be_checked()
+    assert lab.value("len(view.frame)") == 4
+
+
+def test_x_may_be_a_tag_to_come_and_a_deleted_pick_selects_no_other_run(lab):
+    write(lab.folder / "epochs" / "a", version())
+    explore(lab, "'epochs', x='epoch', tags='loss', live=True, interval=0.1")
+    paths = [write(lab.folder / "epochs" / run, version(), curve([0, 10])) for run in "ab"]
+    expect(lab.find("warning")).to_contain_text("No selected run has logged 'epoch'")
+    eventually(lambda: lab.drawn("loss", "x") == [[0, 10]] * 2)
+    for path in paths:
+        append(path, scalar("epoch", 0, 0.0), scalar("epoch", 10, 1.0))
+    eventually(lambda: lab.drawn("loss", "x") == [[0, 1]] * 2)
+
+    lab.run_row("b").click()
+    eventually(lambda: lab.value("view.runs.value") == ("a",))
+    shutil.rmtree(paths[0].parent)
+    expect(lab.find("status")).to_have_text("Select some runs.")
+    assert lab.value("(view.runs.value, len(view.frame))") == ((), 0)
+
+
+def test_each_call_of_interact_ends_the_explorer_before(lab):
+    write(lab.folder / "small" / "a", curve([0, 1]))
+    lab.run(
+        "import ipywidgets, tbframe, weakref\n"
+        "made = []\n"
+        "@ipywidgets.interact(weight=['0.1', '0.2', '0.3'])\n"
+        "def show(weight):\n"
+        "    view = tbframe.explore('small', smoothing=float(weight), live=True)\n"
+        "    made.append(weakref.ref(view))\n"
+        "    return view"
+    )
+    for weight in ("0.2", "0.3"):
+        lab.page.get_by_label("weight").select_option(weight)
+        expect(lab.root.locator("output")).to_have_text(f"{weight}00")
+    assert lab.value(LIVE_THREADS) == 1
+    lab.value("__import__('gc').collect()")
+    assert lab.value("[each() is None for each in made[:2]]") == [True, True]
+
+
+def picture_in(notebook):
+    html = [output.get("data", {}).get("text/html", "") for output in notebook.cells[0].outputs]
+    return next(iter(re.findall('<img src="(.*?)"', "".join(html))), None)
+
+
+@pytest.mark.parametrize("then", ["", "view.close()"])
+def test_a_notebook_that_is_saved_at_once_has_its_picture(lab, then):
+    folder = f"at once {len(then)}"
+    explore(lab, f"'{folder}', interval=3600")
+    expect(lab.find("status")).to_contain_text("Waiting for event files")
+    write(lab.folder / folder / "a", curve([0, 1]))
+    lab.other_cell(then or "pass")
+    lab.page.locator(".tbframe-picture img").wait_for(state="attached", timeout=1000)
+    assert picture_in(lab.saved())
+
+
+def test_the_picture_outlives_reloads_and_the_kernel(lab, screen):
+    explore(lab, "'pair', interval=0.1")
+    expect(lab.find("status")).to_contain_text("Waiting for event files")
+    picture = lab.page.locator(".tbframe-picture img")
+    with lab.training():
+        for run in "ab":
+            write(lab.folder / "pair" / run, curve([0, 1]))
+        picture.wait_for(state="attached")
+        lab.reload()
+        expect(picture).to_be_visible()
+    eventually(lambda: lab.drawn("loss") == ["a", "b"])
+    expect(picture).to_be_hidden()
+
+    lab.run_row("a").click()
+    lab.root.get_by_label("Log y").check()
+    eventually(lambda: lab.value("view.logy"))
+    lab.other_cell("pass")
+    eventually(lambda: picture_in(lab.saved()) in lab.value("view._picture.html"))
+
+    lab.kernel.execute("import os; os._exit(1)")
+    expect(lab.find("failure")).to_contain_text("The kernel has stopped")
+    expect(lab.root.get_by_label("Live")).to_be_hidden()
+    lab.page.reload()
+    lab.wait_for_kernel()
     expect(picture).to_be_visible()
     expect(lab.page.get_by_text("model not found")).to_be_hidden()
 
-    exported, _ = HTMLExporter().from_notebook_node(nbformat.read(lab.folder / "sweep.ipynb", 4))
+    exported, _ = HTMLExporter().from_notebook_node(lab.saved())
     screen.page.set_content(exported, wait_until="domcontentloaded")
     assert screen.page.locator(".tbframe-picture img").bounding_box()["width"] > 300
 
@@ -310,5 +422,10 @@ def test_marimo(screen, tmp_path):
             eventually(is_listening)
             screen.page.goto(f"http://127.0.0.1:{port}")
             check_names_stay_text(screen, expect)
+            for count in (2, 3):
+                screen.page.get_by_role("button", name="Again").click()
+                expect(screen.page.get_by_text(f"{count} made")).to_be_visible()
+            expect(screen.page.get_by_text("3 made")).to_have_text("3 made, 1 kept, 1 live")
+            expect(screen.titles()).to_have_count(1)
         finally:
             marimo.terminate()

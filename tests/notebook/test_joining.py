@@ -69,3 +69,32 @@ def test_split_makes_a_run_of_each_training(tmp_path, explore):
 def test_curves_are_opened_before_final_scores(explore):
     view = explore(FRAMEWORKS / "lightning-hydra", join=True)
     assert view.tags.value == ("train_loss_epoch", "train_loss_step", "val_acc", "val_loss")
+
+
+@pytest.mark.filterwarnings("ignore::tbframe.RestartWarning")
+@pytest.mark.parametrize("name", ["keras", "lightning-hydra", "torch"])
+def test_switching_keeps_every_chosen_value_and_switching_back_the_choice(explore, name):
+    view = explore(FRAMEWORKS / name, join=False)
+    for first in (False, True):
+        view.join = first
+        for run in sent(view, "catalog")["runs"][-2:]:
+            view.runs.value, view.tags.value = [run], None
+            tags = list(view.frame["tag"].unique()[-1:])
+            view.tags.value = tags
+            last = view.frame["value"].dropna().tolist()[-1:]
+            view.join = not first
+            assert set(last) <= set(view.frame["value"])
+            assert not sent(view, "notices")["failures"]
+            view.join = first
+            assert (view.runs.value, view.tags.value) == ((run,), tuple(tags))
+
+
+def test_switching_renames_the_x_axis_and_the_overlay(explore):
+    tags = ["validation/epoch_loss", "train/epoch_loss"]
+    options = {"runs": "run-1", "tags": tags, "overlay": [tags], "x": "train/epoch_learning_rate"}
+    view = explore(FRAMEWORKS / "keras", join=True, **options)
+    view.join = False
+    assert {"run-1/train", "run-1/validation"} <= set(view.runs.value)
+    assert (view.tags.value, view.x) == (("epoch_loss",), "epoch_learning_rate")
+    assert view.overlay == (("epoch_loss",),)
+    assert not sent(view, "notices")["failures"]

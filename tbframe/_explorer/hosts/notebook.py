@@ -7,8 +7,9 @@ traits would let a thread's update undo what the user did while the kernel was b
 
 import json
 import os
+import sys
 import threading
-import uuid
+import time
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +19,7 @@ import anywidget
 import pandas as pd
 import traitlets
 
-from tbframe._explorer.hosts.cells import Ticker, kernel_shell, watch_cells
+from tbframe._explorer.hosts.cells import Ticker, kernel_shell, watch_cells, watch_output
 from tbframe._explorer.hosts.file import to_html
 from tbframe._explorer.hosts.picture import Picture
 from tbframe._explorer.mirror import Mirror
@@ -27,9 +28,12 @@ from tbframe._explorer.page.bundle import script, style_sheet
 from tbframe._explorer.page.wire import pack
 from tbframe._explorer.pickers import RunPicker, TagPicker
 from tbframe._explorer.session import Session
+from tbframe._explorer.sources import LogsOrigin
 from tbframe._util.names import Selection
 
 _MOST_PAGES = 8
+#: After a cell that took this long, a look at the logs and a new picture are hardly noticed.
+_LONG_CELL_SECONDS = 0.5
 
 
 class Explorer(Options, Mirror, anywidget.AnyWidget):  # type: ignore[misc]
@@ -42,9 +46,12 @@ class Explorer(Options, Mirror, anywidget.AnyWidget):  # type: ignore[misc]
     _content = traitlets.Bytes().tag(sync=True)
     _notices = traitlets.Bytes().tag(sync=True)
 
-    def __init__(self, session: Session) -> None:
-        self._session, self._id = session, uuid.uuid4().hex
-        self._picture = Picture(self._id)
+    def __init__(self, session: Session, *, may_go_live: bool) -> None:
+        """With ``may_go_live`` it turns Live on if a cell makes its logs grow."""
+        self._session = session
+        origin = session.origin
+        self._may_go_live = may_go_live and isinstance(origin, LogsOrigin) and origin.is_own
+        self._look_seconds = 0.0
         self._ticker: Ticker | None = None
         #: By page, the number of its latest message.
         self._answered: dict[str, int] = {}
@@ -52,8 +59,11 @@ class Explorer(Options, Mirror, anywidget.AnyWidget):  # type: ignore[misc]
         self._sent_by_thread: set[str] = set()
         self._esm = f"{script('notebook.js')}\nexport default entry;"
         self._css = style_sheet()
-        self._leave_cell = watch_cells(self.close, self._after_cell)
+        self._watches = [watch_cells(self._discard, self._after_cell), watch_output(self._discard)]
         super().__init__()
+        self._id = self.model_id
+        self._picture = Picture(self._id)
+        self._close_with_comm()
         self._mirror(session, OPTIONS, session.origin.lock)
         self.on_msg(self._on_message)
         self.observe(self._switch_live, "live")
@@ -114,14 +124,10 @@ class Explorer(Options, Mirror, anywidget.AnyWidget):  # type: ignore[misc]
     def close(self) -> None:
         """Stop following, and remove the widget. ``frame``, ``code`` and ``to_html`` still work."""
         if not self._session.is_closed:
-            self._session.close()
-            if self._ticker is not None:
-                self._ticker.join()
-            self._leave_cell()
-            for name in {"runs", "tags"}.intersection(vars(self)):
-                getattr(self, name).close()
-            self.layout.close()
-        super().close()
+            if self.live and self._picture.html:
+                self._session.look()
+            self._update_picture()
+        self._discard()
 
     def __repr__(self) -> str:
         return "<tbframe explorer: display it in a running notebook>"
@@ -136,6 +142,35 @@ class Explorer(Options, Mirror, anywidget.AnyWidget):  # type: ignore[misc]
         if kernel_shell() is not None:
             with self._session.attempting("draw the picture for saving"):
                 self._picture.display(self._session.scene())
+
+    def _display_(self) -> Any:
+        """For marimo, which would otherwise wrap it in a cache that never lets go."""
+        marimo = sys.modules.get("marimo")
+        return marimo.ui.anywidget(self) if marimo else repr(self)
+
+    def _discard(self) -> None:
+        """Close it with no last picture, as its output is gone."""
+        if self._session.is_closed:
+            return
+        self._session.close()
+        if self._ticker is not None:
+            self._ticker.join()
+        for cancel in self._watches:
+            cancel()
+        for name in {"runs", "tags"}.intersection(vars(self)):
+            getattr(self, name).close()
+        self.layout.close()
+        super().close()
+
+    def _close_with_comm(self) -> None:
+        """When marimo runs a cell again it closes the comms of its widgets, and tells no widget."""
+        close_comm = self.comm.close
+
+        def close(*arguments: Any, **options: Any) -> None:
+            close_comm(*arguments, **options)
+            self._discard()
+
+        self.comm.close = close
 
     def _publish(self) -> None:
         """Send, in one message, those of the parts that differ from what the page has."""
@@ -164,25 +199,45 @@ class Explorer(Options, Mirror, anywidget.AnyWidget):  # type: ignore[misc]
                 names, self._sent_by_thread = self._sent_by_thread, set()
                 self.send_state(names)
             elif request == "picture":
-                self._update_picture()
+                self._update_picture(always_send=True)
 
-    def _switch_live(self, _: object = None) -> None:
+    def _switch_live(self, change: object = None) -> None:
+        if change is not None:
+            self._may_go_live = False
         if self._ticker is not None:
             self._ticker.stopped.set()
         if self.live:
             self._ticker = Ticker(self._tick, self._session.interval)
 
     def _tick(self) -> None:
-        self._session.look()
+        self._look()
         self.send({})  # A page that does not hear this takes to asking for updates.
-
-    def _after_cell(self) -> None:
-        """A notebook that is run with no page, as by nbconvert, has nobody to ask for this."""
-        if not self._answered and not self._session.is_closed:
-            if self.live:
-                self._session.look()
+        if self._picture.is_due:  # A page cannot ask for it while a cell trains.
             self._update_picture()
 
-    def _update_picture(self) -> None:
+    def _look(self) -> None:
+        began = time.monotonic()
+        self._session.look()
+        self._look_seconds = time.monotonic() - began
+
+    def _after_cell(self, seconds: float) -> None:
+        """Catch up with what the cell did, in case the notebook is saved at once."""
+        session = self._session
+        is_long = seconds > max(_LONG_CELL_SECONDS, 10 * self._look_seconds)
+        with session.origin.lock:
+            is_pictured = not self._picture.html or self._picture.is_of(session.scene())
+        # With no page, as under nbconvert, no later picture is asked for.
+        if session.is_closed or (is_pictured and self._answered and not is_long):
+            return
+        if self.live or (self._may_go_live and is_long):
+            self._look()
+        if self._may_go_live and session.origin.survey.runs["growing"].any():
+            self.live = True
+        self._update_picture()
+
+    def _update_picture(self, *, always_send: bool = False) -> None:
         with self._session.attempting("draw the picture for saving"):
-            self._picture.update(self._session.scene())
+            if not self._session.is_closed and (
+                self._picture.update(self._session.scene()) or always_send
+            ):
+                self.send({"picture": self._picture.html})

@@ -7,16 +7,18 @@ page hides the picture for as long as it shows the explorer.
 import base64
 import io
 import math
+import time
 from dataclasses import replace
 from typing import Any
 
 from tbframe._charts.model import Panel, y_range
 from tbframe._explorer.panels.charts import MOST_LINES
-from tbframe._explorer.view import Memo, Scene
+from tbframe._explorer.view import Memo, Scene, View
 
 _MOST_CHARTS = 6
 _MOST_POINTS = 400
 _CHART_INCHES = (4.2, 2.6)
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 2.0, 30.0
 #: Hides what JupyterLab says of a widget that is gone. It takes effect in a trusted notebook.
 _HIDE_ERROR = (
     ".jp-OutputArea-child:has(+ .jp-OutputArea-child .tbframe-picture)"
@@ -28,38 +30,56 @@ class Picture:
     def __init__(self, explorer_id: str) -> None:
         self._id = explorer_id
         self._outputs: list[Any] = []
-        self._drawn: object = None
+        #: The version of the logs and the view that it shows, and as what.
+        self._version, self._view, self.html = -1, object(), ""
+        self._is_blank = True
+        self._drawn_at, self._pause = 0.0, _FIRST_PAUSE_SECONDS
+
+    @property
+    def is_due(self) -> bool:
+        """Whether growing logs call for a new one: soon at first, then seldom, as it takes time."""
+        return self._is_blank or time.monotonic() - self._drawn_at > self._pause
+
+    def is_of(self, scene: Scene) -> bool:
+        """Whether it shows this view, if perhaps of older logs."""
+        return not self._is_blank and self._view == _charted(scene.view)
 
     def display(self, scene: Scene) -> None:
         from IPython.display import display
 
         self._outputs.append(display(self._bundle(scene), raw=True, display_id=True))  # type: ignore[no-untyped-call]
 
-    def update(self, scene: Scene) -> None:
-        """Draw it again, if it has been displayed and the charts have changed since."""
-        if self._outputs and self._drawn != _state(scene):
-            bundle = self._bundle(scene)
-            for output in self._outputs:
-                output.update(bundle, raw=True)
+    def update(self, scene: Scene) -> bool:
+        """Draw it again if it has been displayed and the charts have changed. Returns whether."""
+        state = scene.origin.version, _charted(scene.view)
+        if not self._outputs or state == (self._version, self._view):
+            return False
+        bundle = self._bundle(scene)
+        for output in self._outputs:
+            output.update(bundle, raw=True)
+        return True
 
     def _bundle(self, scene: Scene) -> dict[str, str]:
-        self._drawn = _state(scene)
         view = scene.view
-        caption = "The explorer, when the notebook was saved. Run the cell to use it."
+        self._version, self._view = scene.origin.version, _charted(view)
+        caption = "A picture of the explorer. To use it, run the cell, or wait for a busy kernel."
         if len(view.tags) > _MOST_CHARTS:
             caption = f"The first {_MOST_CHARTS} of {len(view.tags):,} charts. {caption}"
         png = base64.b64encode(_png(scene)).decode()
         image = f'<img src="data:image/png;base64,{png}" alt="Charts">' if png else ""
-        html = (
+        if not self._is_blank:
+            self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
+        self._is_blank, self._drawn_at = not png, time.monotonic()
+        self.html = (
             f'<div class="tbframe-picture tbframe-picture-{self._id}">'
             f"<style>{_HIDE_ERROR}</style>{image}<p><small>{caption}</small></p></div>"
         )
-        return {"text/html": html, "text/plain": caption}
+        return {"text/html": self.html, "text/plain": caption}
 
 
-def _state(scene: Scene) -> object:
-    """All that the picture depends on."""
-    return scene.origin.version, replace(scene.view, focus={}, in_view=(), overlay=())
+def _charted(view: View) -> object:
+    """All of a view that the picture depends on."""
+    return replace(view, focus={}, in_view=(), overlay=())
 
 
 def _png(scene: Scene) -> bytes:
