@@ -7,7 +7,7 @@ from typing import Any
 import traitlets
 
 from tbframe._conventions import is_bookkeeping, is_headline
-from tbframe._explorer.filters import filter_runs, searched
+from tbframe._explorer.filters import filter_runs, names_in, searched
 from tbframe._explorer.sources import FrameOrigin, Origin, Survey
 from tbframe._kinds import Kind
 from tbframe._util.names import Selection, match_quietly, suggest
@@ -132,6 +132,7 @@ class RunChoice(Choice):
         return list(self.origin.survey.runs.index)
 
     def _filtered(self) -> tuple[list[str], str]:
+        self.origin.reveal("filters", [*names_in(self.search), *names_in(self.where)])
         return filter_runs(self.origin.survey, self.search, self.where)
 
     def _with_newcomers(self, kept: list[str], newcomers: list[str]) -> list[str]:

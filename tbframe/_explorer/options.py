@@ -85,7 +85,7 @@ class CheckedOptions(Options):
             )
         for name in names:
             if name not in survey.hparams.columns and not self._is_waiting:
-                known = some(survey.public, 12) or "none"
+                known = some(list(survey.hparams), 12) or "none"
                 raise traitlets.TraitError(
                     f"hue={name!r} is not a hyperparameter. The runs have {known}."
                 )

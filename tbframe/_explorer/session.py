@@ -104,6 +104,7 @@ class Session(CheckedOptions):
     # What a host asks for.
 
     def scene(self) -> Scene:
+        self.origin.reveal("hue", self._hues)
         survey, runs, matches = self.origin.survey, self.runs.value, set(self.runs.matches)
         present, found = survey.tags(survey.kind, runs), set(self.tags.matches)
         options = {name: getattr(self, name) for name in View.__slots__ if name in OPTIONS}

@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, TypeAlias, cast, get_args
 
 import pandas as pd
@@ -19,7 +20,7 @@ from tbframe._analysis.columns import equality_codes, free_name, need_columns, p
 from tbframe._analysis.series import lay_out, run_constants
 from tbframe._analysis.statistics import is_statistics
 from tbframe._charts.labels import shortened
-from tbframe._explorer.secrets import is_secret
+from tbframe._conventions import HIDDEN
 from tbframe._kinds import Kind, kind_of
 from tbframe._lineage import Lineage, RestartPolicy
 from tbframe._logs import Logs, snapshot_of
@@ -47,12 +48,6 @@ class Survey:
     series: pd.DataFrame
 
     @cached_property
-    def public(self) -> list[str]:
-        """The hyperparameters that may be shown unasked: those that do not look like secrets."""
-        named = ((name, column) for name, column in self.hparams.items() if isinstance(name, str))
-        return [name for name, column in named if not is_secret(name, column.dropna().tolist())]
-
-    @cached_property
     def labels(self) -> list[str]:
         """The runs' names as the page lists them."""
         return shortened([run if run.isprintable() else printable(run) for run in self.runs.index])
@@ -73,8 +68,9 @@ class Survey:
 
     @cached_property
     def differing(self) -> list[str]:
-        """The public hyperparameters that tell runs apart."""
-        return [name for name in self.public if len(set(equality_codes(self.hparams[name])[0])) > 1]
+        """The hyperparameters that tell runs apart."""
+        names = [name for name in self.hparams if isinstance(name, str)]
+        return [name for name in names if len(set(equality_codes(self.hparams[name])[0])) > 1]
 
     @cached_property
     def kind(self) -> Kind:
@@ -108,6 +104,9 @@ class Origin(ABC):
     def __init__(self) -> None:
         #: Shared by the widgets on one source, which Live changes from its own thread.
         self.lock = threading.RLock()
+
+    def reveal(self, asker: str, names: Sequence[str]) -> None:  # noqa: B027
+        """Have the survey show those credentials that are among the names that are asked for."""
 
     def narrowed(self, runs: Sequence[str], text: Sequence[str]) -> "Origin":
         """The same source, with only these runs' hyperparameters and these tags of text."""
@@ -148,6 +147,8 @@ class LogsOrigin(Origin):
             self._path = _plain(source)
         self.restarts: RestartPolicy = "drop"
         self._surveyed: Lineage | None = None
+        #: By who asks for them, the credentials that are shown.
+        self._revealed: dict[str, list[str]] = {}
         self._sizes: dict[str, int] = {}
         self._grew_at: dict[str, float] = {}
         nothing = pd.DataFrame(columns=["last_step", "last_time", "damaged", "growing"])
@@ -190,9 +191,28 @@ class LogsOrigin(Origin):
         """List the files again, and index what is new. ``resurvey`` takes that in."""
         self.snapshot.refresh()
 
+    def reveal(self, asker: str, names: Sequence[str]) -> None:
+        hparams, before = self.survey.hparams, self._revealed.get(asker, [])
+        shown = set(chain(*self._revealed.values()))
+        wanted = [
+            name
+            for name in names
+            if name in shown or HIDDEN in list(map(str, hparams.get(name, ())))
+        ]
+        if wanted != before:
+            self._revealed[asker] = wanted
+            with open_scan(self.snapshot, self._survey_query()) as scan:
+                hparams = _by_run(scan.hparams(quiet=True)).reindex(hparams.index)
+            self.survey = replace(self.survey, hparams=hparams)
+            self.version += 1
+
+    def _survey_query(self) -> Query:
+        named = list(chain(*self._revealed.values()))
+        return Query.parse(restarts=self.restarts, hparams=named or False)
+
     def files_by_run(self) -> dict[str, list[str]]:
-        with open_plan(self.snapshot, Query.parse(restarts=self.restarts), quiet=True) as plan:
-            files = plan.files()
+        with open_scan(self.snapshot, Query.parse(restarts=self.restarts), quiet=True) as scan:
+            files = scan.files()
         return {str(run): list(own) for run, own in files.groupby("run", observed=True)["file"]}
 
     def warn_of(self, runs: Sequence[str]) -> None:
@@ -202,7 +222,7 @@ class LogsOrigin(Origin):
 
     def resurvey(self, *, always: bool = False, quiet: bool = True) -> bool:
         """Catch up with the snapshot, and return whether anything changed."""
-        with open_scan(self.snapshot, Query.parse(restarts=self.restarts)) as scan:
+        with open_scan(self.snapshot, self._survey_query()) as scan:
             if scan.whole is self._surveyed and not always:
                 runs = self.survey.runs
                 growing = self._growing(runs)

@@ -82,9 +82,12 @@ def test_a_secret_that_is_asked_for_by_name_is_shown(logs, explore):
     view = explore(logs, hue="hub_token")
     assert sent(view, "selection")["legend"] == ["hub_token=hunter-b0", "hub_token=hunter-b1"]
     view.runs.where = "HF_TOKEN=hunter-e1"
-    assert listed(view.runs) == ["● 1 · step 0 · seed=1"]
+    [line] = listed(view.runs)
+    assert line.startswith("● 1 · step 0")
     names = {hparam["name"] for hparam in sent(view, "catalog")["hparams"]}
     assert names == {"seed", "hub_token", "HF_TOKEN"}
+    view.hue, view.runs.where = None, ""
+    assert "hunter" not in str([view.get_state(), listed(view.runs)])
 
 
 def test_names_that_only_sound_like_secrets_are_shown(explore):
