@@ -21,7 +21,12 @@ class Mirror(traitlets.HasTraits):
                 setattr(original, proposal["trait"].name, proposal["value"])
                 return getattr(original, proposal["trait"].name)
 
+        def pass_on_none(change: Any) -> None:
+            if change["new"] is None:  # Which traitlets shows to no validator.
+                setattr(original, change["name"], None)
+
         for name in names:
             setattr(self, name, getattr(original, name))
         traitlets.validate(*names)(pass_on).instance_init(self)
+        self.observe(pass_on_none, names)
         original.observe(lambda change: setattr(self, change["name"], change["new"]), names)

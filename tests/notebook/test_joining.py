@@ -28,7 +28,7 @@ def test_a_note_offers_to_join_and_every_panel_works(explore, name, trainings):
     for each in sent(view, "catalog")["panels"]:
         assert panel(view, each)
     assert "join=True" in view.code
-    assert not sent(view, "progress")["growing"]
+    assert "running" not in str(sent(view, "progress")["status"])
 
 
 def test_separate_trainings_get_no_offer(sweep, explore):
@@ -81,9 +81,9 @@ def test_switching_keeps_every_chosen_value_and_switching_back_the_choice(explor
             view.runs.value, view.tags.value = [run], None
             tags = list(view.frame["tag"].unique()[-1:])
             view.tags.value = tags
-            last = view.frame["value"].dropna().tolist()[-1:]
+            value = view.frame["value"].dropna().tolist()[:1]
             view.join = not first
-            assert set(last) <= set(view.frame["value"])
+            assert set(value) <= set(view.frame["value"])
             assert not sent(view, "notices")["failures"]
             view.join = first
             assert (view.runs.value, view.tags.value) == ((run,), tuple(tags))

@@ -1,6 +1,7 @@
 import re
 import shutil
 import threading
+import time
 
 import pandas as pd
 import pytest
@@ -165,3 +166,19 @@ def test_a_page_can_ask_for_what_the_thread_sent(tmp_path, explore, monkeypatch)
     assert "_content" not in passed_on
     request(view, "resend")
     assert "_content" in passed_on
+
+
+def test_only_logs_that_are_being_written_are_live_by_default(tmp_path, explore):
+    for name, age in (("old", 330), ("fresh", 270)):
+        write(tmp_path / name, curve([0], time=time.time() - age))
+    assert explore(tmp_path / "fresh").live
+    assert not explore(tmp_path / "old").live
+    assert not explore(tmp_path / "fresh", live=False).live
+    assert not explore(pd.read_tfevents(tmp_path)).live
+
+
+def test_none_undoes_an_option(sweep, explore):
+    view = explore(sweep, hue="lr", ylim="robust")
+    view.x_range = (0, 10)
+    view.hue = view.ylim = view.x_range = None
+    assert [sent(view, "settings")[name] for name in ("hue", "ylim", "x_range")] == [[], None, None]

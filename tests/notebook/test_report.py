@@ -1,12 +1,15 @@
 """``to_html`` and ``tbframe report``. test_page.py works the file in a browser."""
 
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from tbframe._cli import main
 from tests.events import curve, flipped, image, write
-from tests.notebook.page import report_parts
+from tests.notebook.browser import Screen
+from tests.notebook.page import change, report_parts
 
 
 @pytest.mark.parametrize("tags", [None, "*"])
@@ -25,7 +28,38 @@ def test_media_beyond_the_budget_are_left_out_the_latest_last(tmp_path, explore)
     write(tmp_path / "a", [image("x", step, bytes([step]) * 1_500_000) for step in range(4)])
     [entry] = report_parts(explore(tmp_path).to_html())["content"]["images"]["entries"]
     assert entry["steps"] == [2, 3]
-    assert entry["remarks"] == ["The report holds 2 of the 4 steps that these runs logged."]
+    assert entry["remarks"] == [
+        "To keep this panel within 4 MB, the report leaves out steps 0, 1 of 'a'."
+    ]
+
+
+def test_a_report_opens_on_what_was_chosen_and_names_the_images_that_it_lacks(
+    tmp_path, explore, browser
+):
+    expect = pytest.importorskip("playwright.sync_api").expect
+    for run, lr in (("a", 1), ("b", 2)):
+        large = [
+            image("large", step, b"%s%d" % (run.encode(), step) * 300_000) for step in range(30)
+        ]
+        small = [image(f"small{n}", 0, b"GIF89a") for n in range(9)]
+        write(tmp_path / f"lr={lr}", large, small, curve([0, 1]), curve([0, 1], "other", plus=lr))
+    view = explore(tmp_path)
+    change(
+        view,
+        panel="images",
+        focus={"images": {"tag": "large", "step": 5}, "sweep": {"tag": "other"}},
+    )
+    screen = Screen(browser)
+    with closing(screen.page):
+        screen.page.goto(view.to_html(tmp_path / "r.html").as_uri())
+        expect(screen.panel.locator("figcaption")).to_contain_text(["step 5", "step 5"])
+        expect(screen.panel).to_contain_text(
+            "17, 21, 25 of 'lr=2'; steps 0, 4, 8, 12, 17, 21 of 'lr=1'"
+        )
+        screen.panel.get_by_role("combobox").select_option("small8")
+        expect(screen.panel.locator("figcaption")).to_have_count(2)
+        screen.open_tab("Sweep")
+        expect(screen.panel.get_by_role("combobox").nth(1)).to_have_value("other")
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")  # As Python does outside pytest.

@@ -1,6 +1,6 @@
 """What the panels that show one tag at a time share: the choice of that tag, and of a step."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from tbframe._analysis.columns import positions
 from tbframe._explorer.page.wire import pack
 from tbframe._explorer.view import Scene
 from tbframe._kinds import Kind
+from tbframe._util.messages import some
 from tbframe.errors import TbframeError
 
 _MOST_RUNS = 24
@@ -54,17 +55,37 @@ def by_tag(
 def by_step(scene: Scene, kind: Kind, describe: Describe) -> dict[str, Any]:
     """The content of a panel that shows each run's latest point up to a step."""
 
-    def entry(tag: str, runs: Sequence[str], budget: int) -> dict[str, Any]:
-        rows = scene.read(kind, runs, [tag] if runs else [])
-        if scene.is_report:
-            return _within_budget(rows, describe, budget)
-        steps = np.unique(positions(rows, "step")).astype(float)
-        if (step := scene.view.focus.get(kind, {}).get("step")) is not None and len(steps):
-            rows = rows[rows["step"] <= max(step, steps[0])]
-        points = _spread(rows, 1)
-        return {"steps": steps, "items": [_item(each, describe) for each in points], "remarks": []}
+    chosen = scene.view.focus.get(kind, {})
+    #: In a report, by tag: the points that it would hold, with their ranks.
+    offered: dict[str, list[tuple[int, pd.DataFrame]]] = {}
 
-    return by_tag(scene, kind, entry)
+    def entry(tag: str, runs: Sequence[str], _: int) -> dict[str, Any]:
+        rows = scene.read(kind, runs, [tag] if runs else [])
+        steps = np.unique(positions(rows, "step")).astype(float)
+        step = chosen.get("step")
+        due = rows if step is None or rows.empty else rows[rows["step"] <= max(step, steps[0])]
+        if not scene.is_report:
+            items = [_item(point, describe) for point in _spread(due, 1)]
+            return {"steps": steps, "items": items, "remarks": []}
+        # What the report opens on comes first, then the latest, then the rest.
+        points = [
+            _spread(due, 1),
+            _spread(rows, 1),
+            sorted(_spread(rows, _STEPS_IN_REPORT), key=lambda point: -_place(point)[1]),
+        ]
+        ranked: dict[tuple[str, float], tuple[int, pd.DataFrame]] = {}
+        for rank, some_points in enumerate(points):
+            for point in some_points:
+                ranked.setdefault(_place(point), (rank, point))
+        offered[tag] = list(ranked.values())
+        is_thinned = len(ranked) < len(rows[["run", "step"]].drop_duplicates())
+        remark = f"A report holds about {_STEPS_IN_REPORT} steps of each run."
+        return {"items": [], "remarks": [remark] if is_thinned else []}
+
+    content = by_tag(scene, kind, entry)
+    if scene.is_report:
+        _fill_within_budget(content["entries"], offered, describe)
+    return content
 
 
 def media(rows: pd.DataFrame) -> dict[str, Any]:
@@ -79,25 +100,49 @@ def media(rows: pd.DataFrame) -> dict[str, Any]:
     return {"samples": list(map(load, rows["value"].iloc[-_MOST_SAMPLES:])), "count": len(rows)}
 
 
-def _within_budget(rows: pd.DataFrame, describe: Describe, budget: int) -> dict[str, Any]:
-    """Points spread over each run, of which the latest are the last to be left out."""
-    spread = _spread(rows, _STEPS_IN_REPORT)
-    last_steps = {str(point["run"].iloc[0]): point["step"].iloc[0] for point in spread}
-    items = []
-    for point in sorted(
-        spread, key=lambda p: last_steps[str(p["run"].iloc[0])] - p["step"].iloc[0]
-    ):
-        item = _item(point, describe)
-        if (budget := budget - len(pack(item))) < 0:
-            break
-        items.append(item)
-    logged = len(rows[["run", "step"]].drop_duplicates())
-    remark = f"The report holds {len(items):,} of the {logged:,} steps that these runs logged."
-    return {
-        "steps": sorted({item["step"] for item in items}),
-        "items": sorted(items, key=lambda item: item["step"]),
-        "remarks": [remark] if len(items) < logged else [],
-    }
+def _fill_within_budget(
+    entries: list[dict[str, Any]],
+    offered: Mapping[str, list[tuple[int, pd.DataFrame]]],
+    describe: Describe,
+) -> None:
+    """Give the entries their items, the best ranked of all tags first, and name what is left."""
+    by_name = {entry["tag"]: entry for entry in entries}
+    queue = [
+        (rank, turn, tag, point)
+        for tag, own in offered.items()
+        for turn, (rank, point) in enumerate(own)
+    ]
+    opened = entries[0]["tag"] if entries else None
+    queue.sort(key=lambda each: (each[0], each[0] > 0 or each[2] != opened, each[1]))
+    budget, left_out = _REPORT_BYTES, dict[str, dict[str, list[float]]]()
+    for _, _, tag, point in queue:
+        # Once one of a tag is too large, its others are not loaded to see.
+        if tag not in left_out and (size := len(pack(item := _item(point, describe)))) <= budget:
+            by_name[tag]["items"].append(item)
+            budget -= size
+        else:
+            run, step = _place(point)
+            left_out.setdefault(tag, {}).setdefault(run, []).append(step)
+    for tag, entry in by_name.items():
+        entry["items"].sort(key=lambda item: item["step"])
+        entry["steps"] = sorted({item["step"] for item in entry["items"]})
+        if tag in left_out:
+            entry["remarks"].append(_left_out(left_out[tag]))
+
+
+def _left_out(steps_by_run: Mapping[str, list[float]]) -> str:
+    runs_by_steps: dict[str, list[str]] = {}
+    for run, steps in steps_by_run.items():
+        words = ", ".join(f"{step:.0f}" for step in sorted(steps))
+        runs_by_steps.setdefault(f"step{'s' if steps[1:] else ''} {words}", []).append(run)
+    named = "; ".join(
+        f"{steps} of {some(sorted(runs), _MOST_RUNS)}" for steps, runs in runs_by_steps.items()
+    )
+    return f"To keep this panel within {_REPORT_BYTES / 1e6:g} MB, the report leaves out {named}."
+
+
+def _place(point: pd.DataFrame) -> tuple[str, float]:
+    return str(point["run"].iloc[0]), float(point["step"].iloc[0])
 
 
 def _spread(rows: pd.DataFrame, most: int) -> list[pd.DataFrame]:
@@ -114,5 +159,5 @@ def _spread(rows: pd.DataFrame, most: int) -> list[pd.DataFrame]:
 def _item(point: pd.DataFrame, describe: Describe) -> dict[str, Any]:
     """Its time tells it from what a run that was started again logs at the same step."""
     time = str(point["wall_time"].iloc[-1]) if "wall_time" in point.columns else None
-    place = {"run": str(point["run"].iloc[0]), "step": float(point["step"].iloc[0]), "time": time}
-    return place | describe(point)
+    run, step = _place(point)
+    return {"run": run, "step": step, "time": time} | describe(point)
