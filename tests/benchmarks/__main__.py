@@ -14,6 +14,7 @@ NAMES = [
     "scaling",
     "trainings",
     "copying",
+    "command",
     "accumulator",
     "accessor",
     "explorer",

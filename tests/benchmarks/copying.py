@@ -24,9 +24,11 @@ CASES = [
     ("images", 20, "without images", "kinds='scalars'", "1x"),
     ("images", 20, "whole", "", "2x"),
     ("scalars", None, "whole", "", ""),
-    ("scalars", None, "one tag of ten", "tags='val/loss'", ""),
+    ("scalars", None, "one tag of ten", "tags='val/loss'", "4x"),
+    ("scalars", None, "five tags of ten", "tags='train/*'", "4x"),
+    ("scalars", None, "from step 1,000 on", "steps=slice(1000, None)", "4x"),
     ("long", None, "whole", "", ""),
-    ("long", None, "1,000 points a series", "max_points=1000", ""),
+    ("long", None, "1,000 points a series", "max_points=1000", "4x"),
 ]
 
 _COPY = """
