@@ -7,9 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from tbframe._index.batches import BATCH_LABEL, batches_in
-from tbframe._index.database import own_files, wipe
-from tbframe._index.groups import Groups
+from tbframe._index.database import own_files
 from tbframe._index.location import (
     FOLDER_PREFIX,
     FORMAT_VERSION,
@@ -19,9 +17,8 @@ from tbframe._index.location import (
     index_folder,
     size_limit,
 )
-from tbframe._index.manifest import MANIFEST_PREFIX, manifest_key, stored_blob_keys
-from tbframe._index.segment import is_blob_key
 from tbframe._index.store import Store
+from tbframe._index.upkeep import count_files, empty_index, forget
 from tbframe._sources import Paths, Source
 from tbframe._storage.files import describe
 
@@ -54,18 +51,13 @@ def cache_info(*, cache: Cache = True) -> CacheInfo:
     12
     """
     folder = _folder(cache)
-    size, files = 0, set[str]()
+    size = count = 0
     with _as_owner(folder):
         for entry in (entry for index in _indexes(folder) for entry in own_files(index)):
             with suppress(FileNotFoundError):
                 size += entry.stat().st_size
         if own_files(index_folder(folder)):
-            with Store(folder).session() as store:
-                files.update(keys := store.all_keys())
-                for key in keys:
-                    batch = Groups.label_in(key) == BATCH_LABEL and batches_in(store).read(key)
-                    files.update(map(manifest_key, batch.locations) if batch else ())
-    count = sum(key.startswith(MANIFEST_PREFIX) for key in files)
+            count = count_files(Store(folder))
     return CacheInfo(folder, count, size, size_limit(), FORMAT_VERSION)
 
 
@@ -106,49 +98,10 @@ def clear_cache(
         for index in _indexes(folder):
             _check_writable(index)
             if source and index == index_folder(folder):
-                _forget(source, Store(folder))
+                # Logs that have been deleted are no longer listed, but are below their folder.
+                forget(Store(folder), source.listing().files.locations(), source.plain_folders())
             elif not source or index in former_folders(folder):
-                _empty(index)
-
-
-def _empty(index: str) -> None:
-    folder = os.path.dirname(index)
-    # Windows keeps the files that another process has open. Then the entries go one by one.
-    if wipe(index) and index == index_folder(folder):
-        with Store(folder).session() as store:
-            for key in store.all_keys():
-                store.delete(key)
-    with suppress(OSError):  # Someone else's file is in it.
-        os.rmdir(index)
-
-
-def _forget(source: Source, store: Store) -> None:
-    listed = {manifest_key(file.location) for run in source.find().values() for file in run}
-    # Logs that have been deleted are no longer listed, but are still below their folder.
-    folders = tuple(manifest_key(f"{folder}/") for folder in source.plain_folders())
-
-    def is_doomed(key: str) -> bool:
-        # What is derived from a file has a label before its manifest key.
-        key = key[key.find(MANIFEST_PREFIX) :]
-        return key in listed or key.startswith(folders)
-
-    with store.session():
-        keys, batches, in_use = store.all_keys(), batches_in(store), set()
-        for key in keys:
-            stored = store.get(key) if key.startswith(MANIFEST_PREFIX) else None
-            blobs = stored_blob_keys(stored) if stored else []
-            if Groups.label_in(key) == BATCH_LABEL:
-                batches.rewrite(key, lambda location: is_doomed(manifest_key(location)))
-            elif is_doomed(key):
-                for doomed in [key, *blobs]:
-                    store.delete(doomed)
-            elif "hash:" in key and is_doomed((store.get(key) or b"").decode()):
-                store.delete(key)  # It leads from a file's hash to its key.
-            else:
-                in_use.update(blobs)
-        # Nothing says whose these were: they may hold what a log held before it was rewritten.
-        for key in set(filter(is_blob_key, keys)) - in_use:
-            store.delete(key)
+                empty_index(index)
 
 
 def _check_writable(index: str) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from tbframe._events.classify import HPARAMS, PLACEHOLDER, classify
+from tbframe._events.classify import HPARAMS, PLACEHOLDER, classify_value
 from tbframe._events.collector import Series
 from tbframe._events.schema import EVENTS, Schema, Undecodable, build, parse
 from tbframe._index.manifest import Manifest
@@ -105,7 +105,7 @@ class Editor:
         plugin = whole.metadata.plugin_data.plugin_name.decode(errors="replace")
         try:
             plugin = plugin or self.log.plugins().get(tag, "")
-            series = classify(whole, whole.WhichOneof("what"), plugin, False).kind, tag
+            series = classify_value(whole, whole.WhichOneof("what"), plugin, False).kind, tag
         except Undecodable:
             series = "", tag
         # Before its tag names a plugin, a value is a tensor like any other.

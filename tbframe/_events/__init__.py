@@ -1,1 +1,2 @@
 """The protobuf schema; decoding and writing of events."""
+from tbframe._events import schema, values

@@ -35,7 +35,7 @@ class Entry(NamedTuple):
     height: int = 0
 
 
-def classify(value: Any, field: str | None, plugin: str, outlined: bool) -> Entry:
+def classify_value(value: Any, field: str | None, plugin: str, outlined: bool) -> Entry:
     """Describe a value whose data is in ``field``. If ``outlined``, that data was cut short."""
     if field == "simple_value":
         return Entry("scalars", value=value.simple_value)

@@ -7,7 +7,7 @@ from tbframe._conventions import PLACEHOLDER_TAG, PLACEHOLDER_VALUE
 from tbframe._events.classify import (
     PLACEHOLDER,
     Entry,
-    classify,
+    classify_value,
     kind_of_plugin,
 )
 from tbframe._events.labels import Labels
@@ -203,7 +203,7 @@ class Collector:
                     named_here.setdefault(tag, named := plugin)
                 # TensorFlow 1 names a tag's plugin only with its first value.
                 plugin = plugin or self._earlier_plugin(tag) or named_here.get(tag, "")
-            entry = classify(value, field, plugin, outlined)
+            entry = classify_value(value, field, plugin, outlined)
             found.append(_Value(value, field, plugin, named, entry))
         return found
 

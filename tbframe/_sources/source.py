@@ -193,7 +193,7 @@ def _run(
     # After those, since their listings tell whether there is an ignore file.
     places = [_ignoring_places(search) for search in searches] if ignoring else []
     stats = {place: None for each in places for place in each}
-    files = _for_each(lambda storage, path: storage.stat(f"{path}/{IGNORE_FILE}"), list(stats))
+    files = _for_each(lambda storage, path: storage.stat_alone(f"{path}/{IGNORE_FILE}"), list(stats))
     ignore_files = [file for file in files if file and not file.error]
     rules = {Place.of(file): read_rules(file) for file in ignore_files}
 
@@ -231,8 +231,7 @@ def storage_for(
     """Return a path's storage, shared through ``sites``, and the path as that storage takes it."""
     if (on_disk := local_path(path)) is not None:
         return LOCAL, on_disk
-    from tbframe._storage.remote import RemoteStorage
-    from tbframe._storage.remote.sites import split_url
+    from tbframe._storage.remote import RemoteStorage, split_url
 
     site = split_url(path)[0]
     if site not in sites:

@@ -1,1 +1,2 @@
 """Find runs and files, and read byte ranges from them."""
+from tbframe._storage import globs

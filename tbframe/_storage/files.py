@@ -172,6 +172,10 @@ class Storage(ABC):
     def stat(self, path: str) -> StoredFile | None:
         """Describe one file, or return None if there is no such file."""
 
+    def stat_alone(self, path: str) -> StoredFile | None:
+        """Like ``stat``, for a file whose neighbours will not be asked for."""
+        return self.stat(path)
+
     @abstractmethod
     def open(self, file: StoredFile) -> Reader: ...
 

@@ -4,7 +4,7 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tbframe._scan import foreign
+from tbframe._scan.foreign import is_gzip, known_foreign
 from tbframe._storage.compressed import BrokenStream, inflate
 from tbframe._storage.files import Reader, StoredFile, describe
 from tbframe._util.messages import printable
@@ -33,8 +33,8 @@ def blaming(file: StoredFile) -> Iterator[None]:
 
 def contents(reader: Reader) -> bytes:
     head = reader.read(0, min(reader.size, 512))
-    if foreign.is_gzip(head):
+    if is_gzip(head):
         return b"".join(inflate(reader))
-    if what := foreign.known_foreign(head):
+    if what := known_foreign(head):
         raise Malformed(f"is {what}")
     return reader.read(0, reader.size)

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tbframe._scan import foreign
+from tbframe._scan.foreign import is_gzip, known_foreign, starts_with_record
 from tbframe._scan.checksums import FRAMING, HEADER, MAX_RECORD_BYTES, declared_length
 from tbframe._scan.engine import kernel_or_twin
 from tbframe._scan.recovery import Damage
-from tbframe._scan.walk import Batch, LargeRecord, walk
+from tbframe._scan.walk import Batch, LargeRecord, walk_records
 from tbframe._scan.window import Window
 from tbframe._sources import Paths, Source, is_event_name, is_sidecar_name, nothing_found
 from tbframe._storage.compressed import BrokenStream, inflate, unpack
@@ -78,7 +78,7 @@ def _is_shard(file: StoredFile) -> bool:
             head = zlib.decompressobj(wbits=47).decompress(head, HEADER)
     except (OSError, zlib.error):
         return False
-    return foreign.starts_with_record(head)
+    return starts_with_record(head)
 
 
 def head_of(reader: Reader) -> bytes:
@@ -88,7 +88,7 @@ def head_of(reader: Reader) -> bytes:
 def is_compressed(head: bytes) -> bool:
     """Whether a file is gzip or zlib. A record's length can look like either's signature."""
     is_zlib = len(head) >= 2 and head[0] & 0x8F == 8 and int.from_bytes(head[:2]) % 31 == 0
-    return foreign.is_gzip(head) or (is_zlib and not foreign.starts_with_record(head))
+    return is_gzip(head) or (is_zlib and not starts_with_record(head))
 
 
 def scan(reader: Reader, start: int = 0) -> Generator[Batch | Damage]:
@@ -101,14 +101,14 @@ def scan(reader: Reader, start: int = 0) -> Generator[Batch | Damage]:
 
 
 def _scan_plain(reader: Reader, head: bytes, start: int) -> Iterator[Batch | Damage]:
-    if what := foreign.known_foreign(head):
+    if what := known_foreign(head):
         yield Damage(0, reader.size, "not_event_file", what)
         return
-    for found in walk(Window(reader, reader.chunk_size, lambda: None), start, check=True):
+    for found in walk_records(Window(reader, reader.chunk_size, lambda: None), start, check=True):
         if isinstance(found, LargeRecord):
             yield Batch(found.offset, memoryview(reader.read(*found)), np.array([found.size]))
         elif isinstance(found, Damage) and found.length == reader.size:
-            is_foreign = not foreign.starts_with_record(head)
+            is_foreign = not starts_with_record(head)
             yield (
                 Damage(0, reader.size, "not_event_file", "not a TFRecord file")
                 if is_foreign

@@ -83,8 +83,9 @@ def test_the_listing_is_narrowed_to_the_fixed_prefix(bucket):
     logs = tbframe.Logs(f"{bucket.url}/logs/adam*", storage_options=bucket.options)
     bucket.proxy.reset()
     logs.refresh()
-    [(request, _)] = bucket.proxy.log
+    [(request, _), (for_ignore_file, _)] = bucket.proxy.log
     assert "prefix=logs%2Fadam&" in request.path
+    assert "prefix=logs%2F.tbframeignore&" in for_ignore_file.path
     assert logs.hparams().to_dict("list") == {"run": ["adam1"], "depth": [3]}
     fetched = [request.path for request, _ in bucket.proxy.log if not request.is_listing]
     assert fetched == [f"/{bucket.folder.name}/logs/hparams.yaml"]

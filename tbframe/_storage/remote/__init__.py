@@ -30,6 +30,7 @@ from tbframe._storage.remote.listing import (
     is_whole_only,
     list_files,
     list_folder,
+    list_one,
     search,
     stamp_of,
     whole_only,
@@ -37,6 +38,8 @@ from tbframe._storage.remote.listing import (
 from tbframe._storage.remote.ranges import RemoteReader
 from tbframe._storage.remote.sites import split_url
 from tbframe._storage.urls import Site
+
+__all__ = ["RemoteStorage", "split_url"]
 
 #: The credentials last given in this process for each location, for storages saved without them.
 _CREDENTIALS: dict[str, tuple[Site, dict[str, Any]]] = {}
@@ -134,6 +137,15 @@ class RemoteStorage(Storage):
             except OSError as error:
                 return StoredFile(self, path, error=describe(error))
         return self._stored(path, listing.files[path]) if path in listing.files else None
+
+    def stat_alone(self, path: str) -> StoredFile | None:
+        if self._backend.is_web or any(each.covers(path) for each in self._latest.values()):
+            return self.stat(path)
+        try:
+            stamp = list_one(self._connection, path).files.get(path)
+        except OSError as error:
+            return StoredFile(self, path, error=describe(error))
+        return None if stamp is None else self._stored(path, stamp)
 
     def open(self, file: StoredFile) -> Reader:
         self._recall_credentials(file.path)

@@ -113,6 +113,19 @@ def list_files(connection: Connection, pattern: Pattern) -> Listing:
     return _walk(connection, pattern)
 
 
+def list_one(connection: Connection, path: str) -> Listing:
+    """List one file and few others. For a missing one, an object store's look-up asks twice."""
+    folder, _, name = path.rpartition("/")
+    if connection.backend.lists_recursively and _takes_prefix(connection):
+        return _list_recursively(connection, folder, name)
+    return list_files(connection, Pattern(folder, (name,), is_file=True))
+
+
+def _takes_prefix(connection: Connection) -> bool:
+    system = connection.system_class
+    return "prefix" in inspect.signature(getattr(system, "_find", system.find)).parameters
+
+
 def _look_up(connection: Connection, path: str) -> Details | None:
     """Ask for one file's or folder's details."""
 
@@ -133,8 +146,7 @@ def _look_up(connection: Connection, path: str) -> Details | None:
 
 def _list_recursively(connection: Connection, root: str, start_of_name: str) -> Listing:
     """One listing of all below a folder, narrowed to names with a given start if possible."""
-    system = connection.system_class
-    if "prefix" not in inspect.signature(getattr(system, "_find", system.find)).parameters:
+    if not _takes_prefix(connection):
         start_of_name = ""
     options = {"detail": True} | ({"prefix": start_of_name} if start_of_name else {})
     listing, site = Listing(prefix=f"{root}/{start_of_name}"), connection.site
