@@ -6,9 +6,9 @@ import pandas as _pd
 
 from tbframe import _accessor, errors  # noqa: F401 - registers df.tb
 from tbframe._cache import CacheInfo, cache_info, clear_cache
-from tbframe._events.media import Audio, Image
+from tbframe._events import Audio, Image
 from tbframe._follow import Follower, Update
-from tbframe._index.indexer import Stats
+from tbframe._index import Stats
 from tbframe._kinds import Embedding
 from tbframe._logs import Logs, read_tfevents
 from tbframe._version import __version__ as __version__

@@ -7,20 +7,22 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from tbframe._index.database import own_files
-from tbframe._index.location import (
+from tbframe._index import (
     FOLDER_PREFIX,
     FORMAT_VERSION,
     Cache,
+    Store,
     cache_folder,
+    count_files,
+    empty_index,
+    forget,
     former_folders,
     index_folder,
+    own_files,
     size_limit,
 )
-from tbframe._index.store import Store
-from tbframe._index.upkeep import count_files, empty_index, forget
 from tbframe._sources import Paths, Source
-from tbframe._storage.files import describe
+from tbframe._storage import describe
 
 
 @dataclass(frozen=True, slots=True)

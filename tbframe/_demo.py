@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tbframe._events.writer import EventWriter
+from tbframe._events import EventWriter
 from tbframe._logs import Logs
-from tbframe._scan.engine import kernel
+from tbframe._scan import kernel
 from tbframe._util.arrays import Array
 from tbframe._util.messages import printable
 

@@ -13,8 +13,7 @@ import pandas as pd
 from tbframe._copy import Kinds, Rename, Request, copy_logs
 from tbframe._follow import Follower
 from tbframe._hparams.table import chosen_columns
-from tbframe._index.indexer import Stats
-from tbframe._index.location import Cache
+from tbframe._index import Cache, Stats
 from tbframe._kinds import Kind
 from tbframe._lineage import Join, RestartPolicy
 from tbframe._query import (
@@ -28,7 +27,7 @@ from tbframe._query import (
     problem_table,
     trace_table,
 )
-from tbframe._scan.checksums import Checksum
+from tbframe._scan import Checksum
 from tbframe._sources import Paths, Source
 from tbframe._util.messages import plural, printable
 from tbframe._util.names import Selection

@@ -17,7 +17,7 @@ import pandas as pd
 
 from tbframe._hparams.finder import Found
 from tbframe._hparams.table import hparam_columns, table_of, with_run_columns
-from tbframe._index.location import Cache
+from tbframe._index import Cache
 from tbframe._kinds import Kind
 from tbframe._lineage import Join, RestartPolicy, Settled
 from tbframe._query import (
@@ -31,7 +31,7 @@ from tbframe._query import (
     choose_runs,
     open_scan,
 )
-from tbframe._scan.checksums import Checksum
+from tbframe._scan import Checksum
 from tbframe._sources import EVENT_FILES, Paths, Share, Source, families, share_out
 from tbframe._util.messages import check_count, require, warn
 from tbframe._util.names import Selection, Selector, match_names, match_quietly, natural_key

@@ -10,7 +10,7 @@ import pandas as pd
 from tbframe._analysis import select
 from tbframe._analysis.columns import SCALAR_COLUMNS, Integers, need_columns, positions
 from tbframe._analysis.series import changes, lay_out, series_columns
-from tbframe._events.media import Audio, Image
+from tbframe._events import Audio, Image
 from tbframe._kinds import KINDS, kind_of
 from tbframe._query import Steps, thin
 from tbframe._util.messages import check_count, plural

@@ -34,7 +34,7 @@ class _Parser(ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         if message.startswith("unrecognized"):  # A misspelled option may have a secret after it.
-            from tbframe._storage.urls import without_credentials
+            from tbframe._storage import without_credentials
 
             message = re.sub(r"=\S+", "=...", without_credentials(message))
         print(

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tbframe._events.media import Audio, Image
+from tbframe._events import Audio, Image
 from tbframe._kinds import KINDS, Embedding, Kind
 
 # What a spreadsheet takes for the start of a formula. An apostrophe makes the cell text.

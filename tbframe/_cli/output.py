@@ -8,7 +8,7 @@ from functools import partial
 from typing import BinaryIO
 
 from tbframe._sources import is_event_name
-from tbframe._storage.files import describe, draft_name
+from tbframe._storage import describe, draft_name
 from tbframe._util.filenames import naming_a_full_disk
 
 

@@ -17,9 +17,9 @@ from tbframe._hparams.finder import Found
 from tbframe._kinds import CONFIG_NAME, Entry, config_text, file_in
 from tbframe._lineage import Run
 from tbframe._query import Options, Problem, Snapshot, open_scan
-from tbframe._scan.recovery import Damage
+from tbframe._scan import Damage
 from tbframe._sources import Place, Source
-from tbframe._storage.files import StoredFile, describe
+from tbframe._storage import StoredFile, describe
 from tbframe._util.messages import some, warn
 from tbframe._util.threads import in_threads
 from tbframe.errors import HparamsWarning, SelectionWarning

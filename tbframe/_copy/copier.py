@@ -23,8 +23,7 @@ from tbframe._copy.modes import restrict
 from tbframe._copy.records import Chooser
 from tbframe._copy.selection import Request, Selection, warn_of_clashes
 from tbframe._copy.transfer import transfer
-from tbframe._index.pieces import Pieces
-from tbframe._index.store import Store
+from tbframe._index import Pieces, Store
 from tbframe._kinds import Entry
 from tbframe._lineage import Lineage, Run, kept, pieces_of
 from tbframe._query import (
@@ -38,7 +37,7 @@ from tbframe._query import (
     select_pieces,
 )
 from tbframe._sources import Source
-from tbframe._storage.local import LOCAL
+from tbframe._storage import LOCAL
 from tbframe._util.messages import warn
 from tbframe._util.threads import default_workers
 from tbframe.errors import SelectionWarning

@@ -10,7 +10,7 @@ from pathlib import Path
 from tbframe._copy.modes import restrict
 from tbframe._lineage import Member, Run
 from tbframe._sources import Place, Source, as_text
-from tbframe._storage.files import describe, draft_name
+from tbframe._storage import describe, draft_name
 from tbframe._util.filenames import UNSAFE_HERE, escaped, local_folder, naming_a_full_disk
 
 

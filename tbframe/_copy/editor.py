@@ -6,11 +6,19 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from tbframe._events.classify import HPARAMS, PLACEHOLDER, classify_value
-from tbframe._events.collector import Series
-from tbframe._events.schema import EVENTS, Schema, Undecodable, build, parse
-from tbframe._index.manifest import Manifest
-from tbframe._scan.checksums import HEADER, framed
+from tbframe._events import (
+    EVENTS,
+    HPARAMS,
+    PLACEHOLDER,
+    Schema,
+    Series,
+    Undecodable,
+    build,
+    classify_value,
+    parse,
+)
+from tbframe._index import Manifest
+from tbframe._scan import HEADER, framed
 
 _SHALLOW: Schema = {
     "Event": "1 wall_time double, 2 step int64, 5 summary Summary",

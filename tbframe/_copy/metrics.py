@@ -11,7 +11,7 @@ from pathlib import Path
 from tbframe._copy.destination import Folders
 from tbframe._copy.editor import EXPERIMENT, Metric
 from tbframe._copy.selection import Selection
-from tbframe._events.classify import HPARAMS, HPARAMS_TAG
+from tbframe._events import HPARAMS, HPARAMS_TAG
 from tbframe._lineage import Run
 from tbframe._sources import Place
 

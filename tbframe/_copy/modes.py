@@ -7,8 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tbframe._sources import Place
-from tbframe._storage.files import StoredFile
-from tbframe._storage.local import LOCAL
+from tbframe._storage import LOCAL, StoredFile
 
 
 def restrict(target: Path, sources: Iterable[Place | StoredFile]) -> None:

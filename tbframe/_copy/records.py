@@ -9,16 +9,22 @@ import numpy as np
 
 from tbframe._copy.editor import Editor, plain
 from tbframe._copy.selection import Selection
-from tbframe._events.classify import HPARAMS, HPARAMS_TAG
-from tbframe._events.collector import MARKED_EVENTS, START, Mark, Series
-from tbframe._events.records import Address, RecordFetcher, log_changed
-from tbframe._index.manifest import Manifest
-from tbframe._index.pieces import Pieces
-from tbframe._index.store import Store
+from tbframe._events import (
+    HPARAMS,
+    HPARAMS_TAG,
+    MARKED_EVENTS,
+    START,
+    Address,
+    Mark,
+    RecordFetcher,
+    Series,
+    log_changed,
+)
+from tbframe._index import Manifest, Pieces, Store
 from tbframe._kinds import KINDS
 from tbframe._lineage import Run
 from tbframe._query import GRAPH, META_GRAPH, graph_marks, read_rows
-from tbframe._scan.recovery import Damage
+from tbframe._scan import Damage
 from tbframe._util.arrays import HIGHEST, LOWEST, Array, Columns, group_starts, take
 
 _BATCH_ROWS = 1 << 18

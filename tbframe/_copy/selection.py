@@ -9,9 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from tbframe._copy.editor import Metric
-from tbframe._events.classify import EMPTY, HPARAMS
-from tbframe._events.collector import Series
-from tbframe._index.pieces import Pieces
+from tbframe._events import EMPTY, HPARAMS, Series
+from tbframe._index import Pieces
 from tbframe._kinds import GRAPH_TAG, KINDS, Kind
 from tbframe._lineage import Lineage, Run
 from tbframe._query import Query, graph_tensors

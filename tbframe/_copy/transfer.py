@@ -11,15 +11,18 @@ import numpy as np
 import pyarrow as pa
 
 from tbframe._copy.records import Records, Stretches
-from tbframe._events.collector import MARKED_EVENTS
-from tbframe._events.records import log_changed
-from tbframe._events.schema import event_class, parse
-from tbframe._index.manifest import Manifest, read_ends, read_head
-from tbframe._scan.checksums import FRAMING, HEADER, declared_length, framed, payload_of
-from tbframe._scan.engine import kernel_or_twin
-from tbframe._scan.recovery import Damage
-from tbframe._storage.compressed import unpack
-from tbframe._storage.files import Reader, describe
+from tbframe._events import MARKED_EVENTS, event_class, log_changed, parse
+from tbframe._index import Manifest, read_ends, read_head
+from tbframe._scan import (
+    FRAMING,
+    HEADER,
+    Damage,
+    declared_length,
+    framed,
+    kernel_or_twin,
+    payload_of,
+)
+from tbframe._storage import Reader, describe, unpack
 from tbframe._util.arrays import Array, Columns, group_starts, take
 
 #: A batch that is read in order stays in the CPU's cache. Others gain more from fewer reads.

@@ -7,9 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from tbframe._scan.engine import kernel
-from tbframe._storage.compressed import unpack
-from tbframe._storage.files import Reader, StoredFile
+from tbframe._scan import kernel
+from tbframe._storage import Reader, StoredFile, unpack
 from tbframe._util.arrays import Array, Columns, group_starts
 from tbframe._util.threads import default_workers, in_threads
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from tbframe._events import tensors
 from tbframe._events.schema import Undecodable
-from tbframe._scan.rows import FORM_LEGACY, FORM_TENSOR, FORM_WIDE_TENSOR
+from tbframe._scan import FORM_LEGACY, FORM_TENSOR, FORM_WIDE_TENSOR
 
 #: Indexed like a kind, but read only as hyperparameters.
 HPARAMS = "hparams"

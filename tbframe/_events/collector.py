@@ -15,12 +15,22 @@ from tbframe._events.labels import Series as Series
 from tbframe._events.outline import OUTLINE_ABOVE, Peek, outline
 from tbframe._events.schema import SESSION_START, Undecodable, event_class, parse
 from tbframe._events.values import BULK_MODES
-from tbframe._scan.checksums import FRAMING, HEADER, stored_checksum
-from tbframe._scan.engine import kernel
-from tbframe._scan.recovery import Damage
-from tbframe._scan.rows import AS_IMAGES, AS_OPAQUE, AS_SCALAR, NO_VALUE, UNMARKED, RowBuffer
-from tbframe._scan.rows import START as START
-from tbframe._scan.walk import Batch, LargeRecord
+from tbframe._scan import (
+    AS_IMAGES,
+    AS_OPAQUE,
+    AS_SCALAR,
+    FRAMING,
+    HEADER,
+    NO_VALUE,
+    UNMARKED,
+    Batch,
+    Damage,
+    LargeRecord,
+    RowBuffer,
+    kernel,
+    stored_checksum,
+)
+from tbframe._scan import START as START
 from tbframe._util.arrays import Array
 
 #: Events without a summary that the index keeps track of. A session log is kept only if a START.

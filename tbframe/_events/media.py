@@ -12,7 +12,7 @@ import numpy as np
 
 from tbframe._events.classify import clips_in
 from tbframe._events.records import Address, fetch_intact
-from tbframe._storage.files import StoredFile
+from tbframe._storage import StoredFile
 from tbframe._util.arrays import Array
 from tbframe._util.messages import require
 

@@ -5,10 +5,8 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from tbframe._events.schema import Undecodable, event_class, parse
-from tbframe._scan.checksums import payload_of, stored_checksum
-from tbframe._scan.recovery import Damage
-from tbframe._storage.compressed import unpack
-from tbframe._storage.files import StoredFile, describe
+from tbframe._scan import Damage, payload_of, stored_checksum
+from tbframe._storage import StoredFile, describe, unpack
 from tbframe._util.messages import printable
 from tbframe.errors import LogChangedError
 

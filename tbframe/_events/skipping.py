@@ -2,11 +2,8 @@
 
 from tbframe._events.collector import Collector
 from tbframe._events.schema import Undecodable
-from tbframe._scan.checksums import FRAMING, HEADER, declared_length
-from tbframe._scan.engine import kernel_or_twin
-from tbframe._scan.walk import LargeRecord
-from tbframe._scan.window import Window
-from tbframe._storage.files import Reader
+from tbframe._scan import FRAMING, HEADER, LargeRecord, Window, declared_length, kernel_or_twin
+from tbframe._storage import Reader
 
 _TAIL_BYTES = 1024  # Mirrored in skimming.h.
 LEAST_SKIPPED_BYTES = 32 << 10

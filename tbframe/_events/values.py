@@ -6,7 +6,7 @@ import numpy as np
 
 from tbframe._events.schema import Undecodable
 from tbframe._events.tensors import to_array
-from tbframe._scan.rows import AS_HISTOGRAM, AS_PR_CURVE, AS_TEXT
+from tbframe._scan import AS_HISTOGRAM, AS_PR_CURVE, AS_TEXT
 from tbframe._util.arrays import Array
 
 #: The kinds that the kernel decodes too, when they are laid out as usual.

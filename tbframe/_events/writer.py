@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from tbframe._events.schema import SESSION_START, event_class
-from tbframe._scan.checksums import framed
+from tbframe._scan import framed
 
 
 class EventWriter:

@@ -26,7 +26,7 @@ from tbframe._lineage import Lineage, RestartPolicy
 from tbframe._logs import Logs, snapshot_of
 from tbframe._query import Hparams, Options, Query, Snapshot, open_scan
 from tbframe._sources import EVENT_FILES, Paths, Source
-from tbframe._storage.urls import without_credentials
+from tbframe._storage import without_credentials
 from tbframe._util.messages import Notify, check_choice, printable
 from tbframe.errors import SelectionWarning
 

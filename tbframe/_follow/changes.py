@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tbframe._events.collector import Series
-from tbframe._index.pieces import Pieces
+from tbframe._events import Series
+from tbframe._index import Pieces
 from tbframe._lineage import Edit, Fate, Lineage, Run
 from tbframe._query import Query, with_series
 from tbframe._util.arrays import HIGHEST, LOWEST, Array

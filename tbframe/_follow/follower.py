@@ -12,7 +12,7 @@ from tbframe._follow.tracker import Tracker
 from tbframe._follow.updates import Update
 from tbframe._kinds import KINDS
 from tbframe._query import Query, Snapshot
-from tbframe._storage.files import describe
+from tbframe._storage import describe
 from tbframe._util.messages import warn
 from tbframe.errors import CorruptLogWarning
 

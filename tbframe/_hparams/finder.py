@@ -8,16 +8,15 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from tbframe._conventions import is_phase, is_same_sweep
-from tbframe._events.classify import HPARAMS_TAG
+from tbframe._events import HPARAMS_TAG
 from tbframe._hparams.configs import CONFIG_NAMES, HYDRA_CONFIG
 from tbframe._hparams.paths import from_path
 from tbframe._hparams.sources import Stated, read_configs, read_summaries
 from tbframe._hparams.summaries import TEXT_TAGS
 from tbframe._hparams.values import Values, number
-from tbframe._index.indexer import Indexer
-from tbframe._index.manifest import Manifest
+from tbframe._index import Indexer, Manifest
 from tbframe._sources import Inventory, Place, as_text, is_event_name, written_order
-from tbframe._storage.files import Pattern, Stamp, StoredFile
+from tbframe._storage import Pattern, Stamp, StoredFile
 from tbframe._util.garbage import collection_paused
 from tbframe._util.threads import in_threads
 

@@ -11,13 +11,9 @@ import numpy as np
 from tbframe._hparams.configs import parse_config
 from tbframe._hparams.summaries import ARGUMENTS, from_summary, source_of, wanted_series
 from tbframe._hparams.values import MAX_BYTES, BadConfig, Values
-from tbframe._index.derived import cached
-from tbframe._index.indexer import Indexer
-from tbframe._index.manifest import Manifest
-from tbframe._index.pieces import Pieces
-from tbframe._index.store import Store
+from tbframe._index import Indexer, Manifest, Pieces, Store, cached
 from tbframe._kinds import ADDRESS_COLUMNS, load
-from tbframe._storage.files import Stamp, StoredFile, describe
+from tbframe._storage import Stamp, StoredFile, describe
 from tbframe._util.arrays import take
 
 

@@ -6,13 +6,10 @@ from functools import cache, lru_cache
 from typing import Any
 
 from tbframe import _conventions as conventions
-from tbframe._events import values
-from tbframe._events.classify import HPARAMS, HPARAMS_TAG
-from tbframe._events.collector import Series
-from tbframe._events.schema import Schema, build, parse
+from tbframe._events import HPARAMS, HPARAMS_TAG, Schema, Series, build, parse, values
 from tbframe._hparams.configs import parse_json
 from tbframe._hparams.values import MAX_BYTES, BadConfig, Values, flatten, typed
-from tbframe._index.manifest import Manifest
+from tbframe._index import Manifest
 
 #: Stands for a text summary for each argument, as Megatron writes them.
 ARGUMENTS = "(an argument)"

@@ -9,18 +9,14 @@ from itertools import chain, pairwise, repeat
 import numpy as np
 from msgspec import msgpack
 
-from tbframe._events.skipping import LEAST_SKIPPED_BYTES
+from tbframe._events import LEAST_SKIPPED_BYTES
 from tbframe._index.groups import Groups, join_locations, split_locations
 from tbframe._index.manifest import Ends, Manifest, ends_of
 from tbframe._index.segment import Names, Segment
 from tbframe._index.small import Scanned
 from tbframe._index.store import Store
-from tbframe._scan.checksums import Checksum
-from tbframe._scan.recovery import Damage
-from tbframe._scan.rows import PACKED_COLUMNS
-from tbframe._storage.columns import Files
-from tbframe._storage.files import Stamp, StoredFile
-from tbframe._storage.local import LOCAL
+from tbframe._scan import PACKED_COLUMNS, Checksum, Damage
+from tbframe._storage import LOCAL, Files, Stamp, StoredFile
 from tbframe._util.arrays import HIGHEST, Array
 
 BATCH_LABEL = "manifests"

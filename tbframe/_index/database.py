@@ -12,7 +12,7 @@ import diskcache
 from diskcache.core import DBNAME, MODE_BINARY, MODE_RAW
 from xxhash import xxh3_128_hexdigest
 
-from tbframe._storage.descriptors import when_descriptor_is_free
+from tbframe._storage import when_descriptor_is_free
 
 _LOCK_TIMEOUT_SECONDS = 2.0
 _SPARE_DESCRIPTORS = 40

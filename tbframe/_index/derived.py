@@ -10,8 +10,7 @@ from tbframe._index.groups import Groups, join_locations, split_locations
 from tbframe._index.manifest import file_hash, manifest_key, read_ends, read_head
 from tbframe._index.store import Store
 from tbframe._index.update import is_findable
-from tbframe._storage.columns import Files
-from tbframe._storage.files import Reader, Stamp, StoredFile
+from tbframe._storage import Files, Reader, Stamp, StoredFile
 from tbframe._util.threads import in_threads
 
 Tables = dict[str, pa.Table]

@@ -12,9 +12,8 @@ from tbframe._index.manifests import Manifests
 from tbframe._index.running import SMALL_BYTES, Jobs, Work, bytes_to_read
 from tbframe._index.store import Store
 from tbframe._index.update import Job, unreadable
-from tbframe._scan.checksums import Checksum
-from tbframe._storage.columns import Files
-from tbframe._storage.files import StoredFile
+from tbframe._scan import Checksum
+from tbframe._storage import Files, StoredFile
 from tbframe._util.arrays import Array
 from tbframe._util.progress import ProgressOption
 

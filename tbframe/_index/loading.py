@@ -8,17 +8,17 @@ import numpy as np
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from tbframe._events.labels import Labels, Series
+from tbframe._events import Labels, Series
 from tbframe._index.segment import Segment, build_segment, piece_column, piece_lines
 from tbframe._index.store import RowsLost, Store
-from tbframe._scan.engine import kernel_or_twin
-from tbframe._scan.rows import (
+from tbframe._scan import (
     MICROSECONDS,
     NO_VALUE,
     OTHER_COLUMNS,
     PIECE_COLUMNS,
     ROW,
     column_type,
+    kernel_or_twin,
 )
 from tbframe._util.arrays import Array, Columns, group_starts, take
 from tbframe._util.threads import in_threads

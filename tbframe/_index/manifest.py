@@ -13,14 +13,12 @@ import numpy as np
 from msgspec import DecodeError, Struct, msgpack
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
-from tbframe._events.collector import MEDIA, START, Mark, Series
+from tbframe._events import MEDIA, START, Mark, Series
 from tbframe._index.loading import first_plugins, read_offsets, read_rows
 from tbframe._index.segment import Segment, piece_lines, series_named
 from tbframe._index.store import RowsLost, Store
-from tbframe._scan.checksums import Checksum
-from tbframe._scan.recovery import Damage
-from tbframe._scan.rows import OTHER_COLUMNS
-from tbframe._storage.files import Reader, Stamp, StoredFile
+from tbframe._scan import OTHER_COLUMNS, Checksum, Damage
+from tbframe._storage import Reader, Stamp, StoredFile
 from tbframe._util.arrays import HIGHEST, LOWEST, Array, Columns, group_starts, take
 
 WINDOW_BYTES = 4096

@@ -11,15 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tbframe._events.labels import Series
+from tbframe._events import Series
 from tbframe._index.batches import FACTS, Batch
 from tbframe._index.loading import PieceTable
 from tbframe._index.manifest import Manifest, answers
 from tbframe._index.segment import Segment, series_named, unpack_lines
-from tbframe._scan.checksums import Checksum
-from tbframe._scan.rows import PIECE_COLUMNS
-from tbframe._storage.columns import Files
-from tbframe._storage.files import Stamp
+from tbframe._scan import PIECE_COLUMNS, Checksum
+from tbframe._storage import Files, Stamp
 from tbframe._util.arrays import Array, ranges
 
 #: A selection this many times smaller than its pool gets a pool of its own.

@@ -12,14 +12,14 @@ from typing import Self
 
 import numpy as np
 
-from tbframe._events.collector import Series
+from tbframe._events import Series
 from tbframe._index.loading import load_pieces, look_up
 from tbframe._index.manifest import Manifest
 from tbframe._index.manifests import Manifests
 from tbframe._index.segment import piece_column, series_named
 from tbframe._index.store import Store
-from tbframe._scan.rows import MICROSECONDS as MICROSECONDS
-from tbframe._scan.rows import PIECE_COLUMNS
+from tbframe._scan import MICROSECONDS as MICROSECONDS
+from tbframe._scan import PIECE_COLUMNS
 from tbframe._util.arrays import Array, Columns, group_starts, ranges, take
 
 _TRIMMED_ROWS = 1 << 18

@@ -15,9 +15,8 @@ from tbframe._index.manifests import Manifests
 from tbframe._index.scanning import PART_BYTES
 from tbframe._index.store import Store
 from tbframe._index.update import Job, Updater, is_read_whole
-from tbframe._scan.checksums import Checksum
-from tbframe._scan.engine import kernel, mention_slow_path
-from tbframe._storage.columns import Files
+from tbframe._scan import Checksum, kernel, mention_slow_path
+from tbframe._storage import Files
 from tbframe._util.arrays import Array, group_starts, ranks_within
 from tbframe._util.progress import Progress, ProgressOption
 from tbframe._util.threads import default_workers

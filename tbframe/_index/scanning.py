@@ -6,15 +6,10 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
-from tbframe._events.collector import Collector
-from tbframe._events.skipping import Skipper, skip_above
+from tbframe._events import Collector, Skipper, skip_above
 from tbframe._index.segment import SEGMENT_ROWS, Segment, build_segment
-from tbframe._scan.checksums import HEADER, Checksum
-from tbframe._scan.engine import kernel_or_twin
-from tbframe._scan.recovery import Damage
-from tbframe._scan.walk import Batch, Walker
-from tbframe._scan.window import Window
-from tbframe._storage.files import Reader, StoredFile
+from tbframe._scan import HEADER, Batch, Checksum, Damage, Walker, Window, kernel_or_twin
+from tbframe._storage import Reader, StoredFile
 
 #: Of plain scalars, this is about one segment.
 PART_BYTES = 12 << 20

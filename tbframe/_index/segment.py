@@ -16,11 +16,9 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
-from tbframe._events.collector import Mark
-from tbframe._events.labels import Labels, Series
+from tbframe._events import Labels, Mark, Series
 from tbframe._index.store import RowsLost, Store
-from tbframe._scan.engine import kernel_or_twin
-from tbframe._scan.rows import MARK, PACKED, PACKED_COLUMNS, PIECE_COLUMNS, Packed
+from tbframe._scan import MARK, PACKED, PACKED_COLUMNS, PIECE_COLUMNS, Packed, kernel_or_twin
 from tbframe._util.arrays import Array
 
 #: A segment closes once it holds this many rows, which bounds a worker's memory.

@@ -7,15 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tbframe._events.collector import Collector
+from tbframe._events import Collector
 from tbframe._index.segment import Names, pack
-from tbframe._scan.checksums import FRAMING
-from tbframe._scan.engine import kernel, kernel_or_twin
-from tbframe._scan.recovery import Damage
-from tbframe._scan.rows import Packed
-from tbframe._scan.walk import Batch
-from tbframe._storage.columns import Files
-from tbframe._storage.files import COARSE_TICK_NS, Stamp, StoredFile
+from tbframe._scan import FRAMING, Batch, Damage, Packed, kernel, kernel_or_twin
+from tbframe._storage import COARSE_TICK_NS, Files, Stamp, StoredFile
 from tbframe._util.arrays import Array
 
 

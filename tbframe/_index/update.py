@@ -8,8 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from tbframe._events.collector import Collector
-from tbframe._events.skipping import skip_above
+from tbframe._events import Collector, skip_above
 from tbframe._index.batches import Batch
 from tbframe._index.loading import merge
 from tbframe._index.manifest import (
@@ -26,13 +25,17 @@ from tbframe._index.scanning import Scanner, scan_head, scan_in_parts
 from tbframe._index.segment import INLINE_ROWS, SEGMENT_ROWS, Segment
 from tbframe._index.small import fetch_together, scan_together
 from tbframe._index.store import RowsLost, Store
-from tbframe._scan.checksums import HEADER, Checksum
-from tbframe._scan.foreign import is_gzip, known_foreign, starts_with_record
-from tbframe._scan.recovery import Damage, Inspector
-from tbframe._scan.window import Window
-from tbframe._storage.columns import Files
-from tbframe._storage.compressed import unpack
-from tbframe._storage.files import MemoryReader, Reader, Stamp, StoredFile, describe
+from tbframe._scan import (
+    HEADER,
+    Checksum,
+    Damage,
+    Inspector,
+    Window,
+    is_gzip,
+    known_foreign,
+    starts_with_record,
+)
+from tbframe._storage import Files, MemoryReader, Reader, Stamp, StoredFile, describe, unpack
 from tbframe._util.arrays import HIGHEST, Array
 
 # Up to this size, scanning a file costs no more than recognizing it.

@@ -6,14 +6,18 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pyarrow as pa
 
-from tbframe._events import values
-from tbframe._events.bulk import copy_values
-from tbframe._events.media import Audio, Image
-from tbframe._events.records import Address, RecordFetcher
-from tbframe._events.schema import Undecodable
-from tbframe._events.tensors import to_array
-from tbframe._scan.recovery import Damage
-from tbframe._storage.files import StoredFile
+from tbframe._events import (
+    Address,
+    Audio,
+    Image,
+    RecordFetcher,
+    Undecodable,
+    copy_values,
+    to_array,
+    values,
+)
+from tbframe._scan import Damage
+from tbframe._storage import StoredFile
 from tbframe._util.arrays import Array, Columns, group_starts, ranks_within, take
 from tbframe._util.frames import objects, strings
 from tbframe._util.threads import in_threads

@@ -13,10 +13,9 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from tbframe._events.schema import Schema, Undecodable, build
+from tbframe._events import Schema, Undecodable, build
 from tbframe._kinds.projector import measure, read_labels, read_vectors
-from tbframe._storage.files import Reader, Storage, StoredFile, describe
-from tbframe._storage.local import LOCAL
+from tbframe._storage import LOCAL, Reader, Storage, StoredFile, describe
 from tbframe._util.arrays import Array
 from tbframe._util.messages import printable
 from tbframe.errors import TbframeError

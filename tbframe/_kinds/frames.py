@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from tbframe._events.media import Audio, Image
+from tbframe._events import Audio, Image
 from tbframe._kinds.embeddings import Embedding
 from tbframe._kinds.table import KINDS
 from tbframe._util.choices import Kind

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from tbframe._events.schema import Schema, Undecodable, build, parse
-from tbframe._events.tensors import to_array
+from tbframe._events import Schema, Undecodable, build, parse, to_array
 
 #: The tag of a graph that is an event of its own, as torch and TensorFlow 1 write it.
 GRAPH_TAG = "graph"

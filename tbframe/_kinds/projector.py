@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tbframe._storage.files import Reader
+from tbframe._storage import Reader
 from tbframe._util.arrays import Array
 from tbframe._util.messages import plural
 

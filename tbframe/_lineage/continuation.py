@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tbframe._events.collector import Series
-from tbframe._index.pieces import Pieces
-from tbframe._index.store import Store
+from tbframe._events import Series
+from tbframe._index import Pieces, Store
 from tbframe._lineage.restarts import by_epoch, by_series, verdict_of
 from tbframe._lineage.run import Run, Training
 from tbframe._lineage.spans import Span, Start, spans_of, starts_of

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from tbframe._index.store import Store
+from tbframe._index import Store
 from tbframe._lineage.options import Join
 from tbframe._lineage.resumes import join_resumes
 from tbframe._lineage.run import Evidence, Folder, Member, Place, Training

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tbframe._events.classify import PLACEHOLDER
-from tbframe._events.collector import Series
-from tbframe._index.pieces import Pieces
-from tbframe._index.store import Store
+from tbframe._events import PLACEHOLDER, Series
+from tbframe._index import Pieces, Store
 from tbframe._lineage.table import Edit, Fate, Lineage
 from tbframe._util.arrays import Array, group_starts, ranges
 

@@ -16,10 +16,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tbframe._events.classify import PLACEHOLDER
-from tbframe._events.collector import Series
-from tbframe._index.manifest import Manifest
-from tbframe._index.store import Store
+from tbframe._events import PLACEHOLDER, Series
+from tbframe._index import Manifest, Store
 from tbframe._kinds import KINDS
 from tbframe._lineage.run import Run, TagMap
 from tbframe._lineage.spans import Span, Start, outnumber, spans_of, starts_of, starts_over

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tbframe._index.store import Store
+from tbframe._index import Store
 from tbframe._lineage.continuation import Outline, may_be_resumes, repeats_values
 from tbframe._lineage.run import Evidence, Place, Training, Values
 from tbframe._lineage.subfolders import is_phase, is_same_sweep
-from tbframe._storage.files import Pattern
+from tbframe._storage import Pattern
 from tbframe._util.messages import some
 
 #: With more possible parents than this, no attempt is made to single one out.

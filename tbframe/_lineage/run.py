@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol, Self
 
 from msgspec import Struct
 
-from tbframe._events.classify import HPARAMS, HPARAMS_TAG, PLACEHOLDER
-from tbframe._index.manifest import Manifest
+from tbframe._events import HPARAMS, HPARAMS_TAG, PLACEHOLDER
+from tbframe._index import Manifest
 from tbframe._lineage.tag_map import TagMap as TagMap
 from tbframe._sources import Place as Place
 from tbframe._util.names import natural_key

@@ -12,10 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tbframe._events.collector import Series
-from tbframe._index.manifest import Manifest, StepRange
-from tbframe._index.pieces import Pieces
-from tbframe._index.store import Store
+from tbframe._events import Series
+from tbframe._index import Manifest, Pieces, StepRange, Store
 from tbframe._util.arrays import Array
 
 #: With fewer, the mean distance between steps is as good a guess as the first.

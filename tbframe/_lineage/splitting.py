@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from tbframe._index.store import Store
+from tbframe._index import Store
 from tbframe._lineage.restarts import verdict_of
 from tbframe._lineage.run import Evidence, Folder, Member, Run, Values
 

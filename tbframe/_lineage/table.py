@@ -8,9 +8,8 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from tbframe._events.collector import Series
-from tbframe._index.manifest import Manifest
-from tbframe._index.manifests import Manifests
+from tbframe._events import Series
+from tbframe._index import Manifest, Manifests
 from tbframe._lineage.tag_map import TagMap
 from tbframe._sources import Inventory, Place
 from tbframe._util.arrays import HIGHEST, LOWEST, Array, group_starts, mixed, ranges
@@ -220,7 +219,10 @@ class Lineage:
         edits = np.array(
             [hash(each) for each in zip(self.edits, self.attempts, strict=True)], np.int64
         )
-        order, prints = np.arange(len(self.run)) - self.starts[self.run], self.logs.scan_id.view(np.uint64)
+        order, prints = (
+            np.arange(len(self.run)) - self.starts[self.run],
+            self.logs.scan_id.view(np.uint64),
+        )
         for column in (self.logs.resume_offset, self.logs.rows, maps, edits, order):
             prints = mixed(prints, column)
         return np.add.reduceat(prints, self.starts[:-1])

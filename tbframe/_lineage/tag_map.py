@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tbframe._events.classify import HPARAMS, PLACEHOLDER
-from tbframe._events.collector import Series
+from tbframe._events import HPARAMS, PLACEHOLDER, Series
 
 _RENAMED = ("text", PLACEHOLDER)
 

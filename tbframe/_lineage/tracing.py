@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tbframe._events.classify import PLACEHOLDER
+from tbframe._events import PLACEHOLDER
 from tbframe._hparams.conflicts import conflicts, settings
 from tbframe._hparams.finder import Finder, Part
-from tbframe._index.pieces import Pieces
-from tbframe._index.store import Store
+from tbframe._index import Pieces, Store
 from tbframe._kinds import GRAPH_PLUGINS
 from tbframe._lineage import run as judged
 from tbframe._lineage.joining import join_folders

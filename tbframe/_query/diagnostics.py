@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 import pandas as pd
 
-from tbframe._events.collector import Series
-from tbframe._index.pieces import Pieces
+from tbframe._events import Series
+from tbframe._index import Pieces
 from tbframe._lineage import Fate, Lineage, runs_going_backward
 from tbframe._query.problems import Problem
 from tbframe._util.arrays import group_starts

@@ -3,9 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tbframe._index.manifests import Manifests
-from tbframe._index.pieces import Pieces
-from tbframe._index.store import Store
+from tbframe._index import Manifests, Pieces, Store
 from tbframe._kinds import KINDS
 from tbframe._lineage import Fate, Lineage, pieces_of
 from tbframe._sources import as_text

@@ -2,14 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from tbframe._events.collector import MARKED_EVENTS, Mark
-from tbframe._events.records import Address, RecordFetcher
-from tbframe._events.schema import Undecodable
-from tbframe._index.manifest import Manifest
-from tbframe._index.store import Store
+from tbframe._events import MARKED_EVENTS, Address, Mark, RecordFetcher, Undecodable
+from tbframe._index import Manifest, Store
 from tbframe._kinds import GRAPH_PLUGINS, GRAPH_TAG, KINDS, Node, nodes_of_event, nodes_of_tensor
 from tbframe._lineage import Fate, Lineage, Run, kept, pieces_of
-from tbframe._scan.recovery import Damage
+from tbframe._scan import Damage
 
 GRAPH, META_GRAPH = map(MARKED_EVENTS.index, ("graph_def", "meta_graph_def"))
 

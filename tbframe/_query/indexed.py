@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tbframe._events.collector import Series
-from tbframe._index.pieces import MICROSECONDS, Pieces
-from tbframe._index.store import Store
+from tbframe._events import Series
+from tbframe._index import MICROSECONDS, Pieces, Store
 from tbframe._kinds import KINDS
 from tbframe._lineage import Lineage, kept, pieces_of
 from tbframe._query.diagnostics import Batch, Diagnostics

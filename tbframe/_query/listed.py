@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from tbframe._events.collector import Series
+from tbframe._events import Series
 from tbframe._kinds import CONFIG_NAME, KINDS, Embedding, Entry
 from tbframe._lineage import Lineage
 from tbframe._query.diagnostics import Batch, Diagnostics
@@ -20,8 +20,8 @@ from tbframe._query.projector import size_of
 from tbframe._query.query import Query
 from tbframe._query.snapshot import Snapshot
 from tbframe._query.thinning import thin
-from tbframe._scan.recovery import Damage
-from tbframe._storage.files import describe
+from tbframe._scan import Damage
+from tbframe._storage import describe
 from tbframe._util.arrays import to_microseconds
 from tbframe._util.frames import categorical, frame_of, objects, strings, timestamps
 from tbframe._util.names import match_names, match_quietly, natural_key

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from tbframe._events.collector import Series
-from tbframe._index.pieces import Pieces
-from tbframe._index.store import Store
+from tbframe._events import Series
+from tbframe._index import Pieces, Store
 from tbframe._kinds import KINDS, Entry
 from tbframe._lineage import Lineage, kept, pieces_of
 from tbframe._util.arrays import Array, Columns, group_starts, to_microseconds

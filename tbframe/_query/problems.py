@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tbframe._index.store import Store
+from tbframe._index import Store
 from tbframe._lineage import Lineage
-from tbframe._scan.recovery import Damage
+from tbframe._scan import Damage
 from tbframe._sources import as_text
 from tbframe._util.arrays import Array
 from tbframe._util.frames import categorical, frame_of

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from tbframe._events.schema import Undecodable
-from tbframe._index.derived import Tables, derive
-from tbframe._index.store import Store
+from tbframe._events import Undecodable
+from tbframe._index import Store, Tables, derive
 from tbframe._kinds import (
     CONFIG_NAME,
     TENSORS_NAME,
@@ -22,9 +21,9 @@ from tbframe._kinds import (
 from tbframe._lineage import Lineage, TagMap
 from tbframe._query.problems import Problem
 from tbframe._query.query import Query
-from tbframe._scan.recovery import Damage
+from tbframe._scan import Damage
 from tbframe._sources import Inventory, Place, Source, is_event_name
-from tbframe._storage.files import Pattern, Reader, StoredFile, describe
+from tbframe._storage import Pattern, Reader, StoredFile, describe
 from tbframe._util.names import match_quietly
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tbframe._index.pieces import MICROSECONDS, Pieces
+from tbframe._index import MICROSECONDS, Pieces
 from tbframe._kinds import KindInfo
 from tbframe._query.steps import StepFilter
 from tbframe._query.thinning import candidates, choose, thin

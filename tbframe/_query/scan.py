@@ -11,10 +11,10 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from tbframe._events.collector import Series
+from tbframe._events import Series
 from tbframe._hparams.finder import Found
 from tbframe._hparams.table import table_of, with_hparams
-from tbframe._index.store import Store
+from tbframe._index import Store
 from tbframe._kinds import KINDS
 from tbframe._lineage import Lineage, settings_of
 from tbframe._query.diagnostics import Batch, Diagnostics

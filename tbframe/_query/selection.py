@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tbframe._events.collector import Series
+from tbframe._events import Series
 from tbframe._kinds import KINDS
 from tbframe._lineage import Lineage
 from tbframe._query.query import Query

@@ -13,13 +13,10 @@ from typing import Literal, TypeVar, get_args
 import numpy as np
 
 from tbframe._hparams.finder import Finder
-from tbframe._index.indexer import Indexer
-from tbframe._index.location import Cache
-from tbframe._index.manifests import Manifests
-from tbframe._index.store import RowsLost, Store
+from tbframe._index import Cache, Indexer, Manifests, RowsLost, Store
 from tbframe._lineage import Join, Joining, Lineage, RestartPolicy, Settled, trace_lineage
 from tbframe._query.projector import Projector
-from tbframe._scan.checksums import Checksum
+from tbframe._scan import Checksum
 from tbframe._sources import EVENT_FILES, Inventory, Lister, Listing, nothing_found, take_inventory
 from tbframe._util.garbage import collection_paused
 from tbframe._util.messages import check_choice, check_count

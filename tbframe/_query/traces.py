@@ -7,7 +7,7 @@ import pandas as pd
 
 from tbframe._lineage import Lineage
 from tbframe._sources import Place, Source, is_event_name
-from tbframe._storage.files import StoredFile
+from tbframe._storage import StoredFile
 from tbframe._util.names import natural_key
 
 _HEAD_BYTES = 1 << 16

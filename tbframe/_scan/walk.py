@@ -87,6 +87,8 @@ class Walker:
         return record if size and self._inspector.is_whole(self.offset, sum(record)) else None
 
 
-def walk_records(window: Window, offset: int, check: bool) -> Iterator[Batch | LargeRecord | Damage]:
+def walk_records(
+    window: Window, offset: int, check: bool
+) -> Iterator[Batch | LargeRecord | Damage]:
     """Walk from a record boundary to the end of the file."""
     return filter(None, Walker(window, offset, check).walk(window.size))

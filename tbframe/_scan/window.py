@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from tbframe._storage.files import Reader
+from tbframe._storage import Reader
 
 _OPENING_BYTES = 1024
 

@@ -4,12 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tbframe._scan.engine import kernel
+from tbframe._scan import kernel
 from tbframe._sources.listing import Place
-from tbframe._storage.columns import Files
-from tbframe._storage.entries import IS_STAMPED, list_folders
-from tbframe._storage.files import StoredFile
-from tbframe._storage.local import LOCAL
+from tbframe._storage import IS_STAMPED, LOCAL, Files, StoredFile, list_folders
 from tbframe._util.arrays import Array
 from tbframe._util.threads import in_threads
 

@@ -7,8 +7,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from tbframe._index.manifest import Manifest
-from tbframe._index.store import Store
+from tbframe._index import Manifest, Store
 from tbframe._sources.source import is_event_name, is_sidecar_name
 from tbframe._util.arrays import Array, mixed
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from tbframe._storage.files import StoredFile, describe
-from tbframe._storage.walking import IsHidden
+from tbframe._storage import IsHidden, StoredFile, describe
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

@@ -6,13 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tbframe._index.manifest import Manifest
-from tbframe._index.manifests import Manifests
-from tbframe._index.store import Store
+from tbframe._index import Manifest, Manifests, Store
 from tbframe._sources.copies import copies_among, is_no_log
 from tbframe._sources.listing import Lister, Listing, Place
 from tbframe._sources.source import is_sidecar_name
-from tbframe._storage.files import Storage
+from tbframe._storage import Storage
 from tbframe._util.arrays import Array
 from tbframe._util.names import natural_key
 

@@ -7,9 +7,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from tbframe._storage.columns import Files
-from tbframe._storage.files import Storage, StoredFile
-from tbframe._storage.walking import Found
+from tbframe._storage import Files, Found, Storage, StoredFile
 from tbframe._util.arrays import Array, ranges
 from tbframe._util.names import natural_order
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from tbframe._conventions import is_phase
 from tbframe._sources.listing import Listing, Place
 from tbframe._sources.source import Source
-from tbframe._storage.files import Storage, StoredFile
-from tbframe._storage.local import LOCAL
+from tbframe._storage import LOCAL, Storage, StoredFile
 
 Runs = dict[str, list[StoredFile]]
 

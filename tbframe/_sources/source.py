@@ -7,14 +7,22 @@ from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from tbframe._conventions import instead_of_events, other_format
-from tbframe._scan.engine import kernel
+from tbframe._scan import kernel
 from tbframe._sources.ignoring import IGNORE_FILE, any_of, read_rules, with_folders_above
 from tbframe._sources.listing import EVENT_FILES, Listing, Place
-from tbframe._storage import globs
-from tbframe._storage.files import NameFilter, Pattern, Storage, StoredFile
-from tbframe._storage.local import LOCAL
-from tbframe._storage.urls import Site, local_path
-from tbframe._storage.walking import Found, IsHidden, Walk
+from tbframe._storage import (
+    LOCAL,
+    Found,
+    IsHidden,
+    NameFilter,
+    Pattern,
+    Site,
+    Storage,
+    StoredFile,
+    Walk,
+    globs,
+    local_path,
+)
 from tbframe._util.threads import in_threads
 
 A = TypeVar("A")
@@ -193,7 +201,9 @@ def _run(
     # After those, since their listings tell whether there is an ignore file.
     places = [_ignoring_places(search) for search in searches] if ignoring else []
     stats = {place: None for each in places for place in each}
-    files = _for_each(lambda storage, path: storage.stat_alone(f"{path}/{IGNORE_FILE}"), list(stats))
+    files = _for_each(
+        lambda storage, path: storage.stat_alone(f"{path}/{IGNORE_FILE}"), list(stats)
+    )
     ignore_files = [file for file in files if file and not file.error]
     rules = {Place.of(file): read_rules(file) for file in ignore_files}
 

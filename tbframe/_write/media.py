@@ -12,7 +12,7 @@ import pandas as pd
 from xxhash import xxh32_hexdigest
 
 from tbframe._analysis.columns import SCALAR_COLUMNS, need_columns
-from tbframe._events.media import Audio, Image, extension_of, frames_of, read_all
+from tbframe._events import Audio, Image, extension_of, frames_of, read_all
 from tbframe._util.filenames import UNSAFE_ANYWHERE, escaped, local_folder
 from tbframe._util.messages import require
 from tbframe._write.undo import all_or_none, make_folder

@@ -26,7 +26,7 @@ from tbframe._analysis.statistics import (
     is_statistics,
     statistics_keys,
 )
-from tbframe._events.writer import EventWriter
+from tbframe._events import EventWriter
 from tbframe._util.filenames import LONGEST_NAME_BYTES, UNSAFE_HERE, escaped, local_folder
 from tbframe._write.undo import all_or_none, make_folder
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tbframe._index.location import Cache
+from tbframe._index import Cache
 from tbframe._query import Options, Problem, Scan, Snapshot, open_scan, report
 from tbframe._util.messages import some, warn
 from tbframe.compat import _results as results

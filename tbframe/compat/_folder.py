@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tbframe._sources import Listing, OnePath, Place, is_event_name, nothing_found, storage_for
-from tbframe._storage.files import Pattern, Storage, describe
+from tbframe._storage import Pattern, Storage, describe
 
 
 class Folder:

@@ -7,12 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tbframe._events.classify import PLACEHOLDER
-from tbframe._events.collector import MARKED_EVENTS, Mark
-from tbframe._events.records import Address, fetch_intact, log_changed
-from tbframe._index.manifest import Manifest
-from tbframe._index.store import Store
-from tbframe._scan.rows import FORM_LEGACY
+from tbframe._events import MARKED_EVENTS, PLACEHOLDER, Address, Mark, fetch_intact, log_changed
+from tbframe._index import Manifest, Store
+from tbframe._scan import FORM_LEGACY
 from tbframe._util.arrays import Array, Columns, group_starts, ranks_within, take
 from tbframe.compat._results import AUDIO, HISTOGRAMS, IMAGES, SCALARS, TENSORS
 

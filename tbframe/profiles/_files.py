@@ -4,9 +4,8 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tbframe._scan.foreign import is_gzip, known_foreign
-from tbframe._storage.compressed import BrokenStream, inflate
-from tbframe._storage.files import Reader, StoredFile, describe
+from tbframe._scan import is_gzip, known_foreign
+from tbframe._storage import BrokenStream, Reader, StoredFile, describe, inflate
 from tbframe._util.messages import printable
 from tbframe.errors import ProfileError
 

@@ -11,12 +11,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tbframe._index.derived import Tables, derive
-from tbframe._index.location import Cache
-from tbframe._index.store import Store
+from tbframe._index import Cache, Store, Tables, derive
 from tbframe._query import is_json_name, is_trace
 from tbframe._sources import Paths, Source, nothing_found
-from tbframe._storage.files import Reader, StoredFile
+from tbframe._storage import Reader, StoredFile
 from tbframe._util.messages import plural, printable, require
 from tbframe._util.names import natural_key
 from tbframe.profiles import _files, _summaries, _tables

@@ -6,8 +6,8 @@ from typing import Literal
 import pandas as pd
 
 from tbframe._query import ON_CORRUPT, Problem, problem_table
-from tbframe._scan.recovery import Damage
-from tbframe._storage.files import StoredFile
+from tbframe._scan import Damage
+from tbframe._storage import StoredFile
 from tbframe._util.messages import check_choice, plural, warn
 from tbframe.errors import CorruptLogError, CorruptLogWarning
 

@@ -10,12 +10,11 @@ from typing import Any, SupportsIndex
 import numpy as np
 import pandas as pd
 
-from tbframe._events.schema import Undecodable
-from tbframe._index.location import Cache
-from tbframe._scan.checksums import FRAMING
-from tbframe._scan.recovery import Damage
+from tbframe._events import Undecodable
+from tbframe._index import Cache
+from tbframe._scan import FRAMING, Damage
 from tbframe._sources import Paths
-from tbframe._storage.files import StoredFile
+from tbframe._storage import StoredFile
 from tbframe._util.messages import check_count, plural
 from tbframe._util.threads import default_workers
 from tbframe.tfrecord import _examples, _pipeline, _shards

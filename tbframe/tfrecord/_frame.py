@@ -6,11 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from tbframe._events.schema import Undecodable
-from tbframe._scan.checksums import FRAMING
-from tbframe._scan.recovery import Damage
+from tbframe._events import Undecodable
+from tbframe._scan import FRAMING, Damage
 from tbframe._sources import Paths
-from tbframe._storage.files import StoredFile
+from tbframe._storage import StoredFile
 from tbframe._util.messages import check_count, plural, printable
 from tbframe.tfrecord import _examples, _shards
 from tbframe.tfrecord._columns import MixedTypes, TableBuilder

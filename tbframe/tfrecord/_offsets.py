@@ -10,11 +10,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tbframe._index.derived import Tables, derive
-from tbframe._index.location import Cache, cache_folder
-from tbframe._index.store import Store
-from tbframe._scan.recovery import Damage
-from tbframe._storage.files import Reader, Stamp, StoredFile, describe
+from tbframe._index import Cache, Store, Tables, cache_folder, derive
+from tbframe._scan import Damage
+from tbframe._storage import Reader, Stamp, StoredFile, describe
 from tbframe._util.threads import default_workers
 from tbframe.tfrecord import _shards
 

@@ -7,9 +7,8 @@ import weakref
 from contextlib import suppress
 from typing import Any
 
-from tbframe._scan.checksums import payload_of
-from tbframe._storage.compressed import BrokenStream, inflate
-from tbframe._storage.files import Reader
+from tbframe._scan import payload_of
+from tbframe._storage import BrokenStream, Reader, inflate
 from tbframe._util.messages import printable
 from tbframe.errors import LogChangedError
 from tbframe.tfrecord._offsets import ShardIndex

@@ -9,15 +9,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tbframe._scan.foreign import is_gzip, known_foreign, starts_with_record
-from tbframe._scan.checksums import FRAMING, HEADER, MAX_RECORD_BYTES, declared_length
-from tbframe._scan.engine import kernel_or_twin
-from tbframe._scan.recovery import Damage
-from tbframe._scan.walk import Batch, LargeRecord, walk_records
-from tbframe._scan.window import Window
+from tbframe._scan import (
+    FRAMING,
+    HEADER,
+    MAX_RECORD_BYTES,
+    Batch,
+    Damage,
+    LargeRecord,
+    Window,
+    declared_length,
+    is_gzip,
+    kernel_or_twin,
+    known_foreign,
+    starts_with_record,
+    walk_records,
+)
 from tbframe._sources import Paths, Source, is_event_name, is_sidecar_name, nothing_found
-from tbframe._storage.compressed import BrokenStream, inflate, unpack
-from tbframe._storage.files import Reader, Stamp, StoredFile, describe
+from tbframe._storage import BrokenStream, Reader, Stamp, StoredFile, describe, inflate, unpack
 from tbframe._util.messages import printable
 from tbframe._util.names import natural_key
 from tbframe.errors import LogChangedError
