@@ -66,7 +66,7 @@ class Choice(traitlets.HasTraits):
         if self._wanted is None and not self._picked:
             return
         now = (self._wanted, self._picked)
-        names = renamed(self.value)
+        names = list(filter(set(self._all_names()).__contains__, renamed(self.value)))
         # Joining merges names, so only a memory of them can undo it.
         if self._undo is not None and self._undo[0] == now:
             wanted, picked, value = self._undo[1]

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from tbframe._analysis.pooling import parts_of_trainings
 from tbframe._explorer.sources import LogsOrigin
 from tbframe._explorer.view import Scene
 from tbframe._util.messages import plural, some
@@ -44,20 +43,6 @@ def notices_of(
         "warnings": warnings,
         "status": _scope(scene) if scene.is_report else _status(scene, selected_tags, live),
     }
-
-
-def offer_to_join(scene: Scene) -> str:
-    """Words for the button that sets ``join=True``, if some selected runs call for it."""
-    origin, view = scene.origin, scene.view
-    if not isinstance(origin, LogsOrigin) or origin.join or view.kind != "scalars":
-        return ""
-    rows = scene.read("scalars", view.runs, view.tags_to_read)
-    # Not judged again for other tags: which runs belong together does not depend on them.
-    found = scene.recall("parts", (view.runs, rows.empty), lambda _: parts_of_trainings(rows))
-    if not found:
-        return ""
-    others = f" So {'does' if len(found) == 2 else 'do'} {plural(len(found) - 1, 'more set')}."
-    return f"{some(found[0], 3)} look like parts of one training.{others if found[1:] else ''}"
 
 
 def text_left_out(tags: Sequence[str]) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypedDict
 
 import msgspec
@@ -15,14 +14,14 @@ from tbframe._analysis.timing import X_AXES
 from tbframe._charts.colours import Colours
 from tbframe._explorer.choices import RunChoice, TagChoice, ranked_runs, ranked_tags
 from tbframe._explorer.filters import names_in
-from tbframe._explorer.notices import Failures, notices_of, offer_to_join, text_left_out
+from tbframe._explorer.notices import Failures, notices_of, text_left_out
 from tbframe._explorer.options import OPTIONS, CheckedOptions
 from tbframe._explorer.page.catalog import catalog, progress, selection
 from tbframe._explorer.panels import content_of, panels_for
 from tbframe._explorer.panels.charts import MOST_CHARTS_IN_REPORT, whole_lines
 from tbframe._explorer.panels.code import code_of
 from tbframe._explorer.sources import FrameOrigin, LogsOrigin
-from tbframe._explorer.switching import Names
+from tbframe._explorer.switching import Renaming
 from tbframe._explorer.view import Memo, Scene, View, groups_of
 from tbframe._util.messages import warn
 from tbframe._util.names import Selection, match_names
@@ -60,6 +59,8 @@ class Session(CheckedOptions):
         self.on_change: Callable[[], None] = lambda: None
         self._failures, self._colours, self._memo = Failures(), Colours(), Memo()
         self._page: dict[str, Any] = dict(PageState(panel=None, focus={}, in_view=[]))
+        #: The latest ``join`` that named its runs, which the page can go back to.
+        self._named_join: Any = None
         self._holds = 0
         if isinstance(origin, LogsOrigin):
             if not origin.version:
@@ -133,12 +134,9 @@ class Session(CheckedOptions):
             parts = self._surroundings(scene, panels_for(self.origin.survey))
             panel = parts["settings"]["panel"]
             parts["content"] = {panel: None}  # Or the last content would pass for the selection's.
-            offer = ""
             with self._failures.catching("draw the selection"):
                 parts["content"] = {panel: content_of(panel, scene)}
-                offer = offer_to_join(scene) if panel in ("charts", "table", "sweep") else ""
-            notices = notices_of(scene, self._failures, self.tags.value, self.x, self.live)
-            parts["notices"] = notices | {"offer_to_join": offer}
+            parts["notices"] = notices_of(scene, self._failures, self.tags.value, self.x, self.live)
             return parts
 
     def report(self, text: Selection = None) -> Parts:
@@ -216,6 +214,7 @@ class Session(CheckedOptions):
             **self._page,
             "panel": self._page["panel"] if self._page["panel"] in panels else panels[0],
             "join": self.join if isinstance(self.join, bool | str) else "named",
+            "has_named_join": self._named_join is not None,
             "hue": self._hues,
             "y_ranges": list(self.y_ranges.items()),
             "run_search": self.runs.search,
@@ -237,10 +236,6 @@ class Session(CheckedOptions):
         parts = self._surroundings(scene, panels)
         parts["content"] = {panel: content_of(panel, scene) for panel in panels}
         parts["notices"] = notices_of(scene, Failures(), tags, self.x, live=False)
-        if offer := offer_to_join(scene):
-            parts["notices"]["warnings"].append(
-                f"{offer} This report counts them as separate runs."
-            )
         return parts
 
     # Keeping up.
@@ -257,6 +252,8 @@ class Session(CheckedOptions):
                 getattr(self, name).pick(msgspec.convert(value, list[str]))
             case "reload":
                 self.refresh()
+            case "join" if value == "named":
+                self.join = self._named_join
             case "y_ranges":
                 self.y_ranges = dict(value)
             case _ if name in OPTIONS:
@@ -272,6 +269,8 @@ class Session(CheckedOptions):
     def _on_option(self, change: Any) -> None:
         name, origin = change["name"], self.origin
         with self.changing():
+            if name == "join" and not isinstance(self.join, bool | str):
+                self._named_join = self.join
             if name == "x":
                 self.x_range = None
             if name in ("x", "logy", "ylim"):
@@ -285,16 +284,19 @@ class Session(CheckedOptions):
 
     def _read_otherwise(self, origin: LogsOrigin) -> None:
         """Go over to the ``join`` and ``restarts`` that are set, and keep the choices."""
-        before = Names.of(origin)
+        before = origin.lineage()
         origin.read_as(self.join, self.restarts)
         origin.resurvey(always=True)
-        after = Names.of(origin)
-        tags_for = partial(after.tags_for, before=before)
-        self.runs.carry_over(partial(after.runs_for, before=before))
-        self.tags.carry_over(tags_for)
+        renaming = Renaming(before, origin.lineage())
+        self.runs.carry_over(renaming.runs)
+        self.tags.carry_over(renaming.tags)
         self._catch_up()
-        self.overlay = [tags_for(tags) for tags in self.overlay]
-        if self.x not in X_AXES and self.x not in after.tags and not self._is_waiting:
+
+        def tags_for(old: Sequence[str]) -> list[str]:
+            return list(filter(set(self.tags.names).__contains__, renaming.tags(old)))
+
+        self.overlay = list(map(tags_for, self.overlay))
+        if self.x not in (*X_AXES, *self.tags.names) and not self._is_waiting:
             self.x = next(iter(tags_for([self.x])), "step")
 
     def _follow_snapshot(self, *, always: bool = False) -> None:

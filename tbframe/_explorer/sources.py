@@ -210,10 +210,9 @@ class LogsOrigin(Origin):
         named = list(chain(*self._revealed.values()))
         return Query.parse(restarts=self.restarts, hparams=named or False)
 
-    def files_by_run(self) -> dict[str, list[str]]:
-        with open_scan(self.snapshot, Query.parse(restarts=self.restarts), quiet=True) as scan:
-            files = scan.files()
-        return {str(run): list(own) for run, own in files.groupby("run", observed=True)["file"]}
+    def lineage(self) -> Lineage:
+        with open_scan(self.snapshot, Query.parse(restarts=self.restarts)) as scan:
+            return scan.whole
 
     def warn_of(self, runs: Sequence[str]) -> None:
         """Give the warnings or the error that a read of these runs would."""
@@ -281,7 +280,7 @@ class LogsOrigin(Origin):
         options += [] if self.restarts == "drop" else [f"restarts={self.restarts!r}"]
         if isinstance(self._logs, Logs) and snapshot_of(self._logs).options.join == self.join:
             return f"{_variable(self._logs) or 'YOUR_LOGS'}.read", options
-        options += [f"join={self.join!r}"] if self.join else []
+        options += [f"join={self.join!r}"] if self.join != Options().join else []
         path = "YOUR_PATH" if self._path is None else repr(self._path)
         return "tbframe.read_tfevents", [path, *options]
 
@@ -356,7 +355,8 @@ def _plain(path: Paths) -> Any:
         return without_credentials(os.fspath(path))
     if isinstance(path, Mapping):
         return {name: _plain(each) for name, each in path.items()}
-    return [_plain(each) for each in path]
+    paths = [_plain(each) for each in path]
+    return paths[0] if len(paths) == 1 else paths
 
 
 def _variable(wanted: object) -> str | None:

@@ -1,41 +1,43 @@
-"""Carry a session's choices over a change of ``join`` or ``restarts``, which renames things."""
+"""What runs and tags have become after a change of ``join`` or ``restarts``."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+import re
+from collections import defaultdict
+from collections.abc import Iterable
 
-from tbframe._explorer.sources import LogsOrigin
+from tbframe._lineage import Lineage
 
 
-@dataclass(frozen=True, slots=True)
-class Names:
-    """What one way of reading calls the runs and tags."""
+class Renaming:
+    """Two lineages of the same files, which tell by a file what is the same in both."""
 
-    #: By run, its event files.
-    files: Mapping[str, Collection[str]]
-    tags: Collection[str]
+    def __init__(self, before: Lineage, after: Lineage) -> None:
+        self._runs: dict[str, list[str]] = defaultdict(list)
+        self._tags: dict[str, set[str]] = defaultdict(set)
+        rows_after = defaultdict(list)
+        for row, location in enumerate(after.logs.locations):
+            rows_after[location].append(row)
+        series, series_of = before.logs.series
+        renamings = set()
+        for old, location in enumerate(before.logs.locations):
+            for new in rows_after[location]:
+                self._runs[before.name[before.run[old]]].append(after.name[after.run[new]])
+                renamings.add((series_of[old], before.tag_map[old], after.tag_map[new]))
+        for which, old_map, new_map in renamings:
+            for written in series[which]:
+                self._tags[before.tag_maps[old_map](written)[1]].add(
+                    after.tag_maps[new_map](written)[1]
+                )
 
-    @classmethod
-    def of(cls, origin: LogsOrigin) -> "Names":
-        return cls(origin.files_by_run(), dict.fromkeys(origin.survey.series["tag"].unique()))
+    def runs(self, names: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(new for old in names for new in self._runs[old]))
 
-    def runs_for(self, runs: Iterable[str], before: "Names") -> list[str]:
-        """The runs that hold the files that these held."""
-        files = {file for run in runs for file in before.files.get(run, ())}
-        return [run for run, own in self.files.items() if not files.isdisjoint(own)]
-
-    def tags_for(self, tags: Iterable[str], before: "Names") -> list[str]:
-        """What these tags have become. Joining puts a folder's name before a tag or after it."""
-        gained = [tag for tag in self.tags if tag not in before.tags]
-        found: list[str] = []
-        for tag in tags:
-            if tag in self.tags:
-                found.append(tag)
-            else:
-                shorter = [other for other in self.tags if _extends(tag, other)]
-                found += sorted(shorter, key=len)[-1:]
-            found += [other for other in gained if _extends(other, tag)]
+    def tags(self, names: Iterable[str]) -> list[str]:
+        """Values that were set apart as ``tag#1`` may be so again, or be back under their tag."""
+        found = []
+        for old in names:
+            tag, number = (
+                (old, "") if old in self._tags else re.findall(r"(?s)(.*?)(#\d+)?$", old)[0]
+            )
+            for new in sorted(self._tags.get(tag, ())):
+                found += [new + number, new]
         return list(dict.fromkeys(found))
-
-
-def _extends(longer: str, shorter: str) -> bool:
-    return longer.endswith(f"/{shorter}") or longer.startswith((f"{shorter}/", f"{shorter}#"))

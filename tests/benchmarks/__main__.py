@@ -18,6 +18,7 @@ NAMES = [
     "accumulator",
     "accessor",
     "explorer",
+    "serving",
     "remote",
     "traces",
     "datasets",

@@ -335,6 +335,18 @@ def test_each_call_of_interact_ends_the_explorer_before(lab):
     assert lab.value("[each() is None for each in made[:2]]") == [True, True]
 
 
+def test_switching_joining_keeps_the_choices(lab):
+    keras = str(Path(__file__).parents[1] / "data" / "frameworks" / "keras")
+    explore(lab, f"{keras!r}, join=True, runs='run-1', tags='validation/epoch_loss'")
+    [joined] = eventually(lambda: lab.drawn("validation/epoch_loss", "y"))
+    lab.root.get_by_label("Join").select_option(label="no")
+    eventually(lambda: joined in lab.drawn("epoch_loss", "y"))
+    assert lab.value("{run.split('/')[0] for run in view.runs.value}") == {"run-1"}
+    lab.root.get_by_label("Join").select_option(label="all parts")
+    expect(lab.titles()).to_have_text(["validation/epoch_loss"])
+    assert lab.value("view.runs.value") == ("run-1",)
+
+
 def picture_in(notebook):
     html = [output.get("data", {}).get("text/html", "") for output in notebook.cells[0].outputs]
     return next(iter(re.findall('<img src="(.*?)"', "".join(html))), None)

@@ -16,23 +16,16 @@ FRAMEWORKS = Path(__file__).parents[1] / "data" / "frameworks"
 @pytest.mark.parametrize(
     ("name", "trainings"), [("keras", 3), ("lightning-hydra", 4), ("trainer", 3), ("torch", 3)]
 )
-def test_a_note_offers_to_join_and_every_panel_works(explore, name, trainings):
-    view = explore(FRAMEWORKS / name)
-    assert "parts of one training" in sent(view, "notices")["offer_to_join"]
+def test_joining_can_be_switched_on_and_every_panel_works(explore, name, trainings):
+    view = explore(FRAMEWORKS / name, join=False)
     panel(view, "sweep")
-    assert "parts of one training" in sent(view, "notices")["offer_to_join"]
     assert not sent(view, "notices")["failures"]
     change(view, join=True)
-    assert not sent(view, "notices")["offer_to_join"]
     assert len(sent(view, "catalog")["runs"]) == trainings
     for each in sent(view, "catalog")["panels"]:
         assert panel(view, each)
-    assert "join=True" in view.code
+    assert "join=False" not in view.code
     assert "running" not in str(sent(view, "progress")["status"])
-
-
-def test_separate_trainings_get_no_offer(sweep, explore):
-    assert not sent(explore(sweep), "notices")["offer_to_join"]
 
 
 def test_a_logs_is_joined_as_it_was_opened_and_keeps_its_join(explore):
@@ -51,6 +44,10 @@ def test_named_joins(tmp_path, explore):
     view = explore(tmp_path, join={"both": ["a", "b"]}, runs="both")
     assert lines(view, "loss")["both"]["x"] == [0, 1, 2, 3]
     assert sent(view, "settings")["join"] == "named"
+    change(view, join=False)
+    assert view.runs.value == ("a", "b")
+    change(view, join="named")
+    assert (view.runs.value, notices(view)) == (("both",), "")
 
 
 def test_split_makes_a_run_of_each_training(tmp_path, explore):

@@ -3,7 +3,6 @@
 import io
 import math
 import wave
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,15 +10,12 @@ import pytest
 from PIL import Image
 from tensorboardX import SummaryWriter
 
-from tbframe.errors import PoolingWarning
 from tests.events import summary, write
 from tests.notebook.browser import eventually
 from tests.notebook.hostile import check_names_stay_text, write_hostile_names
 from tests.notebook.page import frame_of
 
 expect = pytest.importorskip("playwright.sync_api").expect
-
-FRAMEWORKS = Path(__file__).parents[1] / "data" / "frameworks"
 
 
 def with_tags(frame, *tags):
@@ -261,12 +257,6 @@ def test_a_tall_image_fits_with_its_caption_and_its_long_tag_is_whole(report, tm
     expect(screen.panel.locator("img")).to_have_js_property("naturalHeight", 64)
     expect(screen.panel.locator("figcaption")).to_be_in_viewport(ratio=1)
     assert screen.panel.get_by_role("combobox").bounding_box()["width"] > 6 * len(tag)
-
-
-def test_a_report_says_that_runs_look_like_parts_of_one_training(report, recwarn):
-    screen = report(FRAMEWORKS / "keras")
-    expect(screen.root).to_contain_text("This report counts them as separate runs.")
-    assert not [each for each in recwarn if each.category is PoolingWarning]
 
 
 def test_histograms_images_audio_text_and_pr_curves(report, tmp_path):

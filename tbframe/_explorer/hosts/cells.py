@@ -77,6 +77,8 @@ def watch_output(on_cleared: Callable[[], None]) -> Callable[[], None]:
     if not output:
         return lambda: None
 
+    is_watching = True
+
     def notice_clearing(message: dict[str, Any]) -> dict[str, Any]:
         if message["msg_type"] == "clear_output" and is_watching:
             on_cleared()
@@ -94,7 +96,6 @@ def watch_output(on_cleared: Callable[[], None]) -> Callable[[], None]:
         nonlocal is_watching
         is_watching = False  # The hooks are being called, so they stay until the capture ends.
 
-    is_watching = True
     output.observe(on_capture, "msg_id")
     return cancel
 

@@ -66,7 +66,7 @@ def _listen(host: str, port: int | None) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "No such host"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "No such host"
         raise OSError(
             f"Cannot listen on port {port} of {host!r}: {cause}. Use another --port or --host"
         ) from None

@@ -26,17 +26,15 @@ export function notices(store) {
 
 /** @param {Store} store */
 function sentNotices(store) {
-  const { failures, warnings, offer_to_join: offer, status } = store.notices;
+  const { failures, warnings, status } = store.notices;
   /** @param {string} text */
   const folded = (text) =>
     element("details.warning", {}, element("summary", {}, text), element("div", {}, text));
-  const join = button("Join them", "Set join=True", () => store.set({ join: true }));
   return [
     ...[store.lost, ...failures]
       .filter(Boolean)
       .map((text) => element("div.failure", { role: "alert" }, text)),
     ...warnings.map(folded),
-    offer ? element("div.offer", {}, element("span", {}, offer), join) : "",
     status ? element("div.status", {}, status) : "",
   ];
 }

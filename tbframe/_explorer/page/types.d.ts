@@ -69,6 +69,7 @@ interface Settings {
   /** The tags whose charts have been scrolled to. */
   in_view: string[];
   join: boolean | string;
+  has_named_join: boolean;
   restarts: string;
   smoothing: number;
   x: string;
@@ -91,7 +92,6 @@ interface Notices {
   failures: string[];
   warnings: string[];
   status: string;
-  offer_to_join?: string;
 }
 
 /** What the page needs of a host that has Python behind it. */

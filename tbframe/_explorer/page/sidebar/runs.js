@@ -95,8 +95,7 @@ export function runList({ store, signal }) {
 /** @param {Store} store */
 function readingOptions(store) {
   /** @returns {typeof JOINS} */
-  const joins = () =>
-    store.confirmed.join === "named" ? [...JOINS, ["named", "as given"]] : JOINS;
+  const joins = () => (store.confirmed.has_named_join ? [...JOINS, ["named", "as given"]] : JOINS);
   return bar(
     dropdown("Join", joins, setting(store, "join")),
     dropdown("Restarts", () => RESTARTS, setting(store, "restarts")),
