@@ -6,18 +6,20 @@ tags, folders and files, the keys and values of settings, and credentials.
 
 from tbframe._conventions.folders import (
     CONFIG_NAMES,
+    JOB_CONFIGS,
     checkpoint_steps,
+    holds_one_job,
     instead_of_events,
     is_earlier_attempt,
     is_log_folder,
     is_phase,
     is_same_sweep,
     is_training_phase,
+    levels_in_job,
     other_format,
     rank_of,
 )
 from tbframe._conventions.frameworks import (
-    HYDRA_CONFIG,
     PLACEHOLDER_TAG,
     PLACEHOLDER_VALUE,
     RAY_TRIAL,
@@ -66,7 +68,7 @@ from tbframe._conventions.tags import (
 __all__ = [
     "CONFIG_NAMES",
     "HIDDEN",
-    "HYDRA_CONFIG",
+    "JOB_CONFIGS",
     "PLACEHOLDER_TAG",
     "PLACEHOLDER_VALUE",
     "RAY_TRIAL",
@@ -77,6 +79,7 @@ __all__ = [
     "counter_of",
     "has_job_id",
     "has_time",
+    "holds_one_job",
     "holds_secret",
     "instead_of_events",
     "is_batch_size",
@@ -108,6 +111,7 @@ __all__ = [
     "is_usual_argument",
     "is_usual_in_paths",
     "length_unit",
+    "levels_in_job",
     "measure_of",
     "name_priority",
     "other_format",

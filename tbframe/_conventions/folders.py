@@ -9,9 +9,13 @@ from tbframe._conventions.patterns import EVERYONE, REMEMBERED, any_of, compiled
 
 #: Paths of config files, from a folder. Where two give the same key, the earlier wins.
 CONFIG_NAMES = tuple(name for each in EVERYONE for name in each.configs)
+#: Those that describe a whole job, with how many levels above its logs they may lie.
+JOB_CONFIGS = {name: levels for each in EVERYONE for name, levels in each.job_configs.items()}
 
 _EARLIER_ATTEMPTS = any_of(name for each in EVERYONE for name in each.earlier_attempts)
 _LOG_FOLDERS = any_of(name for each in EVERYONE for name in each.log_folders)
+_SHARED_LOG_FOLDERS = any_of(name for each in EVERYONE for name in each.shared_log_folders)
+_WITHIN_JOB = any_of([_LOG_FOLDERS, people.PLAIN_PHASE, people.RANK])
 _INSTEAD = {each.instead.name: (each.name, each.instead) for each in EVERYONE if each.instead}
 
 
@@ -29,7 +33,24 @@ def is_training_phase(name: str) -> bool:
 @lru_cache(REMEMBERED)
 def is_log_folder(name: str) -> bool:
     """Whether it only holds the logs of the job above it: ``tensorboard``, ``version_0``."""
+    return holds_one_job(name) or _is(name, _SHARED_LOG_FOLDERS)
+
+
+def holds_one_job(name: str) -> bool:
+    """Whether it is a log folder of the kind that a job has just one of: ``tensorboard``."""
     return _is(name, _LOG_FOLDERS)
+
+
+def levels_in_job(path: str) -> int:
+    """How far above a folder of logs its job's folder surely lies: 2 for ``job/tb/version_0``."""
+    levels = passed = 0
+    while True:
+        path, _, name = path.rpartition("/")
+        passed += 1
+        if path and _is(name, _WITHIN_JOB):
+            levels = passed
+        elif not (path and _is(name, _SHARED_LOG_FOLDERS)):
+            return levels
 
 
 def rank_of(name: str) -> int | None:

@@ -35,11 +35,16 @@ class Framework:
 
     #: Files that hold settings, by their path from the folder of the logs or from one above it.
     configs: tuple[str, ...] = ()
+    #: Those of them that describe a whole job, of which a logger states only a part, with how many
+    #: levels above the logs they may lie.
+    job_configs: dict[str, int] = field(default_factory=dict)
     #: Tags of text that holds settings, as JSON or as a Markdown table.
     texts: tuple[str, ...] = ()
     instead: Instead | None = None
     #: Folders that it makes for the logs, within the folder of the job.
     log_folders: tuple[str, ...] = ()
+    #: Likewise, but that the folder above may be a whole project's, with many jobs in it.
+    shared_log_folders: tuple[str, ...] = ()
     #: Folders into which it moves the logs of earlier attempts.
     earlier_attempts: tuple[str, ...] = ()
 
@@ -65,8 +70,6 @@ class Framework:
 
 #: Lightning logs this at step 0 along with the hyperparameters, for want of a real score.
 PLACEHOLDER_TAG, PLACEHOLDER_VALUE = "hp_metric", -1.0
-#: Hydra's config is that of a whole job, of which a logger states only a part.
-HYDRA_CONFIG = ".hydra/config.yaml"
 #: The tags of Keras's callback. Each ``batch_`` curve has an ``epoch_`` one.
 KERAS_TAGS = r"(epoch|batch)_\w+|evaluation_\w+_vs_iterations|keras"
 KERAS_BATCH, KERAS_EPOCH = "batch_", "epoch_"
@@ -81,7 +84,7 @@ FRAMEWORKS = (
         instead=Instead(
             "metrics.csv", "install tensorboard or tensorboardX, or pass a TensorBoardLogger"
         ),
-        log_folders=("lightning_logs", r"version_\d+"),
+        shared_log_folders=("lightning_logs", r"version_\d+"),
         resume_paths=("ckpt_path",),
         incidental=("default_root_dir", "dirpath", r"logger\.(.*\.)?(version|id)"),
     ),
@@ -97,12 +100,17 @@ FRAMEWORKS = (
         incidental=("exist_ok", "^time"),
         overwritten={"model": r"(.*[/\\])?last\.pt"},
     ),
-    Framework("Hydra", configs=(HYDRA_CONFIG,), incidental=(r"^hydra\..*", r"paths\.root_dir")),
+    Framework(
+        "Hydra",
+        configs=(".hydra/config.yaml",),
+        job_configs={".hydra/config.yaml": 3},
+        incidental=(r"^hydra\..*", r"paths\.root_dir"),
+    ),
     Framework(
         "Transformers",
         texts=("args", "model_config"),
         instead=Instead("trainer_state.json", 'pass report_to="tensorboard" to TrainingArguments'),
-        log_folders=(r"[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d_.*",),
+        shared_log_folders=(r"[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d_.*",),
         # Not train/train_loss, which comes with these but is also what people call a curve.
         closing_marks=("train_runtime", "train_samples_per_second", "total_flos"),
         resume_paths=("resume_from_checkpoint",),
@@ -161,6 +169,7 @@ FRAMEWORKS = (
     Framework(
         "ML-Agents",
         configs=("configuration.yaml",),
+        job_configs={"configuration.yaml": 1},
         resume_switch=Switch("checkpoint_settings.resume", beside="checkpoint_settings.run_id"),
         incidental=(r"checkpoint_settings\.(force|load_model)",),
     ),

@@ -100,8 +100,9 @@ ANYONE = Framework(
     configs=("config.yaml", "config.yml", "config.json"),
     log_folders=(
         r"(tb|tensorboard|tf|tboard)([_-]?(logs?|events))?",
-        "logs?|runs|events|summary|summaries",
+        "logs?|events|summary|summaries",
     ),
+    shared_log_folders=("runs",),
     lengths={
         r"(max|total|(max_|num_|total_)?train(ing)?)_(steps?|iters?|iterations?|updates?)": "steps",
         r"max_timesteps|(num|n)_iters|^(steps|iters|iterations)": "steps",
