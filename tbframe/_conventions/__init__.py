@@ -26,6 +26,7 @@ from tbframe._conventions.frameworks import (
 )
 from tbframe._conventions.keys import (
     RESUME_SWITCHES,
+    Role,
     has_job_id,
     has_time,
     is_batch_size,
@@ -74,6 +75,7 @@ __all__ = [
     "RAY_TRIAL",
     "RESUME_SWITCHES",
     "TEXT_TAGS",
+    "Role",
     "better_end",
     "checkpoint_steps",
     "counter_of",

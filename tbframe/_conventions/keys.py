@@ -20,7 +20,6 @@ _ROLES: dict[Role, str] = {
     "output": people.OUTPUTS,
     "name": any_of(people.NAMES),
     "job id": people.JOB_IDS,
-    "length": any_of(_LENGTHS),
     "incidental": any_of(key for each in EVERYONE for key in each.incidental),
     "input": people.INPUTS,
 }
@@ -29,9 +28,12 @@ _ROLES: dict[Role, str] = {
 @lru_cache(REMEMBERED)
 def role_of(key: str) -> Role | None:
     """What a key says about the job, if it is one of those that jobs usually have."""
+    if length_unit(key):
+        return "length"
     return next((role for role, pattern in _ROLES.items() if _is(key, pattern)), None)
 
 
+@lru_cache(REMEMBERED)
 def is_incidental(key: str) -> bool:
     """Whether the jobs of one training may differ in it, whatever its values."""
     return role_of(key) not in (None, "input", "checkpoint")
@@ -40,13 +42,15 @@ def is_incidental(key: str) -> bool:
 @lru_cache(REMEMBERED)
 def length_unit(key: str) -> str | None:
     """The unit in which it plans a training's length: "steps", "epochs" or another. Else None."""
+    if _is_aside(key):
+        return None
     return next((unit for pattern, unit in _LENGTHS.items() if _is(key, pattern)), None)
 
 
 @lru_cache(REMEMBERED)
 def is_batch_size(key: str) -> bool:
     """Whether it is the training's batch size or a factor of it, and so changes a step's worth."""
-    return _is(key, people.BATCH_SIZES)
+    return _is(key, people.BATCH_SIZES) and not _is_aside(key)
 
 
 @lru_cache(REMEMBERED)
@@ -105,6 +109,10 @@ def is_checkpoint_path(value: str) -> bool:
 def without_addresses(value: str) -> str:
     """``<function gelu at 0x7f3a5c1d2e50>`` is the same function at any other address."""
     return compiled(people.ADDRESS).sub("", value) if "0x" in value else value
+
+
+def _is_aside(key: str) -> bool:
+    return _is(key, rf"({people.ASIDES})\..*")
 
 
 def _is(key: str, pattern: str) -> bool:

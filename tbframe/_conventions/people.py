@@ -32,7 +32,7 @@ SCHEDULE = (
     "|samples|updates|batch size|world size|loss scale|clip range|epsilon|exploration rate"
 )
 TIMING = (
-    "runtime|time|timers?|elapsed|duration|seconds|eta|per sec(ond)?|fps|sps|tps|throughput|mfu"
+    "runtime|time|timers?|elapsed|duration|secs?|seconds?|eta|fps|sps|tps|throughput|mfu"
     "|tflops"
 )
 #: Whole tags about the job and its machine.
@@ -58,11 +58,13 @@ CHECKPOINT_STEP = (
 
 #: Sections that only wrap a job's settings: ``args.steps`` is ``steps``, ``solver.steps`` is not.
 WRAPPERS = "args|cfg|config|hparams|params|opt|train|training|trainer|train_cfg"
+#: Sections that are not about the training: ``env.max_steps`` is the length of an episode.
+ASIDES = f"{VALIDATION}|{TEST}|env|environment|warmup|sampler|sampling|generation|inference"
 
 SEEDS = r"(random_|rng_|manual_|global_|run_|train_|torch_)?seed|seed_everything|random_state"
 BATCH_SIZES = (
     r"(\w+_)?(?<!eval_)(?<!val_)(?<!valid_)(?<!test_)batch_?size(_per_\w+)?|^batch|bs|ims_per_batch"
-    r"|(gradient|grad)_accum(ulation)?(_steps)?|accumulate_grad_batches|num_envs|n_envs|world_size"
+    r"|(gradient|grad)_accum(ulation)?(_steps)?|accumulate_grad_batches|n(um)?_envs|world_size"
 )
 TASKS = r"(env|environment|task|game|dataset)(_id|_name|\.id|\.name)?|gym_id|benchmark"
 #: What a person called the training. The first that a job has counts.
@@ -77,9 +79,10 @@ JOB_IDS = (
 )
 #: Where a job writes.
 OUTPUTS = (
-    r"(\w+_)?(out|output|log|logging|save|saving|ckpt|checkpoint|snapshot|result|summary|run|exp"
+    r"((?!pretrain|init|teacher)\w+_)?"
+    r"(out|output|log|logging|save|saving|ckpt|checkpoint|snapshot|result|summary|run|exp"
     r"|experiment|work|working|job|tb|tensorboard|wandb|cache|tmp|temp)s?[_.]?"
-    r"(dir|directory|path|folder|root|file|filename)|(model|train)_?dir|^out(put)?"
+    r"(dir|directory|path|folder|root|file|filename)|^out(put)?"
 )
 #: Where it reads. Such a path is a real setting, even if it has a time in it.
 INPUTS = r".*(data|model|pretrain|init|tokenizer|teacher|corpus|vocab).*"
@@ -119,11 +122,13 @@ ANYONE = Framework(
     incidental=(
         # How it resumes, and how far it had come.
         r"(\w+_)?(resume|resumed|resuming)(_\w+)?|restart|restarts|restart_count|attempt|^version",
-        r"(start|starting|begin|initial|last|current)_(epoch|step|iter|iteration)|global_step",
+        r"^(start|starting|begin|initial|last|current)_(epoch|step|iter|iteration)|global_step",
         # When and where it ran.
-        r"(\w+_)?(timestamp|datetime|hostname|port|pid)|^date|(start|launch|run)_(time|date)",
+        r"(\w+_)?(timestamp|datetime|hostname|port|pid)|^date|uuid",
+        r"(start|end|launch|submit|creation|run)_(time|date)|git[_.](commit|hash|sha|branch)",
         r"(created|started)(_at)?|host|host_name|node|node_?name|node_?list|machine|slurm[_.].*",
         r"(master|main_process)_(addr|address|ip)|dist_url|cwd|(\w+_)?workers",
+        "cuda_visible_devices",
         r"(local|global|node)_(rank|process_index)|process_index",
         r"(config|cfg)_(file|path)|command|cmd|cmdline|argv",
     ),
@@ -133,7 +138,7 @@ ANYONE = Framework(
 
 TIME = r"20\d\d[-/_.]?\d\d[-/_.]?\d\d[-_T /]\d\d|[A-Z][a-z]{2}\d\d_\d\d-\d\d|\d\d:\d\d:\d\d"
 HOST = (
-    r"(tcp://.*|\d{1,3}(\.\d{1,3}){3}|localhost|[\w.-]+\.(local|internal|cluster|lan)"
+    r"(tcp://.*|\d{1,3}(\.\d{1,3}){3}|localhost|cuda:\d+|[\w.-]+\.(local|internal|cluster|lan)"
     r"|([a-z]+-)?(node|nid|host|compute|dgx|ip)[a-z-]*\d[\w.-]*)(:\d+)?"
 )
 #: An object's place in memory, as in ``<function gelu at 0x7f3a5c1d2e50>``.

@@ -29,7 +29,9 @@ class Tracker:
             self._seen, (frame, said) = scan.compute(lambda scan: (scan, scan.rows.read()))
             self._delivered = Delivered(frame)
             self._found = scan.hparam_values() if query.hparams else None
-            self._hparams = table_of(self._found, quiet=True) if self._found else None
+            self._hparams = (
+                table_of(self._found, query.hparams, quiet=True) if self._found else None
+            )
             vanished = [each for each in said.problems if each.damage.status != "undecodable"]
             #: The caller may hold rows of these runs that can no longer be had from anywhere.
             self._unknown = {*scan.replaced(), *(each.run for each in vanished)}
@@ -55,7 +57,7 @@ class Tracker:
                 return None
             found, hparams = scan.hparam_values() if self._found else None, self._hparams
             if found and found != self._found:
-                hparams = table_of(found, quiet=True)
+                hparams = table_of(found, self._query.hparams, quiet=True)
             unknown, before = self._unknown, self._decorator()
             added, rewound = scan.compute(self._catch_up)
             is_same = hparams is self._hparams or _equal(hparams, self._hparams)

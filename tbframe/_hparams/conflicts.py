@@ -1,11 +1,12 @@
 """Which differences in hyperparameters make two trainings, and what they say of a resume."""
 
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tbframe import _conventions as conventions
-from tbframe._conventions import role_of
+from tbframe._conventions import Role, role_of
 from tbframe._hparams.values import Values, typed
 
 
@@ -25,16 +26,18 @@ def settings(values: Values, folder: str = "") -> Values:
 
     ``folder`` is the path of the job's logs, by which paths into the job's own folder are known.
     """
-    outputs = _outputs(values)
-    own, resumed = _own_folder(folder), resume_of(values).paths
-    return {
-        key: _without_addresses(value)
-        for key, value in values.items()
-        if not conventions.is_incidental(key)
-        and value == value  # NaN would differ from itself.
-        and not (isinstance(value, str) and _looks_incidental(key, value, outputs, own, resumed))
-        and not conventions.is_secret(key, value)
-    }
+    real = _keys_by_role(tuple(values))[None]
+    own, outputs, resumed = _own_folder(folder), _outputs(values), resume_of(values).paths
+    found = {}
+    for key in real:
+        value = values[key]
+        if isinstance(value, str):
+            if _looks_incidental(key, value) or _is_own_path(key, value, own, outputs, resumed):
+                continue
+        elif value != value or conventions.is_secret(key, value):  # NaN differs from itself.
+            continue
+        found[key] = _without_addresses(value)
+    return found
 
 
 def conflicts(one: Values, other: Values, *, parallel: bool = False) -> list[str]:
@@ -64,22 +67,23 @@ def resume_of(values: Values) -> Resume:
     # A script's own switch is no veto, as it may resume by itself. Its paths are then not in use.
     if pattern or values.get("resume") is False:
         return Resume([], pattern, is_refused=False)
+    keys = _keys_by_role(tuple(values))
     paths = [
         _slashed(value)
-        for key, value in values.items()
-        if isinstance(value, str) and _is_resume_path(key, value)
+        for key in keys["resume"] + keys["checkpoint"]
+        if isinstance(value := values[key], str) and _is_resume_path(key, value)
     ]
     return Resume(list(dict.fromkeys(paths)), None, is_refused=False)
 
 
 def stated_name(values: Values) -> str | None:
     """The name that a person gave the training, which all of its jobs then share."""
-    keys = [key for key, value in values.items() if role_of(key) == "name" and value is not None]
-    if not keys:
+    keys = _keys_by_role(tuple(values))
+    if not (named := [key for key in keys["name"] if values[key] is not None]):
         return None
-    name = _slashed(str(values[min(keys, key=conventions.name_priority)]))
+    name = _slashed(str(values[min(named, key=conventions.name_priority)]))
     is_path = re.match(r"[/.~]|\w+:/", name) or name in _outputs(values)
-    ids = {str(value) for key, value in values.items() if role_of(key) == "job id"} - {name}
+    ids = {str(values[key]) for key in keys["job id"]} - {name}
     is_of_one_job = (
         conventions.has_time(name)
         or conventions.has_job_id(name)
@@ -88,25 +92,40 @@ def stated_name(values: Values) -> str | None:
     return None if is_path or is_of_one_job else name or None
 
 
-def _among(keys: Collection[str], values: Values) -> Values:
+@lru_cache(maxsize=64)
+def _keys_by_role(keys: tuple[str, ...]) -> dict[Role | None, list[str]]:
+    """Under None are all those that may be real settings. A sweep's jobs have the same keys."""
+    found: dict[Role | None, list[str]] = defaultdict(list)
+    for key in keys:
+        if role := role_of(key):
+            found[role].append(key)
+        if not conventions.is_incidental(key):
+            found[None].append(key)
+    return found
+
+
+def _among(keys: list[str], values: Values) -> Values:
     """The ``settings`` among some keys. Outputs and resume paths help to tell those."""
-    return settings(
-        {key: v for key, v in values.items() if key in keys or role_of(key) in ("output", "resume")}
-    )
+    helping = _keys_by_role(tuple(values))
+    return settings({key: values[key] for key in keys + helping["output"] + helping["resume"]})
 
 
-def _looks_incidental(
-    key: str, value: str, outputs: list[str], own: list[str], resumed: list[str]
-) -> bool:
+@lru_cache(maxsize=1 << 12)
+def _looks_incidental(key: str, value: str) -> bool:
+    is_credential = value == conventions.HIDDEN or conventions.is_secret(key, value)
+    if is_credential or conventions.is_overwritten(key, value):
+        return True
+    return role_of(key) != "input" and (conventions.has_time(value) or conventions.is_host(value))
+
+
+def _is_own_path(key: str, value: str, own: str, outputs: list[str], resumed: list[str]) -> bool:
+    """Whether it leads into the job's own folder, or to what the job goes on from."""
     path = _slashed(value)
-    if conventions.is_overwritten(key, value) or path in resumed or value == conventions.HIDDEN:
+    if path in resumed or (own and own in f"/{path}/"):
         return True
-    if any(mark in f"/{path}/" for mark in own):
-        return True
-    if role_of(key) == "input":
+    if "/" not in path or role_of(key) == "input":
         return False
-    is_output = any("/" in output and f"{path}/".startswith(f"{output}/") for output in outputs)
-    return is_output or conventions.has_time(value) or conventions.is_host(value)
+    return any("/" in output and f"{path}/".startswith(f"{output}/") for output in outputs)
 
 
 def _is_resume_path(key: str, value: str) -> bool:
@@ -118,12 +137,11 @@ def _is_resume_path(key: str, value: str) -> bool:
 
 
 def _outputs(values: Values) -> list[str]:
-    return [
-        _slashed(v) for key, v in values.items() if role_of(key) == "output" and isinstance(v, str)
-    ]
+    found = [values[key] for key in _keys_by_role(tuple(values))["output"]]
+    return [_slashed(value) for value in found if isinstance(value, str)]
 
 
-def _own_folder(folder: str) -> list[str]:
+def _own_folder(folder: str) -> str:
     """What a path into a job's folder has in it, even if the logs have been moved since.
 
     The folder's name alone is enough only if it is an id: ``cifar`` may be named for its data.
@@ -132,10 +150,10 @@ def _own_folder(folder: str) -> list[str]:
     while parts and (conventions.is_log_folder(parts[-1]) or conventions.is_phase(parts[-1])):
         parts.pop()
     if not any(parts):
-        return []
+        return ""
     if conventions.has_job_id(parts[-1]) or conventions.has_time(parts[-1]):
-        return [parts[-1]]
-    return [f"/{parts[-2]}/{parts[-1]}/"] if parts[1:] else []
+        return parts[-1]
+    return f"/{parts[-2]}/{parts[-1]}/" if parts[1:] else ""
 
 
 def _slashed(path: str) -> str:

@@ -13,7 +13,7 @@ from tbframe._hparams.finder import Found
 from tbframe._hparams.values import number
 from tbframe._util.frames import categorical, frame_of, objects, strings
 from tbframe._util.messages import listing, plural, some, warn
-from tbframe._util.names import match_names, match_quietly, natural_key
+from tbframe._util.names import match_names, match_quietly, natural_order
 from tbframe.errors import HparamsWarning
 
 #: Columns that the reader or the accessor may put in a frame of any kind.
@@ -91,10 +91,11 @@ def hparam_columns(
 def _categorical(texts: pd.Series) -> Any:
     """Text takes a byte a row this way."""
     codes, found = pd.factorize(texts)
-    names = sorted(distinct := found.tolist(), key=natural_key)
-    places = {name: place for place, name in enumerate(names)}
-    order = np.array([*map(places.get, distinct), -1])
-    return pd.Categorical.from_codes(order[codes], pd.Index(names, dtype=str), validate=False)
+    order = np.array(natural_order(found.tolist()), np.intp)
+    places = np.append(order.argsort(), -1)
+    return pd.Categorical.from_codes(
+        places[codes], pd.Index(found[order], dtype=str), validate=False
+    )
 
 
 def with_run_columns(frame: pd.DataFrame, columns: pd.DataFrame | None) -> pd.DataFrame:

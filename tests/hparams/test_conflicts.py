@@ -18,6 +18,9 @@ REAL = {
     "warmup_steps": (100, 200),
     "diffusion.steps": (100, 200),
     "activation": ("<function gelu at 0x7f01a0>", "<function relu at 0x7f01a0>"),
+    "env.max_steps": (100, 200),
+    "pretrained_ckpt_path": ("/models/a.pt", "/models/b.pt"),
+    "train_dir": ("/sets/a", "/sets/b"),
     "lora.rank": (4, 8),
 }
 INCIDENTAL = {
@@ -25,6 +28,7 @@ INCIDENTAL = {
     "where": ("gpu-node017", "10.0.0.7:29500"),
     "activation": ("<function gelu at 0x7f3a5c1d2e50>", "<function gelu at 0x55d0c1d2e500>"),
     "callbacks": (["<Stop object at 0x7f3a5c1d2e50>"], ["<Stop object at 0x7f0000000010>"]),
+    "device": ("cuda:0", "cuda:1"),
     "launched": ("2026-01-01 10:00:00", "2026-01-02 11:00:00"),
     "consumed_train_samples": (0, 512),
     "num_floating_point_operations_so_far": (0, 1e15),
