@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 
 from tbframe import _analysis
-from tbframe._analysis import Estimate, Measure
-from tbframe._analysis.reshaping import Renaming
+from tbframe._analysis import Estimate, Grouping, Measure, Normalize, Renaming, TaskColumn, Tasks
 from tbframe._query import Steps
-from tbframe._util.messages import require
+from tbframe._util.messages import check_choice, require
 from tbframe._util.names import Selection
 from tbframe._write import save, to_tfevents
 
@@ -22,14 +21,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas.io.formats.style import Styler
 
-    from tbframe._charts.gallery import Gallery
-    from tbframe._charts.labels import Labels
+    from tbframe._charts import Gallery, Labels
     from tbframe._explorer.hosts.notebook import Explorer
 
 _Columns = str | Sequence[str] | None
 _Align = Literal["interpolate", "exact"]
 _How = Literal["last", "min", "max", "auc", "above", "below"]
 _Estimator = Literal["mean", "median", "iqm"] | None
+_Unfinished = Literal["drop", "keep"]
 _Band = Literal["ci", "std", "sem", "minmax", "iqr", "bootstrap"] | None
 
 
@@ -105,14 +104,17 @@ class TensorBoardAccessor:
         return _analysis.downsample(self._frame, n)
 
     def wide(
-        self, duplicates: Literal["last", "first", "mean", "min", "max", "raise"] = "last"
+        self, duplicates: Literal["last", "first", "mean", "min", "max", "raise"] | None = None
     ) -> pd.DataFrame:
         """Return a row per (run, step) and a float column per tag, then the hyperparameters.
 
+        Tags that count other steps than the rest, as Keras's ``batch_*`` do, get rows of their own.
+
         Parameters
         ----------
-        duplicates : {"last", "first", "mean", "min", "max", "raise"}
-            What to do where a run has a tag more than once at a step, as across attempts.
+        duplicates : {"last", "first", "mean", "min", "max", "raise"}, optional
+            What to do where a run has a tag more than once at a step. By default, take the mean
+            of the latest attempt's values.
 
         Examples
         --------
@@ -145,7 +147,8 @@ class TensorBoardAccessor:
     def with_tag(self, tag: str, *, interpolate: bool = False) -> pd.DataFrame:
         """Return a copy with a column of this tag's latest value in the run, as of each step.
 
-        It is NaN before the tag's first point. Use it for epochs or tokens as an x axis.
+        It is NaN before the tag's first point. Use it for epochs or tokens as an x axis. A
+        counter that starts again, as on a resume, is counted on.
 
         Parameters
         ----------
@@ -167,7 +170,8 @@ class TensorBoardAccessor:
         """Return the frame plus new tags, each computed from one run's ``wide()`` frame at a time.
 
         A function returns a number for each step, and may use the tags derived before it. A step
-        where it lacks a tag gets no point; a NaN that the run logged carries over.
+        where it lacks a tag gets no point, even from a comparison; a NaN that the run logged
+        carries over.
 
         Examples
         --------
@@ -210,39 +214,65 @@ class TensorBoardAccessor:
         return _analysis.summary(self._frame)
 
     def best(
-        self, tag: str, mode: Literal["min", "max"], *, by: _Columns = None, ci: float = 0.95
+        self,
+        tag: str,
+        mode: Literal["min", "max"],
+        *,
+        by: _Columns = None,
+        ci: float = 0.95,
+        window: int = 1,
+        unfinished: _Unfinished = "drop",
+        tasks: TaskColumn = None,
+        normalize: Normalize = None,
     ) -> pd.DataFrame:
         """Return the runs, best first, each at its best finite value of a tag.
 
-        A row has ``run``, ``step``, ``value``, the hyperparameters, and the other tags at that
-        very step.
+        A row has ``run``, ``step``, ``value``, ``status``, the hyperparameters, and the other tags
+        at that very step.
 
         Parameters
         ----------
         tag : str
         mode : {"min", "max"}
         by : str or list of str, optional
-            Rank groups of runs by the mean of their best values, with the statistics of
-            ``across_runs``. A run that ends in NaN or infinity counts in ``nonfinite``, not ``n``.
-        ci : float
-            The confidence of the groups' intervals.
+            Rank groups of runs by the mean of their best values.
+        window : int
+            Go by the mean of this many points in a row. ``step`` is that of the last.
+        ci, unfinished, tasks, normalize
+            As in ``score``.
 
         Examples
         --------
         >>> df = pd.DataFrame({"run": ["a", "b"], "tag": "loss", "step": 9, "value": [2.0, 1.0]})
         >>> df.tb.best("loss", "min")
-          run  step  value
-        0   b     9    1.0
-        1   a     9    2.0
+          run  step  value    status
+        0   b     9    1.0  finished
+        1   a     9    2.0  finished
         """
-        return _analysis.best(self._frame, tag, mode, by=by, ci=ci)
+        check_choice("mode", mode, ("min", "max"))
+        grouping = Grouping.of(by, Estimate(), Tasks(tasks, normalize), unfinished)
+        return _analysis.best(self._frame, Measure(tag, mode, window), grouping, ci)
 
     def score(
-        self, tag: str, how: _How = "last", *, window: int = 1, threshold: float | None = None,
-        x: str = "step", by: _Columns = None, ci: float = 0.95, estimator: _Estimator = None,
+        self,
+        tag: str,
+        how: _How = "last",
+        *,
+        window: int = 1,
+        threshold: float | None = None,
+        x: str = "step",
+        by: _Columns = None,
+        ci: float = 0.95,
+        estimator: _Estimator = None,
         band: _Band = None,
-    ) -> pd.DataFrame:  # fmt: skip
-        """Return a row for each run that logs a tag: ``run``, ``value`` and the hyperparameters.
+        unfinished: _Unfinished = "drop",
+        tasks: TaskColumn = None,
+        normalize: Normalize = None,
+    ) -> pd.DataFrame:
+        """Return ``run``, ``value``, ``status`` and the hyperparameters of each run with a tag.
+
+        ``status`` is "finished", "unfinished" or "diverged". Several values at one step are one
+        point: their mean.
 
         Parameters
         ----------
@@ -254,37 +284,55 @@ class TensorBoardAccessor:
         window : int
         threshold : float, optional
         x : str
-            Any column of numbers or times, or ``"elapsed"`` or ``"active"``.
+            Any column of numbers or times, ``"elapsed"``, ``"active"``, or a tag.
         by : str or list of str, optional
-            Give a row for each group of runs, with the statistics of ``across_runs``. A run that
-            diverged counts in ``nonfinite``, and one that never reached the threshold in
-            ``missed``.
+            Give a row for each group of runs, with the statistics of ``across_runs``. Each run is
+            in ``n``, or in ``nonfinite`` (it diverged), ``missed`` (the threshold), ``unfinished``
+            or ``superseded`` (by another training in its folder).
         ci, estimator, band
             As in ``across_runs``. Without ``by``, the last two describe all the runs as one group.
+        unfinished : {"drop", "keep"}
+            Whether groups leave out, with a warning, the runs that ended early.
+        tasks, normalize
+            As in ``across_runs``. Here ``"minmax"`` spans the scores of a task.
 
         Examples
         --------
         >>> df = pd.DataFrame({"run": "a", "tag": "rew", "step": range(4), "value": [9, 1, 6, 8]})
         >>> df.tb.score("rew", "above", threshold=5, window=2)
-          run  value
-        0   a    2.0
+          run  value    status
+        0   a    2.0  finished
         """
-        measure = Measure(tag, how, window, threshold, x)
-        return _analysis.score(self._frame, measure, by, Estimate(estimator, band, ci))
+        measure, estimate = Measure(tag, how, window, threshold, x), Estimate(estimator, band, ci)
+        grouping = Grouping.of(by, estimate, Tasks(tasks, normalize), unfinished)
+        return _analysis.score(self._frame, measure, grouping, estimate)
 
     def compare(
-        self, tag: str, by: str | Sequence[str], *, baseline: Any = None, how: _How = "last",
-        window: int = 1, threshold: float | None = None, x: str = "step", ci: float = 0.95,
-    ) -> pd.DataFrame:  # fmt: skip
+        self,
+        tag: str,
+        by: str | Sequence[str],
+        *,
+        baseline: Any = None,
+        how: _How = "last",
+        window: int = 1,
+        threshold: float | None = None,
+        x: str = "step",
+        ci: float = 0.95,
+        estimator: _Estimator = None,
+        unfinished: _Unfinished = "drop",
+        tasks: TaskColumn = None,
+        normalize: Normalize = None,
+    ) -> pd.DataFrame:
         """Return a row for each group of runs, with its scores tested against a baseline's.
 
-        After ``n`` and ``mean`` come the ``difference`` of the means, Welch's ``ci_low``,
-        ``ci_high`` and two-sided ``p_value`` for it, and ``p_higher``: the chance that one of the
-        group's runs scores above one of the baseline's, ties counting half.
+        After ``n`` and ``mean`` come the ``difference``, its ``ci_low`` and ``ci_high``, a
+        two-sided ``p_value``, and ``p_higher``: the chance that one of the group's runs scores
+        above one of the baseline's, ties counting half. With more than two groups, ``p_adjusted``
+        is Holm's. Runs are compared only with those of their own task.
 
         Parameters
         ----------
-        tag, by, how, window, threshold, x, ci
+        tag, by, how, window, threshold, x, ci, estimator, unfinished, tasks, normalize
             As in ``score``.
         baseline : optional
             A value of ``by``, or a tuple or dict of them. By default, the first group.
@@ -297,24 +345,38 @@ class TensorBoardAccessor:
         0      adam  3       NaN
         1       sgd  3       1.0
         """
-        measure = Measure(tag, how, window, threshold, x)
-        return _analysis.compare(self._frame, measure, by, baseline, ci)
+        measure, estimate = Measure(tag, how, window, threshold, x), Estimate(estimator, ci=ci)
+        grouping = Grouping.of(by, estimate, Tasks(tasks, normalize), unfinished)
+        return _analysis.compare(self._frame, measure, grouping, baseline, estimate)
 
     def table(
-        self, columns: Mapping[str, Any], *, by: _Columns = None, window: int = 1,
-        threshold: float | None = None, x: str = "step", ci: float = 0.95,
-        estimator: _Estimator = None, band: _Band = None, precision: int | None = None,
-    ) -> Styler:  # fmt: skip
+        self,
+        columns: Mapping[str, Any],
+        *,
+        by: _Columns = None,
+        window: int = 1,
+        threshold: float | None = None,
+        x: str = "step",
+        ci: float = 0.95,
+        estimator: _Estimator = None,
+        band: _Band = None,
+        precision: int | None = None,
+        unfinished: _Unfinished = "drop",
+        tasks: TaskColumn = None,
+        normalize: Normalize = None,
+    ) -> Styler:
         """Return a pandas Styler of scores, the best in bold, whose ``to_latex()`` compiles as is.
 
         Parameters
         ----------
         columns : dict
-            For each tag, its ``how``. Or a dict of ``how``, ``window``, ``threshold``, ``x``, a
-            ``label``, and ``best`` ("min", "max" or None). Or a list of these, a column for each.
+            For each tag or glob, its ``how``. Or a dict of ``how``, ``window``, ``threshold``,
+            ``x``, a ``label``, and ``best`` ("min", "max" or None). Or a list of these, a column
+            for each.
         by : str or list of str, optional
             Give a row for each group of runs, with mean ± interval and ``n``, instead of each run.
-        window, threshold, x, ci, estimator, band
+            With tasks, a row is a task and a column a group.
+        window, threshold, x, ci, estimator, band, unfinished, tasks, normalize
             As in ``score``.
         precision : int, optional
             Decimal places. By default, those that give a column four significant digits.
@@ -330,16 +392,61 @@ class TensorBoardAccessor:
         from tbframe._charts.table import table
 
         shared = {"window": window, "threshold": threshold, "x": x}
-        return table(self._frame, columns, by, shared, Estimate(estimator, band, ci), precision)
+        estimate = Estimate(estimator, band, ci)
+        grouping = Grouping.of(by, estimate, Tasks(tasks, normalize), unfinished)
+        return table(self._frame, columns, grouping, shared, estimate, precision)
+
+    def profile(
+        self,
+        tag: str,
+        by: _Columns = None,
+        *,
+        how: _How = "last",
+        window: int = 1,
+        threshold: float | None = None,
+        x: str = "step",
+        at: Sequence[float] | None = None,
+        ci: float = 0.95,
+        unfinished: _Unfinished = "drop",
+        tasks: TaskColumn = None,
+        normalize: Normalize = None,
+    ) -> pd.DataFrame:
+        """Return each group's ``share`` of runs that score above each ``threshold``.
+
+        ``low`` and ``high`` are its interval, and ``n`` the runs with a score. ``plot`` draws it.
+
+        Parameters
+        ----------
+        tag, by, how, window, threshold, x, ci, unfinished, tasks, normalize
+            As in ``score``.
+        at : list of float, optional
+            The scores to give rows for. By default, those at which a share changes.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame({"run": list("abcd"), "tag": "rew", "step": 0, "value": [1, 2, 2, 4]})
+        >>> df.tb.profile("rew", at=[0, 1, 3])["share"].tolist()
+        [1.0, 0.75, 0.25]
+        """
+        grouping = Grouping(_analysis.column_list("by", by), Tasks(tasks, normalize), unfinished)
+        measure = Measure(tag, how, window, threshold, x)
+        return _analysis.profile(self._frame, measure, grouping, at, ci)
 
     def importance(
-        self, tag: str, how: _How = "last", *, window: int = 1, threshold: float | None = None,
+        self,
+        tag: str,
+        how: _How = "last",
+        *,
+        window: int = 1,
+        threshold: float | None = None,
         x: str = "step",
-    ) -> pd.DataFrame:  # fmt: skip
-        """Return each ``hparam`` that differs and its ``share`` of the score's variance.
+        unfinished: _Unfinished = "drop",
+    ) -> pd.DataFrame:
+        """Return each ``hparam`` that differs, and its ``share`` in how the runs rank.
 
-        The largest comes first. An effect of any shape counts, and what chance alone would explain
-        does not. ``n`` is the runs that have a score. The options are those of ``score``.
+        The largest comes first. Runs that diverged rank last. An effect of any shape counts, as
+        does half of what only a pair explains; what chance alone would explain does not. The
+        options are those of ``score``.
 
         Examples
         --------
@@ -347,7 +454,8 @@ class TensorBoardAccessor:
         >>> df.tb.importance("val/loss", "min")["hparam"].tolist()
         ['optimizer', 'lr', 'seed']
         """
-        return _analysis.importance(self._frame, Measure(tag, how, window, threshold, x))
+        measure = Measure(tag, how, window, threshold, x)
+        return _analysis.importance(self._frame, measure, unfinished)
 
     def spikes(self, tag: str, *, window: int = 128, sigma: float = 6) -> pd.DataFrame:
         """Return the rows of a tag that jump above the points before them, with their ``z``.
@@ -378,6 +486,8 @@ class TensorBoardAccessor:
         align: _Align = "interpolate",
         estimator: _Estimator = None,
         band: _Band = None,
+        tasks: TaskColumn = None,
+        normalize: Normalize = None,
     ) -> pd.DataFrame:
         """Return statistics over runs, for each group, tag and x.
 
@@ -389,15 +499,20 @@ class TensorBoardAccessor:
         by : str or list of str, optional
             Columns to group runs by. A missing value forms a group of its own.
         x : str
-            Any column of numbers or times.
+            Any column of numbers or times, ``"elapsed"``, ``"active"``, or a tag.
         ci : float
             The confidence of the mean's interval, from Student's t.
         align : {"interpolate", "exact"}
             Whether a run also counts between its points. It never counts beyond its ends.
         estimator : {"mean", "median", "iqm"}, optional
         band : {"ci", "std", "sem", "minmax", "iqr", "bootstrap"}, optional
-            Either adds ``center``, ``low`` and ``high``. The band defaults to ``"ci"`` for the
-            mean, and to ``"bootstrap"`` for the others.
+            Either adds ``center``, ``low`` and ``high``. The default band is an interval of
+            the estimator that holds its level from three runs on.
+        tasks : str or False, optional
+            The column that names each run's task, so that intervals take only the spread within
+            a task for chance. By default one such as ``env_id``, if it varies within the groups.
+        normalize : dict or "minmax", optional
+            For each task, the ``(low, high)`` that become 0 and 1; or its least and greatest value.
 
         Examples
         --------
@@ -406,10 +521,8 @@ class TensorBoardAccessor:
             tag  step  mean  n
         0  loss     0   2.0  2
         """
-        return _analysis.across_runs(
-            self._frame, by, x=x, ci=ci, align=align, estimator=estimator, band=band,
-            check_pooling=True,
-        )  # fmt: skip
+        estimate = Estimate(estimator, band, ci)
+        return _analysis.across_runs(self._frame, by, x, align, estimate, Tasks(tasks, normalize))
 
     def plot(
         self,
@@ -435,18 +548,21 @@ class TensorBoardAccessor:
         palette: Mapping[Any, Any] | None = None,
         xlim: tuple[Any, Any] | None = None,
         ylim: Literal["robust"] | tuple[float | None, float | None] | None = None,
+        sharey: bool | None = None,
+        tasks: TaskColumn = None,
+        normalize: Normalize = None,
     ) -> Figure:
         """Return a matplotlib figure with a panel per tag and a line per run.
 
         A cross marks where a run goes NaN or infinite, and ``raw`` is drawn faintly. Histograms
-        become percentile bands; PR curves and the result of ``across_runs`` are drawn as such.
+        become percentile bands; PR curves, ``across_runs`` and ``profile`` are drawn as such.
 
         Parameters
         ----------
         tags, runs
             As in ``select``.
         x : str, optional
-            Any column of numbers or times, or ``"elapsed"`` or ``"active"``. By default ``step``.
+            As in ``across_runs``. By default ``step``.
         hue : str or list of str, optional
             Columns to colour by, ``"tag"`` among them. Each group of runs gets a mean and a band.
         ci : float or None
@@ -476,6 +592,10 @@ class TensorBoardAccessor:
             The part of x to draw, in as much detail as ``max_points`` allows.
         ylim : "robust" or (low, high), optional
             ``"robust"`` leaves out outliers, such as those of the first steps.
+        sharey : bool, optional
+            Whether panels have one scale. By default they do, unless their tags or tasks differ.
+        tasks, normalize
+            As in ``across_runs``.
 
         Examples
         --------
@@ -486,11 +606,32 @@ class TensorBoardAccessor:
         from tbframe._charts.figure import plot
 
         return plot(
-            self._frame, tags=tags, runs=runs, x=x, hue=hue, ci=ci, align=align, logx=logx,
-            logy=logy, max_points=max_points, ncols=ncols, figsize=figsize, ax=ax, col=col,
-            style=style, estimator=estimator, band=band, labels=labels, legend=legend, ylim=ylim,
-            xlim=xlim, palette=palette,
-        )  # fmt: skip
+            self._frame,
+            tags=tags,
+            runs=runs,
+            x=x,
+            hue=hue,
+            ci=ci,
+            align=align,
+            logx=logx,
+            logy=logy,
+            max_points=max_points,
+            ncols=ncols,
+            figsize=figsize,
+            ax=ax,
+            col=col,
+            style=style,
+            estimator=estimator,
+            band=band,
+            labels=labels,
+            legend=legend,
+            ylim=ylim,
+            xlim=xlim,
+            palette=palette,
+            sharey=sharey,
+            tasks=tasks,
+            normalize=normalize,
+        )
 
     def show(
         self,
@@ -520,7 +661,7 @@ class TensorBoardAccessor:
         >>> "1 &lt; 2" in df.tb.show().html
         True
         """
-        from tbframe._charts.gallery import show
+        from tbframe._charts import show
 
         limits = {"tags": max_tags, "runs": max_runs, "steps": max_steps, "samples": max_samples}
         return show(self._frame, runs, tags, steps, limits)
@@ -551,9 +692,19 @@ class TensorBoardAccessor:
         from tbframe._explorer import explore
 
         return explore(
-            self._frame, runs=runs, tags=tags, smoothing=smoothing, x=x, logy=logy, hue=hue,
-            band=band, logx=logx, ylim=ylim, estimator=estimator, overlay=overlay,
-        )  # fmt: skip
+            self._frame,
+            runs=runs,
+            tags=tags,
+            smoothing=smoothing,
+            x=x,
+            logy=logy,
+            hue=hue,
+            band=band,
+            logx=logx,
+            ylim=ylim,
+            estimator=estimator,
+            overlay=overlay,
+        )
 
     def save(self, folder: str | os.PathLike[str], *, gif: bool = False) -> pd.DataFrame:
         """Write images, audio or text as files named by run, tag and step.

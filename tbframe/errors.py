@@ -64,7 +64,7 @@ class RestartWarning(TbframeWarning):
 
 
 class PoolingWarning(TbframeWarning):
-    """Runs that look like parts of one training are being grouped as if they were seeds."""
+    """A group counts one seed twice, or counts a fork as a seed."""
 
 
 class SamplingWarning(TbframeWarning):
@@ -72,7 +72,7 @@ class SamplingWarning(TbframeWarning):
 
 
 class SelectionWarning(TbframeWarning):
-    """A requested run, tag or hyperparameter matches nothing."""
+    """A requested name matches nothing, or a group's statistics leave runs out."""
 
 
 class HparamsWarning(TbframeWarning):

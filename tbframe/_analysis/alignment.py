@@ -18,14 +18,20 @@ from tbframe._analysis.columns import (
     take_rows,
     without_clashes,
 )
-from tbframe._analysis.pooling import warn_of_pooling
+from tbframe._analysis.points import step_means, without_evaluations
+from tbframe._analysis.pooling import has_reruns, pooling_warnings, superseded
 from tbframe._analysis.series import changes, lay_out, lay_out_points, series_columns
 from tbframe._analysis.statistics import STATISTICS, Estimate, describe
-from tbframe._util.messages import check_choice
+from tbframe._analysis.survey import settings_of, survey
+from tbframe._analysis.tasks import Tasks
+from tbframe._analysis.timing import with_x
+from tbframe._health import statuses
+from tbframe._util.messages import check_choice, warn
 
 
 class _Curve(NamedTuple):
     run: int
+    task: int
     #: Strictly rising, and never empty.
     x: NDArray[Any]
     y: Floats
@@ -34,14 +40,11 @@ class _Curve(NamedTuple):
 
 def across_runs(
     frame: pd.DataFrame,
-    by: str | Sequence[str] | None = None,
-    *,
-    x: str = "step",
-    ci: float = 0.95,
-    align: str = "interpolate",
-    estimator: str | None = None,
-    band: str | None = None,
-    check_pooling: bool = False,
+    by: str | Sequence[str] | None,
+    x: str,
+    align: str,
+    estimate: Estimate,
+    tasks: Tasks,
 ) -> pd.DataFrame:
     """Return statistics over the runs of each group, for each tag and x."""
     if not isinstance(x, str) or x in ("tag", *STATISTICS):
@@ -49,46 +52,97 @@ def across_runs(
             f"x={x!r} is not valid. Name a column of numbers or times, such as 'step'."
         )
     keys = [name for name in column_list("by", by) if name not in ("tag", x)]
-    estimate = Estimate(estimator, band, ci)
     check_choice("align", align, ("interpolate", "exact"))
-    need_columns(frame, [*SCALAR_COLUMNS, *keys, x], "across_runs")
-    if check_pooling:
-        warn_of_pooling(frame, keys)
+    need_columns(frame, [*SCALAR_COLUMNS, *keys, *tasks.named], "across_runs")
+    frame, task = samples(with_x(frame, x, "across_runs"), keys, tasks, check_pooling=True)
+    return aligned_statistics(frame, keys, x, align, estimate, task)
 
+
+def samples(
+    frame: pd.DataFrame, keys: Sequence[str], tasks: Tasks, *, check_pooling: bool
+) -> tuple[pd.DataFrame, str | None]:
+    """The rows that groups are described by, and the column of tasks if they span several.
+
+    A folder's trainings count once, a dead loss is NaN, and values are normalized.
+    """
+    if "attempt" not in keys:
+        frame = without_evaluations(frame)
+    found = survey(frame)
+    runs, keys = found.runs, [key for key in keys if key != "tag"]
+    task = tasks.column_in(runs, keys)
+    groups = lay_out(runs, [*keys, task] if task else keys).numbers()
+    is_counted = np.ones(len(runs), bool)
+    if has_reruns(runs):
+        status = statuses(found.curves, settings_of(runs), groups=groups).status
+        is_counted = ~superseded(runs, groups, is_counted, status == "finished")
+    for warning in pooling_warnings(found, groups, is_counted) if check_pooling else ():
+        warn(warning)
+
+    frame = found.without_dead_zeros(frame)
+    if not is_counted.all():
+        frame = frame[frame["run"].isin(runs["run"][is_counted])]
+    if task and tasks.normalize is not None:
+        frame = tasks.normalized(frame, task)
+    return frame, tasks.strata(runs, keys)
+
+
+def aligned_statistics(
+    frame: pd.DataFrame, keys: list[str], x: str, align: str, estimate: Estimate, task: str | None
+) -> pd.DataFrame:
+    """``across_runs``, of what ``samples`` gives."""
     # For each cell of the result, a row that has its group, tag and x; for each value, its cell.
     nothing = np.empty(0, np.intp)
     cell_rows: list[Integers] = [nothing]
     cells: list[Integers] = [nothing]
     values: list[Floats] = [np.empty(0)]
+    tasks: list[Integers] = [nothing]
+    task_counts: list[Integers] = [nothing]
     size = 0
-    for curves in _curves_by_group(frame, [*keys, "tag"], x):
+    for curves in _curves_by_group(frame, [*keys, "tag"], x, task):
         grid, rows = _grid(curves, bounded=align == "interpolate")
-        for places, aligned in _align(curves, grid, align):
+        task_of = {curve.run: curve.task for curve in curves}
+        for run, (places, aligned) in _align(curves, grid, align).items():
             cells.append(size + places)
             values.append(aligned)
+            if task:
+                tasks.append(np.full(len(places), task_of[run]))
         cell_rows.append(rows)
+        task_counts.append(np.full(len(grid), len(set(task_of.values()))))
         size += len(grid)
 
     labels = take_rows(frame[[*keys, "tag", x]], np.concatenate(cell_rows))
-    statistics = describe(np.concatenate(values), np.concatenate(cells), size, estimate)
-    return pd.concat([without_clashes(labels, statistics.columns), statistics], axis=1)
+    strata = np.concatenate(tasks) if task else None
+    statistics = describe(np.concatenate(values), np.concatenate(cells), size, estimate, strata)
+    table = pd.concat([without_clashes(labels, statistics.columns), statistics], axis=1)
+    if strata is None:
+        return table
+    # Where a task has no run, the others would pass for the whole benchmark.
+    present = pd.Series(strata).groupby(np.concatenate(cells)).nunique().to_numpy()
+    return table[present == np.concatenate(task_counts)].reset_index(drop=True)
 
 
-def _curves_by_group(frame: pd.DataFrame, keys: list[str], x: str) -> list[list[_Curve]]:
-    """Each series as a function of x: of several points at one x, the latest step counts."""
-    xs, values = positions(frame, x), floats(frame, "value")
-    within = [xs] if x == "step" else [xs, positions(frame, "step")]
+def _curves_by_group(
+    frame: pd.DataFrame, keys: list[str], x: str, task: str | None
+) -> list[list[_Curve]]:
+    """Each series as a function of x: of several steps at one x, the latest counts."""
+    steps, all_xs = positions(frame, "step"), positions(frame, x)
     # Sorting by run first suits the reader's order, which then needs no sort at all.
-    layout = lay_out_points(frame, list(dict.fromkeys([*series_columns(frame), *keys])), *within)
+    layout = lay_out_points(frame, list(dict.fromkeys([*series_columns(frame), *keys])), steps)
+    values = layout.arrange(floats(frame, "value"))
+    layout, [values] = step_means(layout, [layout.arrange(steps)], values)
     heads = layout.heads(frame)
     groups = lay_out(heads, keys)
     curves: list[list[_Curve]] = [[] for _ in range(len(groups))]
-    runs = lay_out(heads, ["run"]).numbers()
-    for rows, group, run in zip(layout.groups(), groups.numbers(), runs, strict=True):
-        series_x = xs[rows]
-        kept = np.roll(changes(series_x), -1) & np.isfinite(series_x)
+    runs, tasks = (lay_out(heads, by).numbers() for by in (["run"], [task] if task else []))
+    for at, (part, group) in enumerate(zip(layout.slices(), groups.numbers(), strict=True)):
+        rows, y = layout.rows(np.arange(part.start, part.stop)), values[part]
+        if x != "step":
+            order = np.argsort(all_xs[rows], kind="stable")
+            rows, y = rows[order], y[order]
+        xs = all_xs[rows]
+        kept = np.roll(changes(xs), -1) & np.isfinite(xs)
         if kept.any():
-            curves[group].append(_Curve(run, series_x[kept], values[rows[kept]], rows[kept]))
+            curves[group].append(_Curve(runs[at], tasks[at], xs[kept], y[kept], rows[kept]))
     return [group for group in curves if group]
 
 
@@ -107,10 +161,12 @@ def _grid(curves: list[_Curve], bounded: bool) -> tuple[NDArray[Any], Integers]:
     return grid[chosen], rows[chosen]
 
 
-def _align(curves: list[_Curve], grid: NDArray[Any], align: str) -> list[tuple[Integers, Floats]]:
+def _align(
+    curves: list[_Curve], grid: NDArray[Any], align: str
+) -> dict[int, tuple[Integers, Floats]]:
     """For each run, the places on the grid where it has a value, and those values."""
     runs: dict[int, tuple[Integers, Floats]] = {}
-    for run, x, y, _ in curves:
+    for run, _, x, y, _ in curves:
         if align == "exact":
             places = np.searchsorted(grid, x)
         else:
@@ -123,4 +179,4 @@ def _align(curves: list[_Curve], grid: NDArray[Any], align: str) -> list[tuple[I
             kept = ~np.isin(earlier_places, places)
             places, y = np.append(earlier_places[kept], places), np.append(earlier_y[kept], y)
         runs[run] = places, y
-    return list(runs.values())
+    return runs

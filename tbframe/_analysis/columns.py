@@ -37,8 +37,9 @@ def need_columns(frame: pd.DataFrame, names: Sequence[Hashable], caller: str) ->
         remedy = _REMEDIES.get(missing[0], "")
         if not remedy and missing[0] not in OWN_COLUMNS:
             remedy = _remedy(frame, str(missing[0]))
+        noun = "columns" if len(missing) > 1 else "column"
         raise ValueError(
-            f"{caller}() needs the column{'s' * (len(missing) > 1)} {some(missing)}, but the frame "
+            f"{caller}() needs the {noun} {some(missing)}, but the frame "
             f"has {some(present, 12) or 'none'}. {remedy}".rstrip()
         )
     if repeated := [name for name in names if present.count(name) > 1]:

@@ -1,52 +1,62 @@
-"""Whether groups of runs differ, and which hyperparameters make them differ."""
+"""Whether groups of runs differ."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from tbframe._analysis.columns import Floats, Integers, column_list, ordered_codes, without_clashes
-from tbframe._analysis.pooling import warn_of_pooling
-from tbframe._analysis.scores import Measure, score_runs
-from tbframe._analysis.series import run_constants
-from tbframe._analysis.statistics import Estimate
-from tbframe._util.frames import holds_numbers
+from tbframe._analysis import intervals
+from tbframe._analysis.columns import Floats
+from tbframe._analysis.measures import Measure
+from tbframe._analysis.scores import (
+    COUNTS,
+    Grouping,
+    labelled,
+    report,
+    score_runs,
+    warn_of_missing_tasks,
+)
+from tbframe._analysis.statistics import ESTIMATES, Estimate, describe
 from tbframe._util.messages import some
 
 _TEST_COLUMNS = ["difference", "ci_low", "ci_high", "p_value", "p_higher"]
-_COUNTS = ["nonfinite", "missed"]
+_PERMUTATIONS = 9999
 
-#: With fewer runs than this, the noise would be measured by a single pair.
-_FEWEST_TO_JUDGE = 4
-#: With fewer runs than this, an id cannot be told from a hyperparameter that was tried once each.
-_FEWEST_TO_BIN = 6
-#: With more values than this for each run, too few repeat to measure the noise.
-_MOST_VALUES_PER_RUN = 0.75
+#: A group's scores on one task, and the baseline's. Both are sorted, and neither is empty.
+_Pair = tuple[Floats, Floats]
 
 
 def compare(
-    frame: pd.DataFrame, measure: Measure, by: str | Sequence[str], baseline: Any, ci: float
+    frame: pd.DataFrame, measure: Measure, grouping: Grouping, baseline: Any, estimate: Estimate
 ) -> pd.DataFrame:
-    """Return a row for each group, with Welch's test of its scores against the baseline's."""
-    keys, estimate = column_list("by", by), Estimate(ci=ci)
-    if not keys:
-        raise ValueError(f"by={by!r} is not valid. Name the column that tells the groups apart.")
-    scores = score_runs(frame, measure, keys, "compare")
-    warn_of_pooling(scores.points, keys)
-    groups, numbers = scores.by(keys, estimate)
-    counted = scores.counted
-    samples = [counted[(numbers == at) & ~np.isnan(counted)] for at in range(len(groups))]
-    labels = groups.iloc[:, : len(keys)].set_axis(keys, axis=1)
-    base = 0 if baseline is None or groups.empty else _find_group(labels, baseline)
+    """Return a row for each group, with a test of its scores against the baseline's."""
+    if not grouping.keys:
+        raise ValueError("by=None is not valid. Name the column that tells the groups apart.")
+    scores = score_runs(frame, measure, grouping, "compare")
+    labels, groups = scores.groups(grouping.keys)
+    base = 0 if baseline is None or labels.empty else _find_group(labels, baseline)
+    report([scores])
+    warn_of_missing_tasks(scores, grouping.keys)
 
-    rows = [_welch(sample, samples[base], ci) for sample in samples]
+    tasks = np.zeros(len(groups), int) if scores.task is None else scores.task_numbers
+    points = pd.DataFrame({"group": groups, "task": tasks, "value": scores.counted}).dropna()
+    samples: list[dict[Any, Floats]] = [{} for _ in range(len(labels))]
+    for (group, task), values in points.groupby(["group", "task"])["value"]:
+        samples[group][task] = np.sort(values.to_numpy())
+    rows = [
+        _test([(own[task], samples[base][task]) for task in own if task in samples[base]], estimate)
+        for own in samples
+    ]
     tests = pd.DataFrame(rows, columns=_TEST_COLUMNS, dtype=float)
     tests.iloc[base : base + 1, 1:] = np.nan
-    table = pd.concat([groups[["n", "mean"]], tests, groups.filter(_COUNTS)], axis=1)
-    return pd.concat([without_clashes(labels, table.columns), table], axis=1)
+    if len(labels) > 2:
+        tests["p_adjusted"] = _holm(tests["p_value"])
+    table = scores.described(groups, len(labels), estimate)
+    parts = [table.filter(["n", "mean", "center"]), tests, table.filter(COUNTS)]
+    return labelled(labels, pd.concat(parts, axis=1))
 
 
 def _find_group(labels: pd.DataFrame, baseline: Any) -> int:
@@ -72,76 +82,78 @@ def _find_group(labels: pd.DataFrame, baseline: Any) -> int:
     )
 
 
-def _welch(sample: Floats, base: Floats, ci: float) -> list[float]:
-    """The values of ``_TEST_COLUMNS``."""
-    from scipy.special import stdtr, stdtrit
-
-    if not len(sample) or not len(base):
+def _test(pairs: list[_Pair], estimate: Estimate) -> list[float]:
+    """The values of ``_TEST_COLUMNS``, from the tasks that both groups have."""
+    if not pairs:
         return [math.nan] * len(_TEST_COLUMNS)
-    difference, margin, p_value = sample.mean() - base.mean(), math.nan, math.nan
-    sizes = np.array([len(sample), len(base)])
-    # Without any spread, the test's degrees of freedom are 0 / 0.
-    if sizes.min() > 1 and (np.ptp(sample) or np.ptp(base)):
-        variances = np.array([sample.var(ddof=1), base.var(ddof=1)]) / sizes
-        error = math.sqrt(variances.sum())
-        freedom = 1 / ((variances / variances.sum()) ** 2 / (sizes - 1)).sum()
-        margin = stdtrit(freedom, (1 + ci) / 2) * error
-        p_value = 2 * stdtr(freedom, -abs(difference) / error)
-    ordered = np.sort(base)
-    beaten = (ordered.searchsorted(sample) + ordered.searchsorted(sample, "right")) / 2
-    return [difference, difference - margin, difference + margin, p_value, beaten.mean() / sizes[1]]
+    estimator = estimate.estimator or "mean"
+    is_trimmed_mean = estimator == "mean" or (estimator == "iqm" and len(pairs) == 1)
+    if is_trimmed_mean:
+        *interval, p_value = _welch(pairs, estimator, estimate.ci)
+    else:
+        interval = _from_own_intervals(pairs, estimate)
+    if len(pairs) > 1 or not is_trimmed_mean:
+        p_value = _rank_test(pairs)
+    p_higher = np.mean([_wins(*pair)[: len(pair[0])].sum() for pair in pairs]) + 0.5
+    return [*interval, p_value, float(p_higher)]
 
 
-def importance(frame: pd.DataFrame, measure: Measure) -> pd.DataFrame:
-    """Return the hyperparameters that differ, by the share of the score's variance they explain."""
-    scores = score_runs(frame, measure, [], "importance")
-    constants = run_constants(frame)
-    if len(frame) and not constants:
-        raise ValueError(
-            "importance() needs hyperparameters, but the frame has none. Read it with "
-            "hparams=True, or add a column that is constant within each run."
-        )
-    warn_of_pooling(scores.points, [])
-    names = [name for name in constants if len(set(ordered_codes(scores.runs[name]))) > 1]
-    scored = ~np.isnan(scores.counted)
-    shares = _shares(scores.runs[names][scored], scores.counted[scored])
-    counts = scores.by([], Estimate())[0].filter(["n", *_COUNTS]).sum().to_dict()
-    table = pd.DataFrame({"hparam": names, "share": np.array(shares, float), **counts})
-    return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+def _welch(pairs: list[_Pair], estimator: str, ci: float) -> list[float]:
+    """The mean difference over the tasks, its interval and p. On trimmed means, it is Yuen's."""
+    from scipy.special import stdtr
+
+    centers, terms = [], []
+    for sample in (sample for pair in pairs for sample in pair):
+        cut = intervals.cut_of(estimator, len(sample))
+        kept = sample[cut : len(sample) - cut]
+        centers.append(kept.mean())
+        if len(kept) > 1:
+            # Rounding would give equal scores a trace of spread.
+            variance, freedom = intervals.trimmed_variance(sample, cut)
+            terms.append((float(variance) if np.ptp(kept) else 0.0, freedom))
+    difference = float(np.mean(centers[::2]) - np.mean(centers[1::2]))
+    variances, freedoms = np.array(terms).reshape(-1, 2).T
+    # Without any spread, the degrees of freedom are 0 / 0.
+    if 2 * len(terms) <= len(centers) or not variances.any():
+        return [difference, math.nan, math.nan, math.nan]
+    error = math.sqrt(variances.mean() * len(centers)) / len(pairs)
+    freedom = 1 / ((variances / variances.sum()) ** 2 / freedoms).sum()
+    margin = float(intervals.students_t(freedom, ci)) * error
+    p_value = 2 * stdtr(freedom, -abs(difference) / error)
+    return [difference, difference - margin, difference + margin, p_value]
 
 
-def _shares(hparams: pd.DataFrame, scores: Floats) -> list[float]:
-    """Each column's epsilon squared: a one-way analysis of variance, less what chance explains."""
-    shares = dict.fromkeys(hparams.columns, math.nan)
-    if len(scores) < _FEWEST_TO_JUDGE or not np.ptp(scores):
-        return list(shares.values())
-    total, unexplained = scores.var(ddof=1), scores
-    many_valued = []
-    for name in hparams.columns:
-        codes = np.unique(ordered_codes(hparams[name]), return_inverse=True)[1]
-        if codes.max() + 1 > _MOST_VALUES_PER_RUN * len(scores):
-            many_valued.append(name)
-        elif codes.any():
-            shares[name] = _explained(scores, codes) / total
-            unexplained = _residuals(unexplained, codes)
-
-    # Numbers from a random search are put in bins. They get credit only for what the rest leave,
-    # or a job number that counts through a grid would explain as much as the grid's outer loop.
-    for name in many_valued if len(scores) >= _FEWEST_TO_BIN else ():
-        shares[name] = 0.0
-        if holds_numbers(hparams[name]):
-            ranks = hparams[name].astype(float).rank(method="min").to_numpy() - 1
-            bins = ranks * max(3, math.isqrt(len(scores))) // len(scores)
-            codes = pd.factorize(bins, use_na_sentinel=False)[0]
-            shares[name] = _explained(unexplained, codes) / total
-    return list(shares.values())
+def _from_own_intervals(pairs: list[_Pair], estimate: Estimate) -> list[float]:
+    """The difference of two estimates, and its interval from theirs, after Zou and Donner."""
+    samples = [sample for pair in pairs for sample in pair]
+    numbers = np.arange(len(samples)).repeat([len(sample) for sample in samples])
+    table = describe(np.concatenate(samples), numbers % 2, 2, estimate, numbers // 2)
+    center, low, high = table[list(ESTIMATES)].to_numpy().T
+    below, above, difference = center - low, high - center, center[0] - center[1]
+    return [
+        difference,
+        difference - math.hypot(below[0], above[1]),
+        difference + math.hypot(above[0], below[1]),
+    ]
 
 
-def _residuals(scores: Floats, codes: Integers) -> Floats:
-    return scores - (np.bincount(codes, scores) / np.bincount(codes))[codes]
+def _wins(sample: Floats, base: Floats) -> Floats:
+    """What each score of the two adds to ``p_higher``, beyond a half, if it is the group's."""
+    ranks = pd.Series(np.concatenate([sample, base])).rank().to_numpy()
+    return np.asarray((ranks - ranks.mean()) / (len(sample) * len(base)))
 
 
-def _explained(scores: Floats, codes: Integers) -> float:
-    """How much less the scores vary within the groups than overall."""
-    within = (_residuals(scores, codes) ** 2).sum() / (len(scores) - codes.max() - 1)
-    return max(float(scores.var(ddof=1) - within), 0.0)
+def _rank_test(pairs: list[_Pair]) -> float:
+    """How often shuffling the runs within each task takes ``p_higher`` as far from a half."""
+    rng, observed, shuffled = np.random.default_rng(0), 0.0, np.zeros(_PERMUTATIONS)
+    for sample, base in pairs:
+        wins = _wins(sample, base)
+        observed += wins[: len(sample)].sum()
+        draws = rng.permuted(np.broadcast_to(wins, (_PERMUTATIONS, len(wins))), axis=1)
+        shuffled += draws[:, : len(sample)].sum(axis=1)
+    return float((np.abs(shuffled) >= abs(observed) - 1e-9).sum() + 1) / (_PERMUTATIONS + 1)
+
+
+def _holm(p_values: pd.Series) -> pd.Series:
+    ordered = p_values.dropna().sort_values()
+    return (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)

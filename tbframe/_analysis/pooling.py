@@ -1,206 +1,94 @@
-"""Notice runs that look like parts of one training, before they are counted as seeds."""
+"""Runs that are not independent samples of their group: reruns, twins and forks."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis.columns import positions, seconds
-from tbframe._analysis.series import lay_out
-from tbframe._lineage.continuation import MOST_INTERVALS, is_another_seed
-from tbframe._lineage.subfolders import is_phase, is_same_sweep, scalars_key
-from tbframe._util.messages import plural, some, warn
-from tbframe._util.names import natural_key
+from tbframe import _conventions as conventions
+from tbframe._analysis.columns import Integers, Mask
+from tbframe._analysis.survey import Survey, settings_of
+from tbframe._health import begins_late, setting_codes
+from tbframe._util.messages import some
+from tbframe._util.names import split_number
 from tbframe.errors import PoolingWarning
 
-#: What ``add_hparams`` calls its folder by default.
-_TIME_AS_NAME = re.compile(r"[0-9]{10}\.[0-9]+")
+
+def superseded(
+    runs: pd.DataFrame, groups: Integers, among: Mask, is_finished: Mask, apart: Sequence[str] = ()
+) -> Mask:
+    """The trainings of a folder for which another, of that group and seed, stands.
+
+    That is the latest to have finished, or else the latest. Where the latest has a number too, as
+    with ``restarts="split"``, they all count. So do those that differ in a column of ``apart``.
+    """
+    result = np.zeros(len(runs), bool)
+    folders, numbers = _trainings(runs)
+    places = np.flatnonzero(among & folders.isin(folders[np.isinf(numbers)]).to_numpy())
+    if np.isfinite(numbers[places]).any():
+        places = places[np.lexsort([numbers[places], is_finished[places]])]
+        seeds = setting_codes(runs, [*_seed_columns(runs), *apart])
+        seen = pd.DataFrame({"folder": folders, "group": groups, "seed": seeds}).take(places)
+        result[places] = seen.duplicated(keep="last")
+    return result
 
 
-def warn_of_pooling(frame: pd.DataFrame, keys: Sequence[str]) -> None:
-    """Warn once if grouping by these columns would count parts of trainings as seeds."""
-    if "run" in keys or not _has_series(frame):
-        return
-    series, messages = _series(frame, keys), []
-    if found := _parts(series):
-        more = len(found) - 1
-        others = f" So {'does' if more == 1 else 'do'} {plural(more, 'more set')} of runs."
+def has_reruns(runs: pd.DataFrame) -> bool:
+    return bool(np.isfinite(_trainings(runs)[1]).any())
+
+
+def real_settings(runs: pd.DataFrame) -> list[str]:
+    """The columns that make two trainings differ, as an output folder does not."""
+    return [
+        name
+        for name in settings_of(runs).columns
+        if not conventions.is_incidental(str(name))
+        or conventions.length_unit(name)
+        # A name that runs share is that of a method, as CleanRL's exp_name is.
+        or (conventions.role_of(name) == "name" and runs[name].astype(str).duplicated().any())
+    ]
+
+
+def pooling_warnings(found: Survey, groups: Integers, is_counted: Mask) -> list[PoolingWarning]:
+    """Name the counted runs that repeat a seed of their group, or that go on from another run."""
+    runs, messages = found.runs, []
+    names = runs["run"].astype(str).to_numpy()
+    if twins := _twins(runs, groups, is_counted):
+        others = f", and so do {len(twins) - 1:,} more" if len(twins) > 1 else ""
         messages.append(
-            f"{some(found[0])} look like parts of one training, but are counted as separate runs."
-            f"{others * bool(more)} Read the logs with join=True to make a run of each training."
+            f"{some(names[twins[0]].tolist())} have the same settings and the same seed, but "
+            f"count as separate samples{others}. Leave out all but one, or add the column that "
+            "tells them apart."
         )
-    if lone := sorted(_evaluations(series).difference(*found), key=natural_key):
+    apart = np.where(is_counted, groups, -1)
+    if (is_late := is_counted & begins_late(found.curves, pd.factorize(apart)[0])).any():
         messages.append(
-            f"Counted as seeds, but with only step 0 where the trainings begin later: {some(lone)}."
-            " A separate validation or test of a checkpoint logs like that. Leave such runs out of "
-            "the selection."
+            f"Counted as seeds, but beginning later than the others of their group, as a fork or "
+            f"the rest of a training does: {some(names[is_late].tolist())}. Logs.files() says why "
+            "each is a run of its own. Leave it out, or group by the setting that it changes."
         )
-    if messages:
-        warn(PoolingWarning(" ".join(messages)))
+    return [PoolingWarning(" ".join(messages))] if messages else []
 
 
-def parts_of_trainings(frame: pd.DataFrame, keys: Sequence[str] = ()) -> list[list[str]]:
-    """Sets of runs that look like one training by their names, steps and times.
-
-    Only those count that share a tag and their values of ``keys``, since only they are pooled.
-    """
-    return _parts(_series(frame, keys)) if _has_series(frame) else []
-
-
-def _has_series(frame: pd.DataFrame) -> bool:
-    return len(frame) > 0 and {"run", "tag", "step"} <= set(frame.columns)
-
-
-def _evaluations(series: pd.DataFrame) -> set[str]:
-    """Runs that have only step 0, of a tag whose curves in their group all begin later.
-
-    A seed that has just started would log at the same steps as the others.
-    """
-    is_at_zero = (series["low"] == 0) & (series["high"] == 0)
-    if not is_at_zero.any():
-        return set()
-    is_lone = is_at_zero.groupby(series["run"]).transform("all")
-    # Lightning adds ``epoch`` to whatever it logs, so sharing that is not sharing a result.
-    is_curve = (series["high"] > series["low"]) & (series["tag"] != "epoch")
-    begins = series["low"].where(is_curve).groupby([series["group"], series["tag"]])
-    return set(series["run"][is_lone & (begins.transform("min") > 0)].tolist())
-
-
-def _parts(series: pd.DataFrame) -> list[list[str]]:
-    names = set(series["run"].tolist())
-    if len(names) < 2:
+def _twins(runs: pd.DataFrame, groups: Integers, is_counted: Mask) -> Sequence[Integers]:
+    """Sets of runs, from different folders, with equal settings of which one is a seed."""
+    seeds = _seed_columns(runs)
+    places = np.flatnonzero(is_counted & runs[seeds].notna().any(axis=1).to_numpy())
+    if not len(places):
         return []
-    below: dict[str, list[str]] = defaultdict(list)
-    for name in names:
-        below[name.rpartition("/")[0]].append(name)
-    suspects = [*_phases(names, below), *_added(series, names, below), *_resumes(series)]
-    if not suspects:
-        return []
-    own = series[series["run"].isin({name for runs in suspects for name in runs})]
-    cells: dict[str, set[tuple[object, object]]] = defaultdict(set)
-    for run, group, tag in zip(own["run"], own["group"], own["tag"], strict=True):
-        cells[run].add((group, tag))
-    pooled = {
-        tuple(sorted(shared, key=natural_key))
-        for runs in suspects
-        if (
-            shared := {
-                r for pair in combinations(runs, 2) if cells[pair[0]] & cells[pair[1]] for r in pair
-            }
-        )
-    }
-    return sorted(map(list, pooled), key=lambda runs: natural_key(runs[0]))
+    settings = setting_codes(runs, [*real_settings(runs), *seeds])
+    table = pd.DataFrame({"folder": _trainings(runs)[0], "group": groups, "settings": settings})
+    table = table.take(places).drop_duplicates(keep="last")
+    table = table[table.duplicated(["group", "settings"], keep=False)]
+    return [each.index.to_numpy() for _, each in table.groupby(["group", "settings"], sort=False)]
 
 
-def _series(frame: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    """A row for each run and tag: its group, and its ranges of steps and times."""
-    keys = [key for key in keys if key in frame.columns and key != "tag"]
-    layout = lay_out(frame, ["run", "tag"], positions(frame, "step"))
-    heads = frame[list(dict.fromkeys(["run", "tag", *keys]))].take(layout.rows(layout.starts))
-    table = pd.DataFrame({name: list(map(str, heads[name].tolist())) for name in ("run", "tag")})
-    table["group"], table["points"] = lay_out(heads, keys).numbers(), layout.lengths
-    steps = layout.arrange(positions(frame, "step"))
-    table["low"] = steps[layout.starts].astype(float)
-    has_nan = steps.dtype.kind == "f"
-    high = np.fmax.reduceat(steps, layout.starts) if has_nan else steps[layout.lasts]
-    table["high"] = high.astype(float)
-    table["second"] = steps[np.minimum(layout.starts + 1, layout.lasts)].astype(float)
-    table["began"] = table["ended"] = np.nan
-    if "wall_time" in frame.columns and frame["wall_time"].dtype.kind in "Mfiu":
-        # The reader's order has a series' first and last times at its ends.
-        rows = [layout.starts, layout.lasts] if layout.order is None else [np.arange(len(frame))]
-        times = seconds(frame[["wall_time"]].take(layout.rows(np.column_stack(rows).ravel())))
-        starts = 2 * np.arange(len(layout)) if layout.order is None else layout.starts
-        table["began"], table["ended"] = (e.reduceat(times, starts) for e in (np.fmin, np.fmax))
-    return table
+def _seed_columns(runs: pd.DataFrame) -> list[str]:
+    return [name for name in settings_of(runs) if conventions.is_seed(str(name))]
 
 
-def _phases(names: set[str], below: dict[str, list[str]]) -> Iterator[list[str]]:
-    for parent, runs in below.items():
-        bare = [run.rpartition("/")[2] for run in runs]
-        has_training = parent in names or "train" in bare
-        phases = [
-            r for r, n in zip(runs, bare, strict=True) if is_phase(n, has_training=has_training)
-        ]
-        if phases and parent in names:
-            yield [parent, *phases]
-        elif len(phases) > 1 and (len(phases) == len(runs) or "train" in bare):
-            yield phases
-
-
-def _added(
-    series: pd.DataFrame, names: set[str], below: dict[str, list[str]]
-) -> Iterator[list[str]]:
-    """The folders of ``add_scalars`` and of ``add_hparams``."""
-    lone = series.drop_duplicates("run", keep=False)
-    keyed: dict[tuple[str, str], list[tuple[str, float, float]]] = defaultdict(list)
-    for run, tag, began, ended in lone[["run", "tag", "began", "ended"]].itertuples(index=False):
-        for at in [0, *(match.end() for match in re.finditer("/", run))]:
-            if scalars_key(run[at:], tag):
-                keyed[run[:at].rstrip("/"), tag].append((run, began, ended))
-    for (parent, _), found in keyed.items():
-        siblings, starts, ends = zip(*found, strict=True)
-        if parent in names or max(starts) <= min(ends):
-            yield [*siblings, *({parent} & names)]
-
-    once = names.difference(series["run"][(series["points"] > 1) | (series["high"] != 0)].tolist())
-    for parent, runs in below.items():
-        added = [run for run in runs if run in once]
-        if parent in names and len(added) == 1:
-            yield [parent, *added]
-        elif not parent and len(added) == 1 and _TIME_AS_NAME.fullmatch(added[0]):
-            yield from ([run, *added] for run in runs if run not in once)
-
-
-def _resumes(series: pd.DataFrame) -> Iterator[list[str]]:
-    """Each run that begins late, with the last sibling to end before it and near that step."""
-    low, second, high, points = (series[n].to_numpy() for n in ("low", "second", "high", "points"))
-    is_stray = (low == 0) & (second * (points - 2) > 2 * (high - second))
-    if ((points > 2) & (low <= second - low) & ~is_stray).all():
-        return  # All plainly begin at the beginning, as is usual.
-    series = series.assign(parent=[run.rpartition("/")[0] for run in series["run"].tolist()])
-    keys = ["parent", "group", "tag"]
-    spans = series.groupby("run").agg({"began": "min", "ended": "max"})
-    curves = _curves(series, keys)
-    earliest = curves.groupby(keys, sort=False)["low"].transform("min")
-    reach = curves["low"] - curves["interval"]
-    is_late = (reach > 0) & (reach >= earliest)
-    late = curves[is_late & (is_late.groupby(curves["run"]).transform("mean") >= 0.5)]
-    late = late.sort_values("points", ascending=False).drop_duplicates("run")
-    siblings = curves.assign(ended=curves["run"].map(spans["ended"])).groupby(keys, sort=False)
-    for new in late.to_dict("records"):
-        old = siblings.get_group(tuple(new[key] for key in keys))
-        gap = MOST_INTERVALS * np.minimum(old["interval"], new["interval"])
-        has_ended = old["ended"].le(spans["began"][new["run"]])
-        if old["ended"].hasnans:
-            # Without times, only a run that stops just where the other begins is suspect, and
-            # only if their names differ in nothing but numbers, as version_0 and version_1 do.
-            alike = [is_same_sweep(run, new["run"]) for run in old["run"]]
-            has_ended |= old["ended"].isna() & (old["high"] < new["low"]) & np.array(alike)
-        if new["points"] == 1:
-            has_ended &= (old["points"] > 2) & (old["high"] < new["low"])
-        kept, lost = new["low"] - old["low"], old["high"] - new["low"]
-        is_near = (kept > 0) & (-lost <= gap) & ~is_another_seed(kept, lost, new["interval"])
-        old = old[has_ended & is_near]
-        if len(old):
-            yield [old.sort_values("ended")["run"].iloc[-1], new["run"]]
-
-
-def _curves(series: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """The series with the ``interval`` at which they begin, less a stray point at step 0.
-
-    A run that has only lone points, as one more epoch gives, is taken at its siblings' interval.
-    """
-    low, second, high, points = (series[name] for name in ("low", "second", "high", "points"))
-    usual = ((high - low) / (points - 1)).where((points > 2) & (high > low))
-    usual = usual.groupby([series[key] for key in keys], sort=False).transform("min")
-    later = ((high - second) / (points - 2)).where(points > 2, usual)
-    is_stray = (low == 0) & (second > 2 * later)
-    low, points = low.mask(is_stray, second), points - is_stray
-    interval = ((high - low) / (points - 1)).clip(lower=second - low).where(high > low)
-    has_curve = interval.notna().groupby(series["run"]).transform("any")
-    interval = interval.where(has_curve, usual.where(points == 1))
-    return series.assign(low=low, points=points, interval=interval).dropna(subset="interval")
+def _trainings(runs: pd.DataFrame) -> tuple[pd.Series, np.ndarray]:
+    """Each run's name less its number, as in ``name#2``, and that number or infinity."""
+    parts = [split_number(str(name)) for name in runs["run"].tolist()]
+    numbers = np.array([np.inf if number is None else number for _, number in parts], float)
+    return pd.Series([folder for folder, _ in parts], dtype=object), numbers

@@ -1,14 +1,12 @@
-"""One number for each run, and its statistics over groups of runs."""
+"""One number for each run, which runs count, and their statistics over groups."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from tbframe._analysis import measures
 from tbframe._analysis.columns import (
     SCALAR_COLUMNS,
     Floats,
@@ -23,192 +21,245 @@ from tbframe._analysis.columns import (
     take_rows,
     without_clashes,
 )
-from tbframe._analysis.pooling import warn_of_pooling
+from tbframe._analysis.measures import THRESHOLD_HOWS, Measure
+from tbframe._analysis.points import step_means, without_evaluations
+from tbframe._analysis.pooling import pooling_warnings, superseded
 from tbframe._analysis.series import (
+    Layout,
     attempts_of,
-    changes,
     lay_out,
     lay_out_points,
     need_constants,
     run_constants,
     without_placeholders,
 )
-from tbframe._analysis.smoothing import window_sums
 from tbframe._analysis.statistics import Estimate, describe
+from tbframe._analysis.survey import Survey, settings_of, survey
+from tbframe._analysis.tasks import Tasks
 from tbframe._analysis.timing import with_x
-from tbframe._util.messages import check_choice, check_count, warn
-from tbframe.errors import SelectionWarning
+from tbframe._health import statuses
+from tbframe._util.arrays import Array
+from tbframe._util.messages import check_choice, listing, plural, some, warn
+from tbframe.errors import PoolingWarning, SelectionWarning
 
-THRESHOLD_HOWS = ("above", "below")
-#: An area over less than this part of the median run says little about the runs.
-_LEAST_SHARED = 0.5
+#: What a group's row says of the runs that are not among its ``n``.
+COUNTS = ("nonfinite", "missed", "unfinished", "superseded")
 
 
 @dataclass(frozen=True, slots=True)
-class Measure:
-    """How a tag's series becomes a score."""
+class Grouping:
+    """Which runs are samples of one thing."""
 
-    tag: str
-    how: str = "last"
-    window: int = 1
-    threshold: float | None = None
-    x: str = "step"
+    #: The columns that tell groups apart. None is no grouping: each run has a row, and counts.
+    keys: list[str] | None = None
+    tasks: Tasks = field(default_factory=Tasks)
+    unfinished: str = "drop"
+    #: More columns in which the trainings of a folder may differ, and then all count.
+    apart: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        check_choice("how", self.how, ("last", "min", "max", "auc", *THRESHOLD_HOWS))
-        check_count("window", self.window)
-        if self.how not in THRESHOLD_HOWS and self.threshold is not None:
-            raise ValueError(
-                f"threshold={self.threshold!r} does not apply to how={self.how!r}. "
-                "Use how='above' or 'below'."
-            )
-        is_number = isinstance(self.threshold, Real) and not math.isnan(self.threshold)
-        if self.how in THRESHOLD_HOWS and not is_number:
-            raise ValueError(
-                f"threshold={self.threshold!r} is not valid. "
-                f"how={self.how!r} needs the number to reach."
-            )
+        check_choice("unfinished", self.unfinished, ("drop", "keep"))
+
+    @classmethod
+    def of(
+        cls, by: str | Sequence[str] | None, estimate: Estimate, tasks: Tasks, unfinished: str
+    ) -> "Grouping":
+        """Without ``by``, an estimator or a band describes all the runs as one group."""
+        is_grouped = by is not None or estimate.is_chosen
+        return cls(column_list("by", by) if is_grouped else None, tasks, unfinished)
 
 
 @dataclass(frozen=True, slots=True)
 class Scores:
-    """The score of each run that logs a tag."""
+    """The score of each run that logs a tag. The arrays have an item for each."""
 
     measure: Measure
-    #: The tag's rows.
-    points: pd.DataFrame
-    #: A row of the frame for each run, which gives its name and hyperparameters.
+    #: A row of the frame for each run, which gives its name and hyperparameters. For "min" and
+    #: "max" it is the row of that extreme.
     runs: pd.DataFrame
     values: Floats
-    #: Whether the run's last point is NaN or infinite.
-    diverged: Mask
+    status: Array
+    #: Why a group's statistics leave a run out, in words, or "".
+    left_out: Array
+    is_superseded: Mask
+    #: The column that names the tasks, if groups are to be described over several.
+    task: str | None
+    pooling: list[PoolingWarning]
+
+    @property
+    def is_in(self) -> Mask:
+        return np.asarray((self.left_out == "") & ~self.is_superseded)
+
+    @property
+    def diverged(self) -> Mask:
+        return np.asarray(self.status == "diverged")
 
     @property
     def counted(self) -> Floats:
-        """The scores that a group's statistics describe. A diverged run has none."""
-        return np.where(self.diverged | np.isinf(self.values), np.nan, self.values)
+        """The scores that a group's statistics describe, with NaN for the others."""
+        counts = self.is_in & ~self.diverged & np.isfinite(self.values)
+        return np.where(counts, self.values, np.nan)
 
-    def by(self, keys: Sequence[str], estimate: Estimate) -> tuple[pd.DataFrame, Integers]:
-        """A row of statistics for each group, and the group of each run."""
-        groups = lay_out(self.runs, keys)
-        numbers = groups.numbers()
-        table = describe(self.counted, numbers, len(groups), estimate)
-        if self.measure.how in THRESHOLD_HOWS:
-            missed = numbers[np.isnan(self.values) & ~self.diverged]
-            table["missed"] = np.bincount(missed, minlength=len(groups))
-            table["nonfinite"] -= table["missed"]
-        labels = take_rows(self.runs[list(keys)], groups.rows(groups.starts))
-        return pd.concat([without_clashes(labels, table.columns), table], axis=1), numbers
+    @property
+    def task_numbers(self) -> Integers | None:
+        return None if self.task is None else lay_out(self.runs, [self.task]).numbers()
+
+    def groups(self, keys: Sequence[str]) -> tuple[pd.DataFrame, Integers]:
+        """The values of ``keys`` in each group, and the group of each run."""
+        layout = lay_out(self.runs, keys)
+        return take_rows(self.runs[list(keys)], layout.rows(layout.starts)), layout.numbers()
+
+    def described(self, groups: Integers, size: int, estimate: Estimate) -> pd.DataFrame:
+        """A row of statistics for each group. Each run is in ``n`` or in one of ``COUNTS``."""
+        table = describe(self.counted, groups, size, estimate, self.task_numbers)
+        others = {
+            "missed": self.is_in & ~self.diverged & np.isnan(self.values),
+            "unfinished": self.left_out != "",
+            "superseded": self.is_superseded,
+        }
+        if self.measure.how not in THRESHOLD_HOWS:
+            del others["missed"]
+        counts = {name: np.bincount(groups[runs], minlength=size) for name, runs in others.items()}
+        return table.assign(nonfinite=table["nonfinite"] - sum(counts.values()), **counts)
+
+    def by(self, keys: Sequence[str], estimate: Estimate) -> pd.DataFrame:
+        labels, groups = self.groups(keys)
+        return labelled(labels, self.described(groups, len(labels), estimate))
+
+
+def labelled(labels: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([without_clashes(labels, table.columns), table], axis=1)
 
 
 def score(
-    frame: pd.DataFrame,
-    measure: Measure,
-    by: str | Sequence[str] | None = None,
-    estimate: Estimate | None = None,
+    frame: pd.DataFrame, measure: Measure, grouping: Grouping, estimate: Estimate
 ) -> pd.DataFrame:
-    """Return a row for each run, or with ``by`` or an estimator for each group of runs."""
-    keys, estimate = column_list("by", by), estimate or Estimate()
-    scores = score_runs(frame, measure, keys, "score")
-    if by is not None or estimate.is_chosen:
-        warn_of_pooling(scores.points, keys)
-        return scores.by(keys, estimate)[0]
-    table = scores.runs[["run", *run_constants(frame)]]
-    table.insert(1, "value", scores.values)
-    return table
+    """Return a row for each run, or for each group of runs."""
+    scores = score_runs(frame, measure, grouping, "score")
+    if grouping.keys is not None:
+        report([scores])
+        warn_of_missing_tasks(scores, grouping.keys)
+        return scores.by(grouping.keys, estimate)
+    table = scores.runs[["run"]].assign(value=scores.values, status=scores.status)
+    carried = without_clashes(scores.runs[run_constants(frame)], table.columns)
+    return pd.concat([table, carried], axis=1)
 
 
-def score_runs(frame: pd.DataFrame, measure: Measure, keys: Sequence[str], caller: str) -> Scores:
-    """Score the runs, and check that they can be grouped by ``keys``."""
-    frame = with_x(frame, measure.x)
-    need_columns(frame, [*SCALAR_COLUMNS, measure.x, *keys], caller)
-    points = without_placeholders(frame[rows_of_tag(frame, measure.tag)])
-    need_constants(points, keys)
-    layout = lay_out_points(points, ["run"], attempts_of(points), positions(points, "step"))
-    values = layout.arrange(floats(points, "value"))
-    runs = take_rows(points, layout.rows(layout.lasts))
-    diverged = ~np.isfinite(values[layout.lasts])
-    window, how = measure.window, measure.how
-
-    with np.errstate(invalid="ignore", over="ignore"):
-        if how == "last":
-            scores = [values[part][-window:].mean() for part in layout.slices()]
-        elif how in ("min", "max"):
-            scores = [_extreme(values[part], window, how) for part in layout.slices()]
-        else:
-            steps, xs = (layout.arrange(seconds(points, name)) for name in ("step", measure.x))
-            columns: Sequence[Any] = layout.arrange(attempts_of(points)), steps, xs, values
-            curves = [_curve(*(column[part] for column in columns)) for part in layout.slices()]
-            if how == "auc":
-                low, high = _shared_range(curves, runs["run"].tolist(), diverged, measure.x)
-                scores = [_mean_height(x, y, low, high) for x, y in curves]
-            else:
-                scores = [_reached_at(x, y, measure) for x, y in curves]
-    return Scores(measure, points, runs, np.array(scores, float), diverged)
-
-
-def _extreme(values: Floats, window: int, how: str) -> float:
-    """The finite extreme of the means of whole windows."""
-    means = window_sums(values, window) / window if window > 1 else values
-    means = means[np.isfinite(means)]
-    return float(getattr(means, how)()) if len(means) else math.nan
-
-
-def _curve(attempts: Integers, steps: Floats, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """A run's points in the order of x, less those that a later attempt went back over."""
-    kept = np.isfinite(x)
-    if attempts[0] != attempts[-1]:
-        kept &= steps < np.append(np.minimum.accumulate(steps[:0:-1])[::-1], np.inf)
-    order = np.argsort(x[kept], kind="stable")
-    return x[kept][order], y[kept][order]
-
-
-def _reached_at(x: Floats, y: Floats, measure: Measure) -> float:
-    assert measure.threshold is not None
-    past = y >= measure.threshold if measure.how == "above" else y <= measure.threshold
-    held = window_sums((past & np.isfinite(y)).astype(float), measure.window) == measure.window
-    return float(x[held.argmax()]) if held.any() else math.nan
-
-
-def _shared_range(
-    curves: list[tuple[Floats, Floats]], runs: list[str], diverged: Mask, name: str
-) -> tuple[float, float]:
-    """The range of x that the runs all cover. One that diverged does not cut the others short."""
-    ends = {
-        run: (x[0], x[-1])
-        for (x, _), run, failed in zip(curves, runs, diverged, strict=True)
-        if len(x) and not failed
+def report(scores: Sequence[Scores]) -> None:
+    """Warn once of the runs that these scores' groups leave out, and once of those they pool."""
+    reasons = {
+        run: reason
+        for each in scores
+        for run, reason in zip(each.runs["run"].tolist(), each.left_out, strict=True)
+        if reason
     }
-    if not ends:
-        return math.nan, math.nan
-    late, early = max(ends, key=lambda run: ends[run][0]), min(ends, key=lambda run: ends[run][1])
-    low, high = ends[late][0], ends[early][1]
-    if low > high:
-        raise ValueError(
-            f"how='auc' needs a range of {name!r} that all the runs cover, but {early!r} ends at "
-            f"{high:g} and {late!r} begins at {low:g}. Leave one out, or read with join=True if "
-            "they are parts of one training."
-        )
-    usual = float(np.median([last - first for first, last in ends.values()]))
-    if high - low < _LEAST_SHARED * usual:
-        shortest = min((early, late), key=lambda run: ends[run][1] - ends[run][0])
+    if reasons:
+        lines = [f"{run!r} {reason}" for run, reason in reasons.items()]
         message = (
-            f"how='auc' scores every run by {name!r} {low:g} to {high:g} alone, which is all that "
-            f"they share, though the median run spans {usual:g}. Leave out {shortest!r} and any "
-            "like it, or choose the range with df.tb.select(steps=...)."
+            f"Left out {plural(len(lines), 'unfinished run')}:\n{listing(lines, len(lines))}\n"
+            "unfinished='keep' counts such runs."
         )
         warn(SelectionWarning(message))
-    return low, high
+    for warning in [warning for each in scores for warning in each.pooling][:1]:
+        warn(warning)
 
 
-def _mean_height(x: Floats, y: Floats, low: float, high: float) -> float:
-    if not (len(x) and x[0] <= low <= high <= x[-1]):
-        return math.nan
-    latest = np.roll(changes(x), -1)  # Of several points at one x.
-    x, y = x[latest], y[latest]
-    first, last = np.interp([low, high], x, y)
-    if low == high:
-        return float(first)
-    inside = slice(x.searchsorted(low, "right"), x.searchsorted(high))
-    x, y = np.concatenate([[low], x[inside], [high]]), np.concatenate([[first], y[inside], [last]])
-    return float((np.diff(x) * (y[1:] + y[:-1])).sum() / 2 / (high - low))
+def warn_of_missing_tasks(scores: Scores, keys: Sequence[str]) -> None:
+    """Estimates over different sets of tasks cannot be compared."""
+    if scores.task is None:
+        return
+    runs = scores.runs[~np.isnan(scores.counted)]
+    groups, tasks = lay_out(runs, keys), lay_out(runs, [scores.task])
+    has_score = np.zeros((len(groups), len(tasks)), bool)
+    has_score[groups.numbers(), tasks.numbers()] = True
+    if lacking := tasks.heads(runs)[scores.task][~has_score.all(axis=0)].tolist():
+        message = (
+            f"Not every group has a score for {some(lacking)} of {scores.task!r}, so the groups' "
+            "estimates are over different tasks. Leave those tasks out, or see table()."
+        )
+        warn(SelectionWarning(message))
+
+
+def score_runs(frame: pd.DataFrame, measure: Measure, grouping: Grouping, caller: str) -> Scores:
+    """Score the runs, and settle which of them count in their groups."""
+    keys, tasks = grouping.keys or [], grouping.tasks
+    need_columns(frame, [*SCALAR_COLUMNS, *keys, *tasks.named], caller)
+    frame = with_x(frame, measure.x, caller)
+    frame = without_placeholders(frame)
+    found = survey(frame)
+    places = found.places_of(measure.tag)
+    if not len(places):
+        rows_of_tag(frame, measure.tag)
+    series = found.series.only(places)
+    need_constants(found.frame, [*keys, *tasks.named], series)
+
+    # Runs that lack the tag have no score, but they do tell how long a run is.
+    logging = found.curves.run[places]
+    has_tag = np.isin(np.arange(len(found.runs)), logging)
+    task = tasks.column_in(found.runs[has_tag], keys)
+    groups = lay_out(found.runs, [*keys, task] if task else keys).numbers()
+    alike = None if keys == ["run"] else groups
+    judged = statuses(found.curves, settings_of(found.runs), groups=alike, scored=measure.tag)
+    left_out, is_superseded = np.full(len(groups), "", object), np.zeros(len(groups), bool)
+    pooling = []
+    if grouping.keys is not None:
+        reasons = np.where(judged.status == "unfinished", judged.reason, "")
+        reasons[judged.only_evaluates & (judged.status != "diverged")] = "has no curve"
+        is_finished = (judged.status == "finished") & (reasons == "")
+        is_superseded = superseded(found.runs, groups, has_tag, is_finished, grouping.apart)
+        if grouping.unfinished == "drop":
+            left_out = np.where(is_superseded, "", reasons)
+        pooling = pooling_warnings(found, groups, has_tag & ~is_superseded & (left_out == ""))
+
+    scores = Scores(
+        measure,
+        runs=take_rows(found.frame, series.rows(series.lasts)),
+        values=np.zeros(len(places)),
+        status=judged.status[logging],
+        left_out=left_out[logging],
+        is_superseded=is_superseded[logging],
+        task=tasks.strata(found.runs[has_tag], keys),
+        pooling=pooling,
+    )
+    task_numbers = lay_out(scores.runs, [task] if task else []).numbers()
+    with np.errstate(invalid="ignore", over="ignore"):
+        scores = _measured(scores, frame, found, series, task_numbers)
+        if task and tasks.normalize is not None:
+            low, span = tasks.scale(scores.runs[task], task_numbers, scores.counted, scores.counted)
+            scores = replace(scores, values=(scores.values - low) / span)
+    return scores
+
+
+def _measured(
+    scores: Scores, whole: pd.DataFrame, found: Survey, series: Layout, tasks: Integers
+) -> Scores:
+    """Give the scores their values. ``series`` are the tag's, and ``tasks`` number the runs'."""
+    measure, frame = scores.measure, found.frame
+    stamps = [series.arrange(positions(frame, "step"))]
+    if measure.how in ("min", "max") and frame is not whole:
+        # A branch that was abandoned may still hold the best checkpoint.
+        frame = without_evaluations(whole)
+        frame = frame[rows_of_tag(frame, measure.tag)]
+        steps, attempts = positions(frame, "step"), attempts_of(frame)
+        series = lay_out_points(frame, ["run"], attempts, steps)
+        stamps = [series.arrange(steps), series.arrange(attempts)]
+    values = floats(found.without_dead_zeros(frame), "value")
+    series, [values] = step_means(series, stamps, series.arrange(values))
+
+    if measure.how == "last":
+        return replace(scores, values=np.array(measures.last_means(values, series, measure.window)))
+    if measure.how in ("min", "max"):
+        places, best = measures.extremes(values, series, measure.window, measure.how)
+        return replace(scores, values=best, runs=take_rows(frame, series.rows(places)))
+    xs = seconds(frame[[measure.x]].take(series.rows(np.arange(len(values)))), measure.x)
+    curves = measures.curves_over(xs, values, series)
+    if measure.how in THRESHOLD_HOWS:
+        return replace(scores, values=np.array([measures.reached_at(*c, measure) for c in curves]))
+    # Tasks may differ in length. Runs that are left out do not cut the others short.
+    heights, names = np.empty(len(curves)), scores.runs["run"].to_numpy(object)
+    for task in np.unique(tasks):
+        own = np.flatnonzero(tasks == task)
+        is_counted = (scores.is_in & ~scores.diverged)[own]
+        own_curves = [curves[at] for at in own]
+        heights[own] = measures.areas(own_curves, names[own].tolist(), is_counted, measure.x)
+    return replace(scores, values=heights)

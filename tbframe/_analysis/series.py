@@ -64,6 +64,14 @@ class Layout:
         """The rows of each group."""
         return (self.rows(np.arange(part.start, part.stop)) for part in self.slices())
 
+    def only(self, groups: Integers) -> "Layout":
+        """Some of the groups. With rows left out, ``restore`` and ``numbers`` do not apply."""
+        lengths = self.lengths[groups]
+        bounds = np.append(0, lengths.cumsum())
+        places = (self.starts[groups] - bounds[:-1]).repeat(lengths)
+        places += np.arange(len(places))
+        return Layout(self.rows(places), bounds)
+
     def arrange(self, column: NDArray[_Item]) -> NDArray[_Item]:
         """From the frame's order to this one."""
         return column if self.order is None else column[self.order]
@@ -196,10 +204,10 @@ def _is_constant(column: pd.Series, layout: Layout) -> bool:
     return not changed.any()
 
 
-def need_constants(frame: pd.DataFrame, keys: Sequence[str]) -> None:
+def need_constants(frame: pd.DataFrame, keys: Sequence[str], runs: Layout) -> None:
     """Raise unless these columns put each run in one group."""
-    constants = run_constants(frame[list(dict.fromkeys(["run", *keys]))]) if keys else []
-    if varying := [key for key in keys if key not in ("run", *constants)]:
+    others = [key for key in keys if key != "run"]
+    if varying := [k for k in others if k in OWN_COLUMNS or not _is_constant(frame[k], runs)]:
         raise ValueError(
             f"by={keys[0] if len(keys) == 1 else keys!r} is not valid: {some(varying)} is not a "
             "constant of each run. Group by hyperparameters."

@@ -1,11 +1,12 @@
 """Statistics over runs, which count the diverged ones instead of losing them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from tbframe._analysis import intervals
 from tbframe._analysis.columns import Floats, Integers, check_fraction, need_columns
 from tbframe._analysis.series import lay_out
 from tbframe._kinds import kind_of
@@ -25,8 +26,6 @@ BANDS = {
     "iqr": "quartiles",
     "bootstrap": "{percent} bootstrap interval",
 }
-_RESAMPLES = 2000
-_CELLS_AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,21 +47,30 @@ class Estimate:
 
     @property
     def band_or_default(self) -> str:
-        """Student's interval is of the mean alone, so the other estimators get the bootstrap."""
-        return self.band or ("ci" if self.estimator in (None, "mean") else "bootstrap")
+        """Student's interval is of the mean alone, so the other estimators get their "own"."""
+        return self.band or ("ci" if self.estimator in (None, "mean") else "own")
+
+    @property
+    def chosen(self) -> "Estimate":
+        """The same, with the defaults spelled out so that ``describe`` gives ``ESTIMATES``."""
+        return replace(self, estimator=self.estimator or "mean")
 
     def __str__(self) -> str:
         centre = ESTIMATORS[self.estimator or "mean"]
-        band = BANDS[self.band_or_default].format(percent=f"{self.ci * 100:g}%")
+        band = BANDS.get(self.band_or_default, "{percent} interval")
+        band = band.format(percent=f"{self.ci * 100:g}%")
         if band.endswith(centre):
             return band
         return f"{centre} {band}" if band.startswith("±") else f"{centre} and {band}"
 
 
-def describe(values: Floats, cells: Integers, size: int, estimate: Estimate) -> pd.DataFrame:
-    """Return a row of statistics for each of ``size`` cells, given each value's cell."""
-    from scipy.special import stdtrit
+def describe(
+    values: Floats, cells: Integers, size: int, estimate: Estimate, tasks: Integers | None = None
+) -> pd.DataFrame:
+    """Return a row of statistics for each of ``size`` cells, given each value's cell.
 
+    Given each value's task too, intervals take only the spread within a task for chance.
+    """
     finite = np.isfinite(values)
     groups = pd.Categorical.from_codes(cells, pd.RangeIndex(size), validate=False)
     table = (
@@ -72,45 +80,44 @@ def describe(values: Floats, cells: Integers, size: int, estimate: Estimate) -> 
         .reset_index(drop=True)
     )
     n = table.pop("count").to_numpy()
-    counts = np.arange(2, n.max(initial=0) + 1)
-    scale = np.append(
-        [np.nan, np.nan], stdtrit(counts - 1, (1 + estimate.ci) / 2) / np.sqrt(counts)
-    )
-    margin = table["std"] * scale[n]
-    table = table.assign(
-        ci_low=table["mean"] - margin,
-        ci_high=table["mean"] + margin,
-        n=n,
-        nonfinite=np.bincount(cells[~finite], minlength=size),
-    )
-    if not estimate.is_chosen:
-        return table
-    with np.errstate(invalid="ignore", over="ignore"):
-        columns = _estimates(values[finite], cells[finite], table, estimate)
+    with np.errstate(all="ignore"):
+        if tasks is None:
+            scale = intervals.students_t(np.arange(n.max(initial=0) + 1) - 1, estimate.ci)
+            margin = table["std"].to_numpy() * scale[n] / np.sqrt(n)
+        else:
+            tasks = tasks[finite]
+            margin = intervals.margins_within(
+                values[finite], cells[finite], tasks, size, estimate.ci
+            )
+        table = table.assign(
+            ci_low=table["mean"] - margin,
+            ci_high=table["mean"] + margin,
+            n=n,
+            nonfinite=np.bincount(cells[~finite], minlength=size),
+        )
+        if not estimate.is_chosen:
+            return table
+        columns = _estimates(values[finite], cells[finite], tasks, table, estimate)
     return table.assign(**dict(zip(ESTIMATES, columns, strict=True)))
 
 
 def _estimates(
-    values: Floats, cells: Integers, table: pd.DataFrame, estimate: Estimate
+    values: Floats, cells: Integers, tasks: Integers | None, table: pd.DataFrame, estimate: Estimate
 ) -> tuple[Floats, Floats, Floats]:
-    estimator, band, n = (
-        estimate.estimator or "mean",
-        estimate.band_or_default,
-        table["n"].to_numpy(),
-    )
+    estimator, band = estimate.estimator or "mean", estimate.band_or_default
+    n = table["n"].to_numpy()
     center, low, high = np.full((3, len(table)), np.nan)
-    if estimator == "iqm" or band in ("iqr", "bootstrap"):
-        values, starts = values[np.argsort(cells, kind="stable")], n.cumsum() - n
-        for count in np.unique(n[n > 0]).tolist():
-            alike = np.flatnonzero(n == count)
-            samples = np.sort(values[starts[alike, None] + np.arange(count)], axis=1)
-            # Each estimator is the mean of what is left after cutting this many from either end.
-            cut = {"mean": 0, "iqm": count // 4, "median": (count - 1) // 2}[estimator]
-            center[alike] = samples[:, cut : count - cut].mean(axis=1)
+    if estimator == "iqm" or band in ("iqr", "bootstrap", "own"):
+        for alike, sizes, samples in _samples(values, cells, tasks, len(table)):
+            count, ordered = samples.shape[1], np.sort(samples, axis=1)
+            cut = intervals.cut_of(estimator, count)
+            center[alike] = ordered[:, cut : count - cut].mean(axis=1)
             if band == "iqr":
-                low[alike], high[alike] = np.quantile(samples, [0.25, 0.75], axis=1)
-            elif band == "bootstrap" and count > 1:
-                low[alike], high[alike] = _bootstrap(samples, cut, estimate.ci)
+                low[alike], high[alike] = np.quantile(ordered, [0.25, 0.75], axis=1)
+            elif band == "bootstrap" and sizes.max() > 1:
+                low[alike], high[alike] = intervals.bootstrap(samples, sizes, cut, estimate.ci)
+            elif band == "own" and sizes.max() > 1:
+                low[alike], high[alike] = intervals.covering(samples, sizes, estimator, estimate.ci)
     if estimator != "iqm":
         center = table[estimator].to_numpy()
     if band in ("std", "sem"):
@@ -121,20 +128,25 @@ def _estimates(
     return center, np.where(n > 1, low, np.nan), np.where(n > 1, high, np.nan)
 
 
-def _bootstrap(samples: Floats, cut: int, ci: float) -> Floats:
-    """The percentile interval of a trimmed mean, for each row of sorted values, one from each run.
+def _samples(
+    values: Floats, cells: Integers, tasks: Integers | None, size: int
+) -> Iterator[tuple[Integers, Integers, Floats]]:
+    """Sets of cells that have as many values of each task: the cells, those sizes, the values.
 
-    Runs are drawn by their rank in the row, which leaves the interval's distribution as it is and
-    makes each resample's estimate a fixed weighted sum of the row.
+    A cell's values are a row, task after task, and rising within each.
     """
-    count = samples.shape[1]
-    draws = np.sort(np.random.default_rng(0).integers(count, size=(_RESAMPLES, count)), axis=1)
-    weights = np.zeros((count, _RESAMPLES))
-    np.add.at(weights, (draws[:, cut : count - cut], np.arange(_RESAMPLES)[:, None]), 1)
-    weights /= count - 2 * cut
-    parts = np.split(samples, range(_CELLS_AT_ONCE, len(samples), _CELLS_AT_ONCE))
-    ends = [np.quantile(part @ weights, [(1 - ci) / 2, (1 + ci) / 2], axis=1) for part in parts]
-    return np.concatenate(ends, axis=1).clip(samples[:, 0], samples[:, -1])
+    width = 1 if tasks is None else int(tasks.max(initial=0)) + 1
+    parts = cells if tasks is None else cells * width + tasks
+    sizes = np.bincount(parts, minlength=size * width).reshape(size, width)
+    values, totals = values[np.argsort(parts, kind="stable")], sizes.sum(axis=1)
+    starts, patterns = totals.cumsum() - totals, pd.DataFrame(sizes)
+    for alike in patterns.groupby(list(patterns)).indices.values():
+        own = sizes[alike[0]][sizes[alike[0]] > 0]
+        if len(own):
+            samples = values[starts[alike, None] + np.arange(own.sum())]
+            for task in np.split(samples, own.cumsum()[:-1], axis=1):
+                task.sort(axis=1)
+            yield np.asarray(alike), own, samples
 
 
 def is_statistics(frame: pd.DataFrame) -> bool:

@@ -5,6 +5,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
+from tbframe import _conventions as conventions
 from tbframe._analysis.columns import (
     OWN_COLUMNS,
     SCALAR_COLUMNS,
@@ -19,8 +20,11 @@ from tbframe._analysis.columns import (
     seconds,
     with_columns,
 )
-from tbframe._analysis.series import changes, lay_out, lay_out_series, series_columns
+from tbframe._analysis.series import Layout, changes, lay_out, lay_out_series, series_columns
 from tbframe._util.arrays import Array
+from tbframe._util.frames import holds_numbers
+from tbframe._util.messages import some, warn
+from tbframe.errors import RestartWarning
 
 #: A silence is downtime if it lasts longer than this many seconds, which spares evaluations and
 #: checkpoints, and longer than this many of the run's usual pauses.
@@ -68,19 +72,66 @@ def _longest_pause(times: Floats, tags: Integers) -> float:
     return max(_SHORTEST_DOWNTIME, _USUAL_PAUSES * float(pauses[(len(pauses) - 1) // 2]))
 
 
-def with_x(frame: pd.DataFrame, x: str | None) -> pd.DataFrame:
-    """Add the times if ``x`` is one that the frame lacks. Call it before choosing tags."""
-    wanted = x in ("elapsed", "active") and x not in frame.columns
-    return with_time(frame) if wanted and "wall_time" in frame.columns else frame
+def with_x(frame: pd.DataFrame, x: str, caller: str) -> pd.DataFrame:
+    """The frame with ``x`` as a column: its own, a time or a tag. Call it before choosing tags."""
+    if x in frame.columns:
+        return frame if x in X_AXES or x in OWN_COLUMNS else _with_counter(frame, x)
+    if x in ("elapsed", "active") and "wall_time" in frame.columns:
+        return with_time(frame)
+    if set(SCALAR_COLUMNS) <= set(frame.columns) and (frame["tag"] == x).any():
+        return with_tag(frame, x)
+    need_columns(frame, [x], caller)
+    return frame
+
+
+def _with_counter(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The frame with a column counted on, in each run where it is a counter that was reset."""
+    if not set(SCALAR_COLUMNS) <= set(frame.columns) or not holds_numbers(frame[[name]].iloc[:, 0]):
+        return frame
+    keys = [key for key in series_columns(frame) if key != "tag"]
+    runs = lay_out(frame, keys, positions(frame, "step"))
+    values = runs.arrange(floats(frame, name))
+    counted = _counted_on(frame, name, runs, values)
+    return frame if counted is values else with_columns(frame, {name: runs.restore(counted)})
+
+
+def _counted_on(frame: pd.DataFrame, name: str, runs: Layout, values: Floats) -> Floats:
+    """Where a run's counter starts again, add what it had reached. ``values`` are laid out."""
+    counted, reset = values, []
+    for at, run in enumerate(runs.slices()):
+        places = run.start + np.flatnonzero(np.isfinite(values[run]))
+        moves = np.diff(values[places])
+        falls, rises = np.flatnonzero(moves < 0), moves[moves > 0]
+        if not len(falls) or len(rises) < 2 * len(falls):
+            continue
+        usual = np.median(rises)
+        is_steady = len(rises) > 3 * len(falls) and np.allclose(rises, usual, rtol=0.2, atol=0)
+        after = values[places[falls + 1]]
+        if (is_steady or conventions.is_running_total(name)) and np.all(np.abs(after) <= 2 * usual):
+            counted = counted.copy() if counted is values else counted
+            for fall in falls:
+                # One that counts from 0, as epochs do, would repeat the value that it had reached.
+                gap = usual if values[places[fall + 1]] == 0 else 0
+                counted[places[fall + 1] : run.stop] += values[places[fall]] + gap
+            reset.append(runs.rows(runs.starts[at]))
+    if reset:
+        names = some(frame["run"].take(reset).unique().tolist())
+        message = f"{name!r} starts again in {names}, so it was counted on from where it had been."
+        warn(RestartWarning(message))
+    return counted
 
 
 def with_tag(frame: pd.DataFrame, tag: str, *, interpolate: bool = False) -> pd.DataFrame:
     """Return the frame with a column of the tag's value as of each row's step."""
     need_columns(frame, SCALAR_COLUMNS, "with_tag")
     is_source = rows_of_tag(frame, tag)
-    steps, values = positions(frame, "step"), floats(frame, "value")
+    points = frame[is_source]
+    series = lay_out_series(points)
+    steps, values = positions(frame, "step"), np.empty(len(frame))
+    counted = _counted_on(points, tag, series, series.arrange(floats(points, "value")))
+    values[is_source] = series.restore(counted)
     latest, rank = np.full(len(frame), np.nan), np.zeros(len(frame), np.intp)
-    rank[is_source] = lay_out_series(frame[is_source]).restore(np.arange(is_source.sum()))
+    rank[is_source] = series.restore(np.arange(len(points)))
     for rows in lay_out(frame, [key for key in series_columns(frame) if key != "tag"]).groups():
         sources = rows[is_source[rows]]
         sources = sources[np.argsort(rank[sources])]

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, LogFormatter, MaxNLocator
 
-from tbframe._analysis.columns import Floats
+from tbframe._analysis import Floats
 from tbframe._charts.labels import Groups, Labels, label_of, looked_up, relabelled
 from tbframe._charts.model import Chart, Line, Panel, y_range
 from tbframe._util.messages import plural, printable
@@ -172,7 +172,7 @@ def _run_counts(counts: list[Floats]) -> str:
     if not len(every := every[every > 0]):
         return ""
     least, most = int(every.min()), int(every.max())
-    return f", {f'{least} to ' * (least < most)}{plural(most, 'run')}"
+    return f", {least} to {most:,} runs" if least < most else f", {plural(most, 'run')}"
 
 
 def _chosen_colours(groups: Groups, palette: Any) -> list[Any]:

@@ -1,25 +1,40 @@
 """From a frame to a chart: choose the rows, average the groups, and sort lines into panels."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis import across_runs, downsample, select
-from tbframe._analysis.columns import (
+from tbframe._analysis import (
+    ESTIMATES,
     SCALAR_COLUMNS,
+    X_AXES,
+    Estimate,
     Floats,
+    Layout,
+    Normalize,
+    TaskColumn,
+    Tasks,
+    aligned_statistics,
+    attempts_of,
+    downsample,
     floats,
+    is_profile,
+    is_statistics,
+    lay_out,
+    lay_out_points,
     need_columns,
     positions,
+    profile_as_statistics,
+    samples,
     seconds,
+    select,
+    series_columns,
+    statistics_keys,
+    step_means,
+    with_x,
 )
-from tbframe._analysis.pooling import warn_of_pooling
-from tbframe._analysis.series import Layout, attempts_of, lay_out, lay_out_points, series_columns
-from tbframe._analysis.statistics import ESTIMATES, Estimate, is_statistics, statistics_keys
-from tbframe._analysis.timing import with_x
 from tbframe._charts.distributions import percentile_lines, pr_lines
 from tbframe._charts.labels import Groups, Labels, group_rows
 from tbframe._charts.model import Chart, Line, Panel
@@ -31,18 +46,33 @@ _PR_CURVES_OF_ONE_RUN = 6
 
 
 def chart_of(
-    frame: pd.DataFrame, *, runs: Selection = None, tags: Selection = None, x: str | None = None,
-    hue: Sequence[str] = (), col: Sequence[str] = ("tag",), style: Sequence[str] = (),
-    labels: Labels = None, ci: float | None = 0.95, align: str = "interpolate",
-    estimator: str | None = None, band: str | None = None, check_pooling: bool = False,
-) -> Chart:  # fmt: skip
-    """Chart scalars, their statistics, histograms or PR curves, at full resolution.
+    frame: pd.DataFrame,
+    *,
+    runs: Selection = None,
+    tags: Selection = None,
+    x: str | None = None,
+    hue: Sequence[str] = (),
+    col: Sequence[str] = ("tag",),
+    style: Sequence[str] = (),
+    labels: Labels = None,
+    ci: float | None = 0.95,
+    align: str = "interpolate",
+    estimator: str | None = None,
+    band: str | None = None,
+    tasks: TaskColumn = None,
+    normalize: Normalize = None,
+    check_pooling: bool = False,
+) -> Chart:
+    """Chart scalars, their statistics or profiles, histograms or PR curves, at full resolution.
 
     The columns in ``col`` choose a line's panel, those in ``hue`` its colour and those in ``style``
     its dashes. Given a hue, an estimator or a band, the runs that share all three are averaged,
-    unless ``ci`` is None. Tags never are. ``check_pooling`` warns of a group that holds parts of
-    one training.
+    unless ``ci`` is None. Tags never are. ``check_pooling`` warns of runs in a group that are
+    not independent.
     """
+    band_name = "interval of the mean"
+    if is_profile(frame):
+        frame, band_name = profile_as_statistics(frame), "interval"
     kind: str = "statistics" if is_statistics(frame) else kind_of(frame)
     estimate = Estimate(estimator, band, 0.95 if ci is None else ci)
     _check(kind, estimate, ci, align, labels)
@@ -57,16 +87,17 @@ def chart_of(
     if kind == "pr_curves" and x not in (None, "recall"):
         raise ValueError(f"x={x!r} is not valid: PR curves are drawn against 'recall'.")
     x = x or ("recall" if kind == "pr_curves" else "step")
-    frame = with_x(frame, x)
-    need_columns(frame, [x, *hue, *col, *style], "plot")
+    is_tag = x not in frame.columns and x not in X_AXES
+    frame, scale = with_x(frame, x, "plot"), Tasks(tasks, normalize)
+    need_columns(frame, [x, *hue, *col, *style, *scale.named], "plot")
+    if is_tag and tags is None:
+        frame = frame[frame["tag"] != x]
     if runs is not None or tags is not None:
         frame = select(frame, runs, tags)
     if kind == "pr_curves" and (hue == ["step"] or (not hue and frame["run"].nunique() == 1)):
         frame, hue = downsample(frame, _PR_CURVES_OF_ONE_RUN), ["step"]
     elif kind == "pr_curves":
         frame = select(frame, steps="last")
-    if check_pooling and kind == "scalars" and (hue or averaged):
-        warn_of_pooling(frame, list(dict.fromkeys([*hue, *col, *style])))
 
     # Whatever else shares a panel is told apart by colour, or if that is taken, by dashes.
     shares_tags = "tag" not in [*hue, *col, *style] and frame["tag"].nunique() > 1
@@ -86,10 +117,13 @@ def chart_of(
     elif kind == "statistics":
         is_chosen = set(ESTIMATES) <= set(frame.columns)
         heads, lines = _statistics_lines(frame, frame[by], x, is_chosen)
-        bands = ["low to high" if is_chosen else "interval of the mean"]
+        bands = ["low to high" if is_chosen else band_name]
     elif averaged and "run" not in by:
-        (heads, lines), bands = _average_lines(frame, by, x, estimate, align), [str(estimate)]
+        frame, task = samples(frame, by, scale, check_pooling=check_pooling)
+        (heads, lines), bands = _average_lines(frame, by, x, estimate, align, task), [str(estimate)]
     else:
+        if normalize is not None and (task := scale.column_in(frame.drop_duplicates("run"), [])):
+            frame = scale.normalized(frame, task)
         heads, lines = _series_lines(frame, by, x)
 
     # The legend's title names only the colours, so panels and dashes name their own columns.
@@ -141,7 +175,9 @@ def _series_lines(frame: pd.DataFrame, by: list[str], x: str) -> tuple[pd.DataFr
     order = x if x in ("wall_time", "elapsed", "active") else "step"
     keys = list(dict.fromkeys([*series_columns(frame), *by]))
     layout = lay_out_points(frame, keys, positions(frame, order))
-    ys = _split(frame, layout, ["value", "raw"])
+    columns = [layout.arrange(floats(frame, n)) for n in ("value", "raw") if n in frame.columns]
+    layout, columns = step_means(layout, [layout.arrange(positions(frame, "step"))], *columns)
+    ys = ([column[part] for column in columns] for part in layout.slices())
     return layout.heads(frame), [
         Line(a, *b) for a, b in zip(_xs(frame, layout, x), ys, strict=True)
     ]
@@ -160,17 +196,16 @@ def _xs(frame: pd.DataFrame, layout: Layout, x: str) -> Iterator[Floats]:
 
 
 def _average_lines(
-    frame: pd.DataFrame, by: list[str], x: str, estimate: Estimate, align: str
+    frame: pd.DataFrame, by: list[str], x: str, estimate: Estimate, align: str, task: str | None
 ) -> tuple[pd.DataFrame, list[Line]]:
     # Under other names, so that a hyperparameter called "n" or "mean" clashes with nothing.
     keys = {f"_{at}": frame[name].array for at, name in enumerate(by)}
-    points = frame.filter(list({*SCALAR_COLUMNS, "attempt", x})).assign(**keys)
-    table = across_runs(points, list(keys), x=x, align=align, **asdict(estimate))
+    points = frame.filter(list({*SCALAR_COLUMNS, "attempt", x, task or x})).assign(**keys)
+    table = aligned_statistics(points, list(keys), x, align, estimate, task)
     if "raw" in frame.columns:
         points["value"] = floats(frame, "raw")
-        estimator = estimate.estimator or "mean"
-        raw = across_runs(points, list(keys), x=x, align=align, estimator=estimator, band="ci")
-        table["raw"] = raw["center"]
+        plain = Estimate(estimate.estimator, "ci")
+        table["raw"] = aligned_statistics(points, list(keys), x, align, plain, task)["center"]
     return _statistics_lines(table, table[list(keys)].set_axis(by, axis=1), x, estimate.is_chosen)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis.columns import Floats
+from tbframe._analysis import Floats
 from tbframe._charts.labels import group_rows
 from tbframe._util.messages import printable
 

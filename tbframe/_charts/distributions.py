@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis.columns import Floats, floats, seconds
-from tbframe._analysis.series import lay_out_series, split_into_points
+from tbframe._analysis import Floats, floats, lay_out_series, seconds, split_into_points
 from tbframe._charts.model import Line
 
 #: TensorBoard's: the extremes, and a normal distribution's mean and 0.5, 1 and 1.5 deviations.

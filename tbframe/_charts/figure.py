@@ -12,13 +12,16 @@ from matplotlib.axes import Axes
 from matplotlib.colors import is_color_like
 from matplotlib.figure import Figure
 
-from tbframe._analysis.columns import column_list
-from tbframe._charts.axes import COMPACT_INCHES, Painter
+from tbframe._analysis import column_list
+from tbframe._charts.axes import COMPACT_INCHES, LITERAL, Painter
 from tbframe._charts.build import chart_of
 from tbframe._charts.legend import add_legend
 from tbframe._charts.model import Line, Panel, y_range
+from tbframe._conventions import is_task
 from tbframe._util.messages import check_choice, check_count, some, warn
 from tbframe.errors import SelectionWarning
+
+__all__ = ["LITERAL", "Painter", "add_legend", "figure_of", "new_axes", "plot"]
 
 _PANEL_INCHES = (4.4, 3.2)
 _MOST_PANELS = 36
@@ -36,15 +39,29 @@ class _Figure(Figure):
 
 
 def plot(
-    frame: pd.DataFrame, *, hue: _Columns, col: _Columns, style: _Columns, logx: bool, logy: bool,
-    max_points: int, ncols: int | None, figsize: tuple[float, float] | None,
-    ax: Axes | Sequence[Axes] | None, legend: str | None, xlim: Any, ylim: Any,
-    palette: Mapping[Any, Any] | None, **options: Any,
-) -> Figure:  # fmt: skip
+    frame: pd.DataFrame,
+    *,
+    hue: _Columns,
+    col: _Columns,
+    style: _Columns,
+    logx: bool,
+    logy: bool,
+    max_points: int,
+    ncols: int | None,
+    figsize: tuple[float, float] | None,
+    ax: Axes | Sequence[Axes] | None,
+    legend: str | None,
+    xlim: Any,
+    ylim: Any,
+    palette: Mapping[Any, Any] | None,
+    sharey: bool | None,
+    **options: Any,
+) -> Figure:
     """Draw a frame. The other options are those of ``chart_of``."""
     max_points = check_count("max_points", max_points, least=2)
     ncols = None if ncols is None else check_count("ncols", ncols)
     check_choice("legend", legend, ("auto", "right", "inside", "bottom", None))
+    check_choice("sharey", sharey, (True, False, None))
     _check_ylim(ylim)
     _check_palette(palette)
     window = None if xlim is None else _window(xlim)
@@ -79,11 +96,13 @@ def plot(
         painter.name(axes, panel.title, y_name, min(44, max(int(inches * 12), 12)))
         if window is not None:
             painter.limit_x(axes, *window)
-    # Panels of the same tags are there to be compared, so they get one scale.
-    if "tag" not in cols and len(panels) > 1:
+    # Panels of the same tags and tasks are there to be compared, so they get one scale.
+    are_alike = not any(name in ("tag", options["tasks"]) or is_task(name) for name in cols)
+    if are_alike and len(panels) > 1:
         ends = np.array([axes.get_xlim() for axes in all_axes])
         for axes in all_axes:
             axes.set_xlim(ends.min(), ends.max())
+    if (are_alike if sharey is None else sharey) and len(panels) > 1:
         _limit_y(all_axes, [line for panel in panels for line in panel.lines], ylim)
     elif ylim is not None:
         for axes, panel in zip(all_axes, panels, strict=False):

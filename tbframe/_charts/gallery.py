@@ -7,9 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis import select
-from tbframe._analysis.columns import SCALAR_COLUMNS, Integers, need_columns, positions
-from tbframe._analysis.series import changes, lay_out, series_columns
+from tbframe._analysis import (
+    SCALAR_COLUMNS,
+    Integers,
+    changes,
+    lay_out,
+    need_columns,
+    positions,
+    select,
+    series_columns,
+)
 from tbframe._events import Audio, Image
 from tbframe._kinds import KINDS, kind_of
 from tbframe._query import Steps, thin

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from pandas.api.types import is_hashable
 
-from tbframe._analysis.columns import Integers
-from tbframe._analysis.series import lay_out
+from tbframe._analysis import Integers, lay_out
 from tbframe._conventions import is_usual_in_paths
 from tbframe._util.messages import printable
 

@@ -70,10 +70,13 @@ def add_legend(
 def _build(owner: Figure | Axes, painter: Painter, place: str, named: int, ncols: int) -> Legend:
     title, entries = _entries(painter, named)
     legend = owner.legend(
-        [handle for handle, _ in entries], ["-"] * len(entries), ncols=ncols,
-        fontsize="x-small" if painter.compact else "small", **_position(owner, place),
+        [handle for handle, _ in entries],
+        ["-"] * len(entries),
+        ncols=ncols,
+        fontsize="x-small" if painter.compact else "small",
+        **_position(owner, place),
         **(_COMPACT if painter.compact or place != "right" else {}),
-    )  # fmt: skip
+    )
     if title:
         legend.set_title(wrapped(title, 40), prop=legend.prop.copy())
         legend.get_title().set(**LITERAL)

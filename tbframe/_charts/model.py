@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tbframe._analysis.columns import Floats, Integers
+from tbframe._analysis import Floats, Integers
 from tbframe._charts.labels import Groups
 from tbframe._query import thin
 from tbframe._util.arrays import group_starts

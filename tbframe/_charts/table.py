@@ -1,134 +1,148 @@
-"""The results table behind ``df.tb.table``, for a notebook and for LaTeX."""
+"""The results table behind ``df.tb.table``."""
 
-import copy
-import html
 import math
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextvars import ContextVar
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.io.formats.style import Styler
 
-from tbframe._analysis.columns import column_list, free_name
-from tbframe._analysis.pooling import warn_of_pooling
-from tbframe._analysis.scores import THRESHOLD_HOWS, Measure, Scores, score_runs
-from tbframe._analysis.series import lay_out
-from tbframe._analysis.statistics import Estimate
+from tbframe._analysis import (
+    THRESHOLD_HOWS,
+    Estimate,
+    Grouping,
+    Integers,
+    Measure,
+    Scores,
+    free_name,
+    lay_out,
+    need_columns,
+    report,
+    score_runs,
+)
 from tbframe._charts.labels import distinct_labels, group_rows, label_of
+from tbframe._charts.styler import styled
 from tbframe._util.messages import check_choice, check_count, printable, some
+from tbframe._util.names import match_quietly, natural_key, split_number
 
 _SIGNIFICANT_DIGITS = 4
 _OPTIONS = ("how", "window", "threshold", "x", "best", "label")
-
-# Whole words of a tag, which say whether its last value or its area is better low or high.
-_BETTER = {
-    "min": {"loss", "error", "err", "perplexity", "ppl", "nll", "mse", "rmse", "mae", "wer", "fid"},
-    "max": {"accuracy", "acc", "reward", "rew", "return", "success", "f1", "auc", "bleu", "iou"},
-}
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
-    | {"`": r"\textasciigrave{}"}
-)
-#: Our formatters ask this, so that ``to_latex`` need not replace those that a user has set since.
-_FOR_LATEX = ContextVar("for_latex", default=False)
+_LEFT_OUT = ("diverged", "missed", "unscored", "unfinished", "superseded")
 
 
-class _Note(str):
-    """The caption that we give a table, which a paper words for itself."""
-
-
-class ResultsTable(Styler):
-    """A Styler of text, which escapes it for LaTeX or for HTML, whichever is asked for."""
-
-    def to_latex(self, buf: Any = None, **options: Any) -> Any:
-        table: Any = copy.deepcopy(self)
-        if isinstance(table.caption, _Note):
-            table.caption = None
-        if not options.get("hrules"):  # Those are booktabs' rules; these need no package.
-            rules: Any = [
-                {"selector": f"{at}rule", "props": ":hline;"} for at in ("top", "mid", "bottom")
-            ]
-            table.set_table_styles(rules, overwrite=False)
-        token = _FOR_LATEX.set(True)
-        try:
-            return Styler.to_latex(table, buf, **{"convert_css": True, **options})
-        finally:
-            _FOR_LATEX.reset(token)
-
-    def __repr__(self) -> str:
-        return self.data.to_string(index=False)  # type: ignore[attr-defined, no-any-return]
-
-
-def _escaped(text: object) -> str:
-    return _latex(text) if _FOR_LATEX.get() else html.escape(str(text))
-
-
-def _latex(text: object) -> str:
-    escaped = re.sub(r"(?<![\w-])-(?=\d)", "$-$", str(text).translate(_LATEX))
-    escaped = re.sub("-(?=-)", "-{}", escaped)  # Two hyphens would become a dash.
-    # At the start of a row, these would be read as options of the line break before it.
-    return f"{{}}{escaped}" if escaped.lstrip().startswith(("[", "*")) else escaped
+class _Column(NamedTuple):
+    label: str
+    #: Whether its "min" or its "max" is bold.
+    best: str | None
+    scores: Scores
 
 
 def table(
-    frame: pd.DataFrame, columns: Mapping[str, Any], by: str | Sequence[str] | None,
-    shared: dict[str, Any], estimate: Estimate, precision: int | None,
-) -> Styler:  # fmt: skip
-    """Return a row for each group or run, and a column for each score. ``shared`` are defaults."""
-    is_grouped = by is not None or estimate.is_chosen
-    keys = column_list("by", by) if is_grouped else ["run"]
+    frame: pd.DataFrame,
+    columns: Mapping[str, Any],
+    grouping: Grouping,
+    shared: dict[str, Any],
+    estimate: Estimate,
+    precision: int | None,
+) -> Styler:
+    """Return a row for each run, group or task. ``shared`` are the defaults of the columns."""
     precision = None if precision is None else check_count("precision", precision, least=0)
-    estimate = replace(estimate, band=estimate.band_or_default)
-    wanted = list(_columns(columns, shared))
-    measures = [measure for _, measure, _ in wanted]
-    if shared["threshold"] is not None and all(each.threshold is None for each in measures):
+    need_columns(frame, ["tag"], "table")
+    wanted = list(_measures(columns, shared, [str(tag) for tag in frame["tag"].unique()]))
+    if shared["threshold"] is not None and all(each.threshold is None for _, each, _ in wanted):
         raise ValueError(
             f"threshold={shared['threshold']!r} applies to no column. "
             "Score a tag by 'above' or 'below'."
         )
-    scores = [score_runs(frame, measure, keys, "table") for measure in measures]
-    if is_grouped:
-        warn_of_pooling(frame[frame["tag"].isin(list(columns))], keys)
+    headings = Counter(_heading(measure) for _, measure, _ in wanted)
+    scored = [
+        _Column(
+            _heading(measure, in_full=headings[_heading(measure)] > 1) if label is None else label,
+            best,
+            score_runs(frame, measure, grouping, "table"),
+        )
+        for label, measure, best in wanted
+    ]
+    report([column.scores for column in scored])
+    task = next((column.scores.task for column in scored if column.scores.task), None)
+    if task and grouping.keys is not None:
+        return _by_task(scored, grouping.keys, task, estimate.chosen, precision)
+    return _by_group(scored, grouping.keys, estimate.chosen, precision)
 
-    # A group has a row if it has any of the tags.
-    runs = pd.concat([each.runs[keys] for each in scores], ignore_index=True)
-    groups = group_rows(runs, keys)
-    rows = np.split(groups.numbers, np.cumsum([len(each.runs) for each in scores])[:-1])
-    statistics = [_statistics(each, at, estimate) for each, at in zip(scores, rows, strict=True)]
+
+def _by_group(
+    columns: list[_Column], keys: list[str] | None, estimate: Estimate, precision: int | None
+) -> Styler:
+    """A row for each group, or without ``keys`` for each run, and a column for each score."""
+    labels, rows = _numbered(columns, ["run"] if keys is None else keys)
+    statistics = [
+        _statistics(column.scores, own, estimate) for column, own in zip(columns, rows, strict=True)
+    ]
     counts = pd.concat([each["n"] for each in statistics], axis=1).max(axis=1).sort_index()
-
-    cells = {printable(key): _names(groups.values[key]) for key in keys}
+    cells = {printable(key): _names(labels[key]) for key in labels}
     bold = []
-    headings = Counter(map(_heading, measures))
-    for (label, measure, best), column in zip(wanted, statistics, strict=True):
-        if label is None:
-            label = _heading(measure, in_full=headings[_heading(measure)] > 1)
+    for (label, best, _), column in zip(columns, statistics, strict=True):
         name = free_name(printable(label), "tag", cells)
-        texts = _texts(column, counts.to_dict() if is_grouped else None, estimate, precision)
-        cells[name] = [texts.get(row, "") for row in range(len(counts))]
-        if best is not None and len(counts) > 1:
+        texts = _texts(column, None if keys is None else counts.to_dict(), estimate, precision)
+        cells[name] = [texts.get(row, "") for row in range(len(labels))]
+        if best is not None and len(labels) > 1:
             bold.append((_best_rows(column, best), name))
-    if is_grouped:
+    if keys is not None:
         cells[free_name("n", "runs", cells)] = [f"{count:.0f}" for count in counts]
+        return styled(cells, bold, f"{estimate}, over n runs")
 
-    styler = ResultsTable(pd.DataFrame(cells, dtype=object)).hide(axis="index")
-    styler.format(_escaped).format_index(_escaped, axis="columns")
-    # The classes keep MathJax away from dollar signs.
-    styler.set_table_attributes('class="tex2jax_ignore mathjax_ignore"')
-    for subset in bold:
-        styler.set_properties(subset, **{"font-weight": "bold"})
-    return styler.set_caption(_Note(f"{estimate}, over n runs")) if is_grouped else styler
+    # "diverged" may hold for one of the tags alone, and sorts first.
+    statuses = pd.Series(np.concatenate([column.scores.status for column in columns]))
+    if (statuses != "finished").any():
+        worst = statuses.groupby(np.concatenate(rows)).min()
+        cells[free_name("status", "run", cells)] = worst.tolist()
+    return styled(cells, bold, None)
 
 
-def _columns(
-    columns: Mapping[str, Any], shared: dict[str, Any]
+def _by_task(
+    columns: list[_Column], keys: list[str], task: str, estimate: Estimate, precision: int | None
+) -> Styler:
+    """A row for each task, and a column for each score and group."""
+    (tasks, rows), (groups, places) = _numbered(columns, [task]), _numbered(columns, keys)
+    names = group_rows(groups, keys).labels
+    statistics = [
+        _statistics(column.scores, row * len(names) + place, estimate)
+        for column, row, place in zip(columns, rows, places, strict=True)
+    ]
+    usual = pd.concat(statistics)["n"].mode().max()
+    cells, bold = {printable(task): _names(tasks[task])}, []
+    for (label, best, _), column in zip(columns, statistics, strict=True):
+        headings = []
+        for name in names:
+            heading = name if name and len(columns) == 1 else f"{printable(label)} {name}".strip()
+            headings.append(free_name(heading, "group", cells))
+            cells[headings[-1]] = [""] * len(tasks)
+        # Tasks differ in scale, so each row has decimals of its own.
+        for row in range(len(tasks)):
+            own = column[column.index // len(names) == row]
+            texts = _texts(own, dict.fromkeys(own.index, usual), estimate, precision)
+            for at, text in texts.items():
+                cells[headings[at % len(names)]][row] = text
+            if best is not None and len(names) > 1:
+                bold += [([row], headings[at % len(names)]) for at in _best_rows(own, best)]
+    what = f"{printable(columns[0].label)}: " if len(columns) == 1 else ""
+    return styled(cells, bold, f"{what}{estimate}, over {usual} runs")
+
+
+def _numbered(columns: list[_Column], keys: list[str]) -> tuple[pd.DataFrame, list[Integers]]:
+    """The values of ``keys`` among all the runs, and the place among them of each column's runs."""
+    runs = pd.concat([column.scores.runs[keys] for column in columns], ignore_index=True)
+    groups = lay_out(runs, keys)
+    ends = np.cumsum([len(column.scores.runs) for column in columns])
+    return groups.heads(runs), np.split(groups.numbers(), ends[:-1])
+
+
+def _measures(
+    columns: Mapping[str, Any], shared: dict[str, Any], tags: list[str]
 ) -> Iterator[tuple[str | None, Measure, str | None]]:
     """Each column's own label, its measure, and whether its "min" or its "max" is best."""
     if not isinstance(columns, Mapping) or not columns or [] in columns.values():
@@ -136,21 +150,24 @@ def _columns(
             f"columns={columns!r} is not valid. Use a dict from tags to how each is scored, "
             "such as {'val/loss': 'min'}."
         )
-    for tag, hows in columns.items():
-        for how in hows if isinstance(hows, list | tuple) and hows else [hows]:
+    for key, given in columns.items():
+        matched = sorted(match_quietly(tags, [key], "tag")[0], key=natural_key)
+        # What evaluations logged, as tag#1, has a column only if nothing else matches.
+        matched = [tag for tag in matched if split_number(tag)[1] is None] or matched or [key]
+        hows = given if isinstance(given, list | tuple) and given else [given]
+        for tag, how in product(matched, hows):
             options: dict[str, Any] = dict(how) if isinstance(how, Mapping) else {"how": how}
             if unknown := [name for name in options if name not in _OPTIONS]:
                 raise ValueError(
-                    f"{tag!r} has the option {some(unknown)}. Use {some(_OPTIONS, 9)}."
+                    f"{key!r} has the option {some(unknown)}. Use {some(_OPTIONS, 9)}."
                 )
             if options.get("how") in THRESHOLD_HOWS:
                 options.setdefault("threshold", shared["threshold"])
             own = {name: options.pop(name) for name in ("label", "best") if name in options}
-            options = {**shared, "threshold": None, **options}
-            measure = Measure(tag, **options)
-            best = own.get("best", _better_end(measure))
+            measure = Measure(tag, **{**shared, "threshold": None, **options})
+            best, label = own.get("best", measure.better_end), own.get("label")
             check_choice("best", best, ("min", "max", None))
-            yield own.get("label"), measure, best
+            yield f"{tag} ({label})" if label and len(matched) > 1 else label, measure, best
 
 
 def _heading(measure: Measure, *, in_full: bool = False) -> str:
@@ -163,20 +180,13 @@ def _heading(measure: Measure, *, in_full: bool = False) -> str:
     return f"{measure.tag} ({what})"
 
 
-def _better_end(measure: Measure) -> str | None:
-    if measure.how not in ("last", "auc"):
-        return "max" if measure.how == "max" else "min"
-    words = set(re.findall("[a-z0-9]+", str(measure.tag).lower()))
-    ends = [end for end, known in _BETTER.items() if words & known]
-    return ends[0] if len(ends) == 1 else None
-
-
-def _statistics(scores: Scores, rows: Any, estimate: Estimate) -> pd.DataFrame:
-    """The statistics of each row of the table that has this score."""
-    table, numbers = replace(scores, runs=pd.DataFrame({"row": rows})).by(["row"], estimate)
-    table["diverged"] = np.bincount(numbers[scores.diverged], minlength=len(table))
+def _statistics(scores: Scores, cells: Integers, estimate: Estimate) -> pd.DataFrame:
+    """The statistics of each cell of the table that has this score, given each run's cell."""
+    present, numbers = np.unique(cells, return_inverse=True)
+    table = replace(scores, task=None).described(numbers, len(present), estimate)
+    table["diverged"] = np.bincount(numbers[scores.diverged & scores.is_in], minlength=len(table))
     table["unscored"] = table["nonfinite"] - table["diverged"]
-    return table.set_index("row")
+    return table.set_axis(present)
 
 
 def _best_rows(column: pd.DataFrame, best: str) -> Any:
@@ -204,15 +214,15 @@ def _texts(
             return f"{value:.3g}"
         return f"{value:z.{decimals}f}"
 
-    is_students = estimate.band == "ci" and estimate.estimator in (None, "mean")
-    is_symmetric, texts = is_students or estimate.band in ("std", "sem"), {}
+    band, texts = estimate.band_or_default, {}
+    is_symmetric = band in ("std", "sem") or (band == "ci" and estimate.estimator == "mean")
     for row, cell in column.to_dict("index").items():
         text = number(cell["center"]) if cell["n"] else "NaN"
         if cell["n"] > 1 and is_symmetric:
             text += f" ± {number(cell['high'] - cell['center'])}"
         elif cell["n"] > 1:
             text += f" [{number(cell['low'])}, {number(cell['high'])}]"
-        left_out = [what for what in ("diverged", "missed", "unscored") if cell.get(what)]
+        left_out = [what for what in _LEFT_OUT if cell.get(what)]
         if counts is not None:
             left_out = [f"{cell[what]} {what}" for what in left_out]
             left_out += [f"n={cell['n']}"] if cell["n"] != counts[row] else []

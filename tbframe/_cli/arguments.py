@@ -181,6 +181,13 @@ def _best(command: ArgumentParser) -> None:
     add("tag", metavar="TAG", help="the exact name of a scalar")
     add("mode", choices=("min", "max"), help="which value is best")
     add("--by", action="append", metavar="NAME", help="a hyperparameter; may be repeated")
+    add("--window", type=int, default=1, metavar="N", help="go by the mean of N points in a row")
+    add(
+        "--unfinished",
+        choices=("drop", "keep"),
+        default="drop",
+        help="whether groups count the runs that ended early (default: drop)",
+    )
     add("-n", "--top", type=_count, default=sys.maxsize, metavar="N", help="print only the first N")
 
 

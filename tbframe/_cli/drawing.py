@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis.columns import Floats
-from tbframe._charts.model import Chart, Line, Panel
+from tbframe._analysis import Floats
+from tbframe._charts import Chart, Line, Panel
 from tbframe._cli.terminal import width_of
 from tbframe._conventions import is_headline
 from tbframe._util.messages import plural

@@ -10,8 +10,7 @@ from functools import partial
 
 import pandas as pd
 
-from tbframe._analysis.columns import free_name
-from tbframe._analysis.reshaping import wide
+from tbframe._analysis import free_name, wide
 from tbframe._cli.commands import query_of, unopened
 from tbframe._cli.formats import FORMATS, Writer
 from tbframe._cli.output import local_file, whole_or_not_at_all
@@ -98,7 +97,9 @@ def _parts(
         if is_final:  # At one step, of which `wide` keeps each tag's last value.
             frame = frame.assign(step=frame.groupby("run", observed=True)["step"].transform("max"))
         if is_wide and len(frame):
-            frame = wide(frame)
+            frame = wide(frame, "last" if is_final else None)
+        if is_final and len(frame):
+            frame = frame.groupby(level=["run", "step"], observed=True, sort=False).first()
         for start in range(0, len(frame), height):
             yield with_run_columns(shape(frame.iloc[start : start + height]), columns)
 

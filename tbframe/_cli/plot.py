@@ -11,9 +11,8 @@ import pandas as pd
 
 from tbframe import _analysis
 from tbframe._accessor import TensorBoardAccessor
-from tbframe._analysis.columns import OWN_COLUMNS, free_name
-from tbframe._analysis.timing import X_AXES
-from tbframe._charts.build import chart_of
+from tbframe._analysis import OWN_COLUMNS, X_AXES, free_name
+from tbframe._charts import chart_of
 from tbframe._cli.arguments import PICTURES
 from tbframe._cli.commands import follower_of, query_of, unopened
 from tbframe._cli.drawing import Screen, draw

@@ -27,6 +27,9 @@ FILLER = (
     f"{TRAINING}|{VALIDATION}|{TEST}|trainer|current|cur|global|num|progress|info|general|misc"
     "|meta|stats|charts|metrics|other"
 )
+#: The words of a loss that is the whole of it, and not one term.
+WHOLE_LOSS = f"{LOSS}|{FILLER}|losses|total|lm|step|epoch|batch|mean|avg"
+TOTALS = "tokens?|samples|examples|frames|episodes|epochs?|steps?|timesteps|updates|flos|flops"
 SCHEDULE = (
     "lr|learning ?rate|epochs?|momentum|weight decay|tokens?|flos|steps?|timesteps|iter|iterations?"
     "|samples|updates|batch size|world size|loss scale|clip range|epsilon|exploration rate"

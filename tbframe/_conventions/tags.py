@@ -1,6 +1,7 @@
 """What the name of a tag says about its values."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -39,6 +40,14 @@ def measure_of(tag: str) -> str:
 def is_loss(tag: str) -> bool:
     """Whether it is a loss of any phase. ``loss_scale`` and ``losses/approx_kl`` are not."""
     return _measures(tag, people.LOSS)
+
+
+@lru_cache(REMEMBERED)
+def is_whole_loss(tag: str) -> bool:
+    """Whether it is the loss, and not one term of it such as ``aux_loss``."""
+    return is_loss(tag) and bool(
+        compiled(f"(({people.WHOLE_LOSS})( |$))+").fullmatch(words_of(tag))
+    )
 
 
 def is_training_loss(tag: str) -> bool:
@@ -106,6 +115,19 @@ def counter_of(tag: str) -> str | None:
     """What its steps count, such as "batches" or "seconds", if not what the run's others do."""
     counters = _OWN_COUNTERS | _OTHER_COUNTERS
     return next((unit for pattern, unit in counters.items() if _is(tag, pattern)), None)
+
+
+def counters_of(tags: Sequence[str]) -> list[str]:
+    """``counter_of`` each tag, or "". A ``batch_`` tag counts apart only beside ``epoch_`` ones."""
+    has_epochs = any(tag.rpartition("/")[2].startswith(frameworks.KERAS_EPOCH) for tag in tags)
+    counters = [counter_of(tag) or "" for tag in tags]
+    pairs = zip(tags, counters, strict=True)
+    return [unit if unit and (has_epochs or per_epoch(tag) == tag) else "" for tag, unit in pairs]
+
+
+def is_running_total(tag: str) -> bool:
+    """Whether its value counts up through a training, as the tokens seen do."""
+    return _has(tag, people.TOTALS) and not is_timing(tag) and not is_headline(tag)
 
 
 @lru_cache(REMEMBERED)

@@ -16,9 +16,8 @@ from fnmatch import translate
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis.columns import Integers, Mask
-from tbframe._analysis.series import lay_out
-from tbframe._charts.labels import distinct_labels, is_missing
+from tbframe._analysis import Integers, Mask, lay_out
+from tbframe._charts import distinct_labels, is_missing
 from tbframe._explorer.sources import Survey
 from tbframe._util.messages import some
 

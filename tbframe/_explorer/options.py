@@ -7,8 +7,7 @@ from typing import Any, get_args
 
 import traitlets
 
-from tbframe._analysis.statistics import BANDS, ESTIMATORS
-from tbframe._analysis.timing import X_AXES
+from tbframe._analysis import BANDS, ESTIMATORS, X_AXES
 from tbframe._explorer.sources import FrameOrigin, LogsOrigin
 from tbframe._explorer.view import Range
 from tbframe._lineage import Joining, RestartPolicy

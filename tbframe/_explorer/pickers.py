@@ -10,7 +10,7 @@ import ipywidgets
 import pandas as pd
 import traitlets
 
-from tbframe._charts.labels import is_missing, label_of
+from tbframe._charts import is_missing, label_of
 from tbframe._explorer.choices import Choice, RunChoice, TagChoice
 from tbframe._explorer.mirror import Mirror
 from tbframe._explorer.sources import LogsOrigin, Readable, Survey, origin_of

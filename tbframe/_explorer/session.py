@@ -9,9 +9,8 @@ import msgspec
 import pandas as pd
 from traitlets import TraitError
 
-from tbframe._analysis.columns import column_list
-from tbframe._analysis.timing import X_AXES
-from tbframe._charts.colours import Colours
+from tbframe._analysis import X_AXES, column_list
+from tbframe._charts import Colours
 from tbframe._explorer.choices import RunChoice, TagChoice, ranked_runs, ranked_tags
 from tbframe._explorer.filters import names_in
 from tbframe._explorer.notices import Failures, notices_of, text_left_out

@@ -15,11 +15,17 @@ from typing import Any, TypeAlias, cast, get_args
 
 import pandas as pd
 
-from tbframe._analysis import select
-from tbframe._analysis.columns import equality_codes, free_name, need_columns, positions
-from tbframe._analysis.series import lay_out, run_constants
-from tbframe._analysis.statistics import is_statistics
-from tbframe._charts.labels import shortened
+from tbframe._analysis import (
+    equality_codes,
+    free_name,
+    is_statistics,
+    lay_out,
+    need_columns,
+    positions,
+    run_constants,
+    select,
+)
+from tbframe._charts import shortened
 from tbframe._conventions import HIDDEN
 from tbframe._kinds import Kind, kind_of
 from tbframe._lineage import Lineage, RestartPolicy

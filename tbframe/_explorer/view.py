@@ -6,13 +6,16 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from tbframe._analysis import select, smooth, with_tag, with_time
-from tbframe._analysis.columns import OWN_COLUMNS, free_name
-from tbframe._analysis.smoothing import moving_average
-from tbframe._charts.build import chart_of
-from tbframe._charts.colours import Colours, Group
-from tbframe._charts.labels import group_rows
-from tbframe._charts.model import Chart, Line, Panel
+from tbframe._analysis import (
+    OWN_COLUMNS,
+    free_name,
+    moving_average,
+    select,
+    smooth,
+    with_tag,
+    with_time,
+)
+from tbframe._charts import Chart, Colours, Group, Line, Panel, chart_of, group_rows
 from tbframe._explorer.sources import Origin
 from tbframe._kinds import Kind
 from tbframe._util.messages import Notify

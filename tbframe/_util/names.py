@@ -41,6 +41,12 @@ def natural_order(names: Sequence[str]) -> list[int]:
     return sorted(order, key="".join(parts).split("\0").__getitem__)
 
 
+def split_number(name: str) -> tuple[str, int | None]:
+    """``name#2``, an earlier training or an evaluation's tag, as its two parts."""
+    stem, mark, number = name.rpartition("#")
+    return (stem, int(number)) if mark and number.isdecimal() else (name, None)
+
+
 def selectors(wanted: Selection, what: str) -> list[Selector] | None:
     """Check a ``runs`` or ``tags`` argument and return it as a list."""
     if wanted is None:

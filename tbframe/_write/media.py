@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 from xxhash import xxh32_hexdigest
 
-from tbframe._analysis.columns import SCALAR_COLUMNS, need_columns
+from tbframe._analysis import SCALAR_COLUMNS, need_columns
 from tbframe._events import Audio, Image, extension_of, frames_of, read_all
 from tbframe._util.filenames import UNSAFE_ANYWHERE, escaped, local_folder
 from tbframe._util.messages import require

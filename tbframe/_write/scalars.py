@@ -9,21 +9,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis.columns import (
+from tbframe._analysis import (
+    ESTIMATES,
     SCALAR_COLUMNS,
+    STATISTICS,
     Floats,
     Integers,
+    attempts_of,
     floats,
+    group_name,
+    is_statistics,
+    lay_out,
     need_columns,
     positions,
     seconds,
-)
-from tbframe._analysis.series import attempts_of, lay_out
-from tbframe._analysis.statistics import (
-    ESTIMATES,
-    STATISTICS,
-    group_name,
-    is_statistics,
     statistics_keys,
 )
 from tbframe._events import EventWriter

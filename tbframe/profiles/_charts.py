@@ -8,8 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tbframe._charts.axes import LITERAL
-from tbframe._charts.figure import figure_of, new_axes
+from tbframe._charts.figure import LITERAL, figure_of, new_axes
 from tbframe._util.messages import check_choice, printable
 
 _BYTE_UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB")

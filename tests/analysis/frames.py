@@ -73,5 +73,15 @@ def in_step_order(frame):
     return plain.sort_values("step", kind="stable")
 
 
+def step_means(frame):
+    """A row for each run, tag and step. A series with one step only keeps its last value."""
+    rows = in_step_order(frame)
+    last = rows.drop_duplicates(["run", "tag", "step"], keep="last")
+    with np.errstate(invalid="ignore"):
+        means = rows.groupby(["run", "tag", "step"])["value"].transform(lambda v: np.mean(v.values))
+    has_steps = rows.groupby(["run", "tag"])["step"].transform("nunique") > 1
+    return last.assign(value=means.where(has_steps, rows["value"]))
+
+
 def finite(values):
     return values.where(np.isfinite(values))

@@ -21,6 +21,7 @@ METHODS = {
     "score": ("loss", "auc"),
     "compare": ("loss", "lr"),
     "importance": ("loss",),
+    "profile": ("loss", "lr"),
 }
 
 
@@ -51,7 +52,7 @@ def test_empty_frames_pass_through(frame, method):
 
 
 def test_empty_frame_has_no_best_group(frame):
-    assert frame[:0].tb.best("loss", "min", by="lr").shape == (0, 10)
+    assert frame[:0].tb.best("loss", "min", by="lr").shape == (0, 12)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -98,7 +99,15 @@ def test_missing_column_is_named(frame, method):
         (lambda tb: tb.across_runs(band=True), "band=True"),
         (lambda tb: tb.across_runs(by=3), "by=3"),
         (lambda tb: tb.across_runs(ci=95), "ci=95"),
-        (lambda tb: tb.across_runs(x="active"), "'active'.*with_time"),
+        (lambda tb: tb.across_runs(x="epoch"), "needs the column 'epoch'"),
+        (lambda tb: tb.across_runs(tasks="env"), "needs the column 'env'"),
+        (lambda tb: tb.score("loss", unfinished=True), "unfinished=True"),
+        (lambda tb: tb.score("loss", tasks=True), "tasks=True"),
+        (lambda tb: tb.score("loss", tasks="step"), "'step' is not a constant"),
+        (lambda tb: tb.score("loss", normalize="minmax"), "normalize= needs the column"),
+        (lambda tb: tb.score("loss", normalize={0.1: (1, 1)}), "two different numbers"),
+        (lambda tb: tb.score("loss", tasks="lr", normalize={0.1: (0, 1)}), "for 0.2 of 'lr'"),
+        (lambda tb: tb.plot(sharey="row"), "sharey='row'"),
         (lambda tb: tb.across_runs(x="run"), "'run' must hold numbers"),
         (lambda tb: tb.across_runs(align="nearest"), "align='nearest'"),
     ],

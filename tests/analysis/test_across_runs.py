@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.analysis.frames import INF, NAN, finite, in_step_order, logs, seeded, series, stack
+from tests.analysis.frames import INF, NAN, finite, logs, seeded, series, stack, step_means
+
+any_start = pytest.mark.filterwarnings("ignore:Counted as seeds, but beginning later")
 
 
 def test_seeds_at_different_steps_give_a_curve_that_stops_at_their_ends():
@@ -19,10 +21,11 @@ def test_seeds_at_different_steps_give_a_curve_that_stops_at_their_ends():
     assert frame.tb.across_runs(align="exact")["n"].tolist() == [2, 1, 1, 1, 1]
 
 
+@any_start
 @seeded
 @given(logs())
 def test_exact_equals_pandas(frame):
-    points = in_step_order(frame).drop_duplicates(["run", "tag", "step"], keep="last")
+    points = step_means(frame)
     groups = finite(points["value"]).groupby([points["tag"], points["step"]])
     expected = groups.agg(["mean", "std", "median", "min", "max", "count", "size"])
     expected["size"] -= expected["count"]
@@ -31,11 +34,12 @@ def test_exact_equals_pandas(frame):
     assert_allclose(table.drop(columns=["ci_low", "ci_high"]), expected, atol=1e-12)
 
 
+@any_start
 @seeded
 @given(logs())
 def test_interpolation_equals_pandas(frame):
     frame = frame.assign(value=finite(frame["value"]).fillna(0))
-    points = in_step_order(frame).drop_duplicates(["run", "tag", "step"], keep="last")
+    points = step_means(frame)
     for tag, table in frame.tb.across_runs().groupby("tag", observed=True):
         runs = points[points["tag"] == tag].pivot(index="step", columns="run", values="value")
         filled = runs.interpolate("index", limit_area="inside").loc[table["step"]]

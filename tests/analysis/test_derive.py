@@ -5,7 +5,7 @@ from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tbframe.errors import SelectionWarning
-from tests.analysis.frames import FRAMEWORKS, NAN, in_step_order, logs, seeded, series, stack
+from tests.analysis.frames import FRAMEWORKS, NAN, logs, seeded, series, stack, step_means
 
 
 def points(frame, tag):
@@ -16,7 +16,7 @@ def points(frame, tag):
 @given(logs())
 def test_derived_tag_equals_a_merge(frame):
     frame = pd.concat([frame, series([1], run="d", tag="x"), series([1], run="d", tag="y")])
-    rows = in_step_order(frame).drop_duplicates(["run", "tag", "step"], keep="last")
+    rows = step_means(frame)
     both = rows[rows["tag"] == "x"].merge(rows[rows["tag"] == "y"], on=["run", "step"])
     both = both.sort_values(["run", "step"])
     result = frame.tb.derive(gap=lambda run: run["x"] - run["y"])

@@ -35,7 +35,7 @@ def test_centre_and_band_equal_scipy(frame, estimator, band):
     last = rows.drop_duplicates("run", keep="last")
     for table, cells in [
         (frame.tb.across_runs("group", align="exact", **options), rows.groupby(["group", "step"])),
-        (frame.tb.score("loss", by="group", **options), last.groupby("group")),
+        (frame.tb.score("loss", by="group", unfinished="keep", **options), last.groupby("group")),
     ]:
         reference = [expected(values, estimator, band) for _, values in cells["value"]]
         assert_allclose(table[["n", "center", "low", "high"]], reference, atol=1e-9)
@@ -56,7 +56,7 @@ def test_bootstrap_is_scipys_percentile_interval(estimator):
 def test_bootstrap_draws_whole_runs_and_depends_on_nothing_else():
     offsets = np.random.default_rng(0).normal(size=7)
     runs = stack(*(series(np.arange(600) + each, run=str(each), lr=1) for each in offsets))
-    table = runs.tb.across_runs("lr", estimator="iqm")
+    table = runs.tb.across_runs("lr", estimator="iqm", band="bootstrap")
     assert (table["low"] < table["center"]).all()
     assert_allclose(table["low"] - table["step"], table.loc[0, "low"])
 

@@ -70,8 +70,9 @@ def test_best_ranks_runs_with_the_other_tags_at_that_step():
         series([0.1], run="dead", tag="accuracy", lr=9.0),
     )
     table = frame.tb.best("loss", "min")
-    assert list(table.columns) == ["run", "step", "value", "lr", "accuracy", "tag_step"]
+    assert list(table.columns) == ["run", "step", "value", "status", "lr", "accuracy", "tag_step"]
     assert table["run"].tolist() == ["b", "a", "dead"]
+    assert table.pop("status").tolist() == ["finished", "finished", "diverged"]
     assert_array_equal(
         table.iloc[:, 1:].astype(float),
         [[2, 1, 0.2, NAN, 8], [1, 2, 0.1, 0.6, NAN], [NAN, NAN, 9, NAN, NAN]],
@@ -87,7 +88,7 @@ def test_best_reads_other_tags_from_the_same_attempt():
         series([20], tag="accuracy", attempt=1),
     )
     assert frame.tb.best("loss", "min").to_dict("records") == [
-        {"run": "a", "attempt": 0, "step": 0, "value": 1, "accuracy": 10}
+        {"run": "a", "attempt": 0, "step": 0, "value": 1, "status": "finished", "accuracy": 10}
     ]
 
 

@@ -31,7 +31,7 @@ def test_wide_equals_pandas(frame, duplicates):
 def test_wide_is_float_with_repeated_steps_and_a_tag_named_step():
     table = stack(series([1, 2, 3], [0, 0, 1]), series([7], [1], tag="step")).tb.wide()
     assert table.dtypes.to_dict() == {"loss": np.float64, "step": np.float64}
-    assert_array_equal(table, [[2, NAN], [3, 7]])
+    assert_array_equal(table, [[1.5, NAN], [3, 7]])
 
 
 def test_wide_can_refuse_repeats():

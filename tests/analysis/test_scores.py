@@ -52,7 +52,7 @@ def test_scores_equal_pandas(frame, window):
     for how, reference in REFERENCES.items():
         threshold = 0.5 if how in ("above", "below") else None
         table = frame.tb.score("loss", how, window=window, threshold=threshold)
-        assert list(table.columns) == ["run", "value", "group"]
+        assert list(table.columns) == ["run", "value", "status", "group"]
         assert table["run"].tolist() == list(runs)
         assert_allclose(table["value"], [reference(y, window) for y in runs.values()], atol=1e-12)
 
@@ -100,7 +100,7 @@ def test_group_accounts_for_every_run():
 @given(sweeps(), st.integers(0, 2))
 def test_comparison_equals_scipy(frame, baseline):
     groups = final_scores(frame)
-    table = frame.tb.compare("loss", "group", baseline=baseline, ci=0.9)
+    table = frame.tb.compare("loss", "group", baseline=baseline, ci=0.9, unfinished="keep")
     assert table["nonfinite"].tolist() == [group.isna().sum() for group in groups]
     base = groups[baseline].dropna()
     for at, row in table.iterrows():
@@ -141,15 +141,13 @@ def one_point_each(runs):
 
 @seeded
 @given(sweeps())
-def test_share_is_epsilon_squared_and_counts_the_diverged(frame):
+def test_share_is_epsilon_squared_of_ranks_with_the_diverged_last(frame):
     scores = final_scores(frame)
-    groups = [group.dropna() for group in scores if group.notna().any()]
-    k, n = len(groups), sum(map(len, groups))
-    row = frame.tb.importance("loss").iloc[0]
-    assert (row["n"], row["nonfinite"]) == (n, sum(map(len, scores)) - n)
-    if 1 < k <= n * 0.75:
-        f = stats.f_oneway(*groups).statistic
-        assert row["share"] == pytest.approx(max((f - 1) / (f + (n - k) / (k - 1)), 0))
+    k, n, diverged = len(scores), sum(map(len, scores)), sum(g.isna().sum() for g in scores)
+    row = frame.tb.importance("loss", unfinished="keep").iloc[0]
+    assert (row["n"], row["nonfinite"]) == (n - diverged, diverged)
+    h = stats.kruskal(*(group.fillna(np.inf) for group in scores)).statistic
+    assert row["share"] == pytest.approx(max((h - k + 1) / (n - k), 0))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -161,7 +159,8 @@ def test_u_shaped_rate_comes_first_and_neither_seed_nor_id_counts(seed):
     runs = runs.assign(job=range(24), id=[f"x{at}" for at in range(24)], batch=32)
     shares = one_point_each(runs).tb.importance("loss").set_index("hparam")["share"]
     assert list(shares.index[:2]) == ["lr", "optimizer"]
-    assert shares["lr"] > 0.75
+    # Setting a third of the runs apart from the rest explains two thirds of their ranks' variance.
+    assert shares["lr"] == pytest.approx(2 / 3, abs=0.04)
     assert set(shares.index[2:]) == {"seed", "job", "id"}
     assert shares.iloc[2:].max() < 0.02
 

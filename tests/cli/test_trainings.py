@@ -40,8 +40,8 @@ def test_best_counts_a_resumed_training_once(cli):
 @pytest.mark.parametrize("words", ["best val_loss min", "plot --tags val_loss"])
 def test_averaging_the_parts_of_one_training_gets_one_warning(cli, words):
     command, *rest = words.split()
-    said = cli(command, LIGHTNING, *rest, "--by", "lr").err
-    assert (said.count("\n"), "with --join" in said) == (1, True)
+    said = cli(command, LIGHTNING, *rest, "--by", "lr", "--join", "subfolders").err
+    assert said.count("beginning later than the others") == 1
 
 
 def test_advice_to_join_is_in_the_shells_terms(cli):

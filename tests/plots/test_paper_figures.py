@@ -61,7 +61,7 @@ def test_tags_that_share_a_colour_differ_in_dashes_and_are_never_averaged(sweep,
     [
         ({}, "95% interval of the mean"),
         ({"band": "std"}, "mean ± standard deviation"),
-        ({"estimator": "iqm", "ci": 0.9}, "IQM and 90% bootstrap interval"),
+        ({"estimator": "iqm", "ci": 0.9}, "IQM and 90% interval"),
     ],
 )
 def test_legend_names_the_band_and_counts_its_runs(sweep, options, note):

@@ -118,26 +118,6 @@ def test_plain_torch(frameworks):
     assert len(frame.columns) > 5
 
 
-POOLED = [
-    ("lightning-hydra", "val_loss", "lr", "'3/.*/version_0', '3/.*/version_1'"),
-    ("trainer", "eval/loss", "learning_rate", "'resumed/runs/.*47_vm', 'resumed/runs/.*55_vm'"),
-    ("keras", "epoch_loss", "units", "'run-0/train', 'run-0/validation'"),
-    ("torch", "loss", "group", "'exp_a/loss_train', 'exp_a/loss_val'"),
-    ("torch", "accuracy", "group", "'exp_a', 'exp_a/1798"),
-]  # fmt: skip
-
-
-@pytest.mark.parametrize(("folder", "tag", "by", "named"), POOLED)
-def test_parts_of_a_training_are_not_pooled_in_silence(frameworks, folder, tag, by, named):
-    frame = tbframe.read_tfevents(frameworks / folder, hparams=True, tags=tag).assign(group=1)
-    for each in (frame, frame.sample(frac=1, random_state=0)):
-        with pytest.warns(tbframe.PoolingWarning, match=f"{named}.*join=True") as caught:
-            each.tb.best(tag, "min", by=by)
-        assert len(caught) == 1
-    frame.tb.best(tag, "min")
-    frame.tb.best(tag, "min", by="run")
-
-
 @pytest.mark.parametrize(
     "folder", ["lightning-hydra", "trainer", "trainer-evaluated", "keras", "sb3", "torch"]
 )

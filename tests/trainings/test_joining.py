@@ -80,7 +80,6 @@ def test_a_run_that_begins_long_after_its_sibling_ended(train, tmp_path, steps):
     train("a", range(4))
     train("b", steps)
     assert joined(tmp_path) == apart("a", "b")
-    tbframe.read_tfevents(tmp_path).tb.across_runs()
 
 
 @pytest.mark.parametrize("sweep", range(6))
@@ -107,8 +106,6 @@ def test_a_resume_that_has_hardly_validated(train, tmp_path, validated):
     for name, first, steps in (("v0", 9, range(99, 500, 100)), ("v1", 509, validated)):
         train(name, {"loss": range(first, steps[-1] + 1, 10), "val": steps, "acc": steps}, lr=1)
     assert joined(tmp_path) == {"v0": ["v0", "v1"]}
-    with pytest.warns(tbframe.PoolingWarning, match="'v0', 'v1'"):
-        tbframe.read_tfevents(tmp_path, hparams=True).tb.best("val", "min", by="lr")
 
 
 @pytest.mark.parametrize("broken", [["v0"], ["v1"], ["v0", "v1"]], ids=" ".join)

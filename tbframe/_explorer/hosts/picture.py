@@ -11,7 +11,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from tbframe._charts.model import Panel, y_range
+from tbframe._charts import Panel, y_range
 from tbframe._explorer.panels.charts import MOST_LINES
 from tbframe._explorer.view import Memo, Scene, View
 
@@ -86,8 +86,7 @@ def _png(scene: Scene) -> bytes:
     """Drawn without pyplot, whose current figure is the user's."""
     from matplotlib.figure import Figure
 
-    from tbframe._charts.axes import Painter
-    from tbframe._charts.legend import add_legend
+    from tbframe._charts.figure import Painter, add_legend
 
     view = scene.view
     if view.kind != "scalars" or not view.shown or not view.tags:

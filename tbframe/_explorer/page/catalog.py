@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tbframe._charts.labels import shortened
+from tbframe._charts import shortened
 from tbframe._conventions import is_seed, measure_of, phase_of
 from tbframe._explorer.filters import GRAMMAR, levels_of, number_in
 from tbframe._explorer.view import Scene

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from tbframe._analysis.statistics import ESTIMATORS
-from tbframe._charts.model import Chart, Line
+from tbframe._analysis import ESTIMATORS
+from tbframe._charts import Chart, Line
 from tbframe._explorer.page.wire import narrowest
 from tbframe._explorer.panels.lines import even_sample, points_to_keep, sent, stretch_means
 from tbframe._explorer.panels.panel import Panel

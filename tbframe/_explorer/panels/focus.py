@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis.columns import positions
+from tbframe._analysis import positions
 from tbframe._explorer.page.wire import pack
 from tbframe._explorer.view import Scene
 from tbframe._kinds import Kind

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tbframe._charts.build import chart_of
+from tbframe._charts import chart_of
 from tbframe._explorer.panels.focus import by_tag
 from tbframe._explorer.panels.lines import sent
 from tbframe._explorer.panels.panel import Panel

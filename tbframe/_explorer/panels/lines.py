@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from tbframe._analysis.columns import Floats, Integers
-from tbframe._charts.model import Line
+from tbframe._analysis import Floats, Integers
+from tbframe._charts import Line
 from tbframe._explorer.view import Range
 
 _MOST_CROSSES = 5

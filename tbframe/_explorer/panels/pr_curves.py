@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tbframe._charts.distributions import pr_lines
+from tbframe._charts import pr_lines
 from tbframe._explorer.panels.focus import by_step
 from tbframe._explorer.panels.lines import sent
 from tbframe._explorer.panels.panel import Panel

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis import Measure, importance
-from tbframe._analysis.columns import Mask
+from tbframe._analysis import OWN_COLUMNS, Mask, Measure, free_name, importance
 from tbframe._conventions import counter_of, phase_of
 from tbframe._explorer.choices import ranked_tags
 from tbframe._explorer.panels.panel import Panel
 from tbframe._explorer.panels.table import STATISTICS, summaries
 from tbframe._explorer.view import Scene
+from tbframe._util.messages import warnings_to
 
 _MOST_SCORES = 12
 _MOST_HPARAMS = 48
@@ -63,16 +63,17 @@ def _shares(
 ) -> list[tuple[str, float | None]]:
     """As ``df.tb.importance`` gives them, from a frame with one point for each run."""
     scores = np.where(np.isfinite(column["last"]), column[statistic], np.nan)
-    # Under other names, so that a hyperparameter called "step" or "value" clashes with nothing.
-    # Runs too, or each score would warn of parts of a training. The page has a note for that.
-    aliases = {f"_{at}": name for at, name in enumerate(hparams.columns)}
+    # A hyperparameter called "step" or "value" must clash with nothing.
+    taken, tag = {*OWN_COLUMNS, *hparams.columns}, column["tag"]
+    aliases = {free_name(n, "hparam", taken) if n in OWN_COLUMNS else n: n for n in hparams.columns}
     points = hparams.set_axis(list(aliases), axis=1).assign(
-        run=[f"_{at}" for at in range(len(hparams))], tag="score", step=0, value=scores
+        run=np.arange(len(hparams)), tag=tag, step=0, value=scores
     )
     points = points[is_judged & ~np.isnan(column["last_step"])].reset_index(drop=True)
     if points.empty or not aliases:
         return []
-    table = importance(points, Measure("score"))
+    with warnings_to(lambda _: None):  # They would be about these stand-ins for the runs.
+        table = importance(points, Measure(tag, statistic))
     pairs = zip(table["hparam"], table["share"].tolist(), strict=True)
     return [(aliases[alias], None if math.isnan(share) else share) for alias, share in pairs]
 
