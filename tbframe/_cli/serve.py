@@ -8,6 +8,7 @@ from argparse import Namespace
 from tbframe._cli.commands import unopened
 from tbframe._cli.terminal import complain
 from tbframe._explorer import LogsOrigin, Server, Session, check_interval
+from tbframe._util.garbage import collection_paused
 
 
 def serve(arguments: Namespace) -> None:
@@ -23,7 +24,8 @@ def serve(arguments: Namespace) -> None:
         return Session(origin, runs, tags, live=True, interval=interval)
 
     host, allowed = arguments.host, arguments.allow_host
-    server = Server(new_session, host, arguments.port, arguments.path_prefix, allowed)
+    with collection_paused():  # It imports the server's libraries.
+        server = Server(new_session, host, arguments.port, arguments.path_prefix, allowed)
     try:
         print(server.url, flush=True)
         if not server.is_loopback:
