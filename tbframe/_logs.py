@@ -12,7 +12,7 @@ import pandas as pd
 
 from tbframe._copy import Kinds, Rename, Request, copy_logs
 from tbframe._follow import Follower
-from tbframe._hparams.table import chosen_columns
+from tbframe._hparams import chosen_columns
 from tbframe._index import Cache, Stats
 from tbframe._kinds import Kind
 from tbframe._lineage import Join, RestartPolicy

@@ -15,8 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
-from tbframe._hparams.finder import Found
-from tbframe._hparams.table import hparam_columns, table_of, with_run_columns
+from tbframe._hparams import Found, hparam_columns, table_of, with_run_columns
 from tbframe._index import Cache
 from tbframe._kinds import Kind
 from tbframe._lineage import Join, RestartPolicy, Settled

@@ -14,7 +14,7 @@ from tbframe._analysis import free_name, wide
 from tbframe._cli.commands import query_of, unopened
 from tbframe._cli.formats import FORMATS, Writer
 from tbframe._cli.output import local_file, whole_or_not_at_all
-from tbframe._hparams.table import Wanted, hparam_columns, with_run_columns
+from tbframe._hparams import Wanted, hparam_columns, with_run_columns
 from tbframe._kinds import KINDS
 from tbframe._query import Query, Scan, open_scan, parse_steps
 from tbframe._util.messages import plural, printable

@@ -9,11 +9,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from tbframe._conventions import HIDDEN, is_secret
+from tbframe._conventions import CONFIG_NAMES, HIDDEN, is_secret
 from tbframe._copy.destination import Folders
 from tbframe._copy.modes import restrict
-from tbframe._hparams.configs import CONFIG_NAMES
-from tbframe._hparams.finder import Found
+from tbframe._hparams import Found
 from tbframe._kinds import CONFIG_NAME, Entry, config_text, file_in
 from tbframe._lineage import Run
 from tbframe._query import Options, Problem, Snapshot, open_scan

@@ -8,7 +8,7 @@ import pandas as pd
 from tbframe._follow.changes import Changes
 from tbframe._follow.delivered import Delivered
 from tbframe._follow.updates import Update, combined, difference
-from tbframe._hparams.table import table_of, with_hparams
+from tbframe._hparams import table_of, with_hparams
 from tbframe._lineage import Lineage
 from tbframe._query import (
     Diagnostics,

@@ -4,13 +4,6 @@ import json
 
 from tbframe._hparams.values import BadConfig, Values, flatten, too_deep
 
-HYDRA_CONFIG = ".hydra/config.yaml"
-#: Looked for in a run's folder. Where two give the same key, the earlier wins.
-CONFIG_NAMES = (
-    "hparams.yaml", "params.json", "args.yaml", HYDRA_CONFIG, "config.yaml", "config.yml",
-    "config.json", "opt.yaml", "hyp.yaml",
-)  # fmt: skip
-
 # A byte that is not text passes through the parser as a private character, which is then spelled
 # out. An escape in its place would be read by the parser, and YAML allows no surrogates.
 _HIDING = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}

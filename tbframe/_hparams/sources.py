@@ -1,7 +1,6 @@
 """Read the hyperparameters that one log or one config file holds, through the index."""
 
 import json
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,9 +10,9 @@ import numpy as np
 from tbframe._hparams.configs import parse_config
 from tbframe._hparams.summaries import ARGUMENTS, from_summary, source_of, wanted_series
 from tbframe._hparams.values import MAX_BYTES, BadConfig, Values
-from tbframe._index import Indexer, Manifest, Pieces, Store, cached
+from tbframe._index import Indexer, Manifests, Pieces, Store, cached
 from tbframe._kinds import ADDRESS_COLUMNS, load
-from tbframe._storage import Stamp, StoredFile, describe
+from tbframe._storage import Files, Stamp, describe
 from tbframe._util.arrays import take
 
 
@@ -29,7 +28,7 @@ class Stated(NamedTuple):
     is_lasting: bool = True
 
 
-def read_configs(files: Sequence[StoredFile], store: Store) -> list[Stated]:
+def read_configs(files: Files, store: Store) -> list[Stated]:
     passing: set[int] = set()
 
     def parse(at: int, _: bool) -> tuple[bytes, Stamp | None]:
@@ -42,25 +41,29 @@ def read_configs(files: Sequence[StoredFile], store: Store) -> list[Stated]:
                     raise BadConfig(
                         f"its {reader.size:,} bytes are over the limit of {MAX_BYTES:,}"
                     )
-                is_settled, data = store.folder and reader.settle(), reader.read(0, reader.size)
+                is_settled, data = reader.settle(), reader.read(0, reader.size)
             stamp = reader.stamp if is_settled else None
             stated = Stated("", *parse_config(file.name, data))
         except (OSError, BadConfig) as error:
             stated = Stated("", {}, describe(error) if isinstance(error, OSError) else str(error))
-        passing.update([] if stamp else [at])
+        if not stamp:
+            passing.add(at)
         return _encode([stated]), stamp
 
-    stored = cached(store, "config-3", files, [file.stamp for file in files], parse)
+    stamps = files.stamps.tolist()
+    for at, file in files.others.items():
+        stamps[at] = file.stamp
+    stored = cached(store, "config-3", files, stamps, parse)
     return [
-        _decode(each)[0]._replace(source=files[at].location, is_lasting=at not in passing)
-        for at, each in enumerate(stored)
+        Stated(location, *_decode_one(*each.split(b"\n"))[1:], at not in passing)
+        for at, (location, each) in enumerate(zip(files.locations(), stored, strict=True))
     ]
 
 
-def read_summaries(logs: Sequence[Manifest], indexer: Indexer) -> list[list[Stated]]:
+def read_summaries(logs: Manifests, indexer: Indexer) -> list[list[Stated]]:
     """For each log, its summaries of hyperparameters in the order that they were written."""
     wanted = {at: own for at, log in enumerate(logs) if (own := wanted_series(log))}
-    holders = [logs[at] for at in wanted]
+    holders = logs.take(np.array(list(wanted), np.int64))
     lists = list(wanted.values())
     series = sorted(set().union(*lists))
     pieces = Pieces.of(holders, series, indexer.store)
@@ -73,7 +76,8 @@ def read_summaries(logs: Sequence[Manifest], indexer: Indexer) -> list[list[Stat
         held = held.take(np.array([series[each] in lists[at] for each in held["written"]], bool))
         points = held.load([*ADDRESS_COLUMNS, "written"])
         points = take(points, np.lexsort((points["slot"], points["offset"])))
-        values, damage, bytes_read = load(points, holders, _stated)
+        points["file"] = np.zeros_like(points["file"])
+        values, damage, bytes_read = load(points, [holders[at]], _stated)
         indexer.tally["bytes"] += bytes_read
         causes = {each.offset: each.cause for _, each in damage}
         found = [
@@ -105,28 +109,24 @@ def _encode(found: list[Stated]) -> bytes:
     """Two lines of JSON for each. The names stand apart, since a sweep's are all the same."""
     lines: list[bytes] = []
     for source, values, fault, _ in found:
-        line = msgspec.json.encode(fields := [source, fault, list(values.values())])
-        # msgspec writes NaN and the infinities as null.
-        lines += (
-            msgspec.json.encode(list(values)),
-            json.dumps(fields).encode() if b"null" in line else line,
-        )
+        cells = list(values.values())
+        line = msgspec.json.encode([source, fault, cells])
+        if line.count(b"null") > cells.count(None):  # msgspec writes NaN and infinity as null.
+            line = json.dumps([source, fault, cells]).encode()
+        lines += msgspec.json.encode(list(values)), line
     return b"\n".join(lines)
 
 
 def _decode(stored: bytes) -> list[Stated]:
     lines = stored.split(b"\n")
-    return [
-        Stated(source, dict(zip(_names(names), values, strict=True)), fault)
-        for names, (source, fault, values) in zip(
-            lines[::2], map(_values, lines[1::2]), strict=False
-        )
-    ]
+    return [Stated(*fields) for fields in map(_decode_one, lines[::2], lines[1::2])]
 
 
-def _values(line: bytes) -> Any:
-    """msgspec is several times faster, but takes only standard JSON."""
-    return json.loads(line) if b"NaN" in line or b"Infinity" in line else msgspec.json.decode(line)
+def _decode_one(names: bytes, line: bytes) -> tuple[str, Values, str]:
+    # msgspec is several times faster, but takes only standard JSON.
+    is_standard = b"NaN" not in line and b"Infinity" not in line
+    source, fault, values = msgspec.json.decode(line) if is_standard else json.loads(line)
+    return source, dict(zip(_names(names), values, strict=True)), fault
 
 
 @lru_cache(maxsize=16)

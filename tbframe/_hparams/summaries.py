@@ -53,6 +53,11 @@ def wanted_series(log: Manifest) -> frozenset[Series]:
     return known | arguments if _are_arguments(arguments) else known
 
 
+def may_state(series: tuple[Series, ...]) -> bool:
+    """Whether a log that has these series could have any ``wanted_series``."""
+    return any(_by_name(series))
+
+
 @lru_cache(maxsize=64)
 def _by_name(series: tuple[Series, ...]) -> tuple[frozenset[Series], set[Series]]:
     """The series that are known to state hyperparameters, and those that may be arguments."""

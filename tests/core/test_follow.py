@@ -219,7 +219,7 @@ def test_an_idle_poll_reads_no_config_but_sees_one_change(logs, live, monkeypatc
     follower = tbframe.Logs(logs).follow(hparams=True)
     frame = follower.frame
     with monkeypatch.context() as patch:
-        patch.delattr("tbframe._hparams.finder.read_configs")
+        patch.delattr("tbframe._hparams.config_files.read_configs")
         assert follower.poll() is None
     config.write_text("lr: 22")
     assert set(follower.poll().apply(frame)["lr"]) == {22}

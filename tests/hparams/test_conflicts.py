@@ -2,7 +2,7 @@
 
 import pytest
 
-from tbframe._hparams.conflicts import conflicts, resume_of, settings, stated_name
+from tbframe._hparams import conflicts, resume_of, settings, stated_name
 
 REAL = {
     "drop_path": (0.1, 0.2),
