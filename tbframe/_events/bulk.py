@@ -81,7 +81,7 @@ def _copy_from(
         if reader.descriptor is not None and module.read_ranges(
             reader.descriptor, ranges[first:stop], buffer
         ):
-            reader.bytes_read += int(sizes[first:stop].sum())
+            reader.count(int(sizes[first:stop].sum()))
         else:
             for start, size, place in ranges[first:stop].tolist():
                 reader.read_into(buffer[place : place + size], start)

@@ -27,6 +27,7 @@ from tbframe._scan import (
     Damage,
     LargeRecord,
     RowBuffer,
+    Window,
     kernel,
     stored_checksum,
 )
@@ -185,6 +186,27 @@ class Collector:
             )
             read += more
         return taken, read
+
+    def stream(
+        self, window: Window, file: tuple[int, bool], offset: int, stop: int, enough: int
+    ) -> int:
+        """Have the kernel take records until there are ``enough`` rows. Returns the bytes taken.
+
+        ``file`` is the descriptor of the window's file, and whether to check its records.
+        """
+        if not (module := self._kernel):
+            return 0
+        self._flush()
+        rows = self._rows
+        rows.reserve(enough - rows.count)
+
+        def slide(buffer: memoryview, held: int) -> tuple[int, int]:
+            rows.count, start, held = module.stream_events(
+                self._tag_table, *file, buffer, offset, held, stop, rows.rows, rows.count, enough
+            )
+            return start, held
+
+        return window.lend(offset, slide)
 
     def add_gap(self, offset: int) -> None:
         """Note the start of a record or a damaged range that gives nothing."""

@@ -30,7 +30,7 @@ class Skipper:
         if reader.descriptor is not None:
             file = reader.descriptor, self._check, window.size, self._above
             taken, read = self._collector.skim(file, offset, window.stop)
-            reader.bytes_read += read
+            reader.count(read)
             if taken:
                 window.ahead = min(self._ahead, window.chunk_size)
                 return taken

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from functools import cached_property
-from itertools import chain, pairwise, repeat
+from itertools import pairwise
 
 import numpy as np
 from msgspec import msgpack
@@ -68,13 +68,12 @@ class Batch:
         scanned: Scanned,
     ) -> Batch:
         """``contents`` is the files end to end."""
-        stops, packed = files.size_bytes.cumsum().tolist(), scanned.packed
-        ends = chain.from_iterable(map(ends_of, repeat(contents), [0, *stops], stops))
+        stops, packed = files.size_bytes.cumsum(), scanned.packed
         names = {each: number for number, each in enumerate(dict.fromkeys(scanned.names))}
         facts = np.column_stack(
             [
                 files.stamps,
-                np.fromiter(ends, np.uint64, 2 * len(files)).view(np.int64).reshape(-1, 2),
+                ends_of(contents, stops - files.size_bytes, stops).view(np.int64),
                 first_scan_id + np.arange(len(files)),
                 settled,
                 [names[each] for each in scanned.names],

@@ -1,21 +1,26 @@
 """diskcache, fitted for a disposable index: no pickles, no long waits, no write-ahead log."""
 
-import io
 import os
 import re
 import sqlite3
 import time
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import diskcache
+import numpy as np
 from diskcache.core import DBNAME, MODE_BINARY, MODE_RAW
 from xxhash import xxh3_128_hexdigest
 
 from tbframe._storage import when_descriptor_is_free
+from tbframe._util.arrays import empty
+from tbframe._util.threads import default_workers, in_threads
 
 _LOCK_TIMEOUT_SECONDS = 2.0
+_BINARY = getattr(os, "O_BINARY", 0)
 _SPARE_DESCRIPTORS = 40
+_KEYS_A_QUERY = 500
 _VALUE_FILE = re.compile(r"[0-9a-f]{32}\.val")
 _OWN_FILE = re.compile(rf"{_VALUE_FILE.pattern}|{re.escape(DBNAME)}(-journal|-wal|-shm)?")
 
@@ -79,6 +84,18 @@ class Database(diskcache.Cache):  # type: ignore[misc]
             self.close()
             raise
 
+    def get_many(self, keys: list[str]) -> dict[str, bytes | ValueFile | None]:
+        """Those of the keys that are there. diskcache would lock the database for each."""
+        found = {}
+        for first in range(0, len(keys), _KEYS_A_QUERY):
+            some = keys[first : first + _KEYS_A_QUERY]
+            query = (
+                f"SELECT key, mode, value FROM Cache WHERE key IN ({', '.join('?' * len(some))})"
+            )
+            for key, mode, value in self._sql(query, some).fetchall():
+                found[key] = self.disk.fetch(mode, None, value, False)
+        return found
+
     def drop_tag_index(self) -> None:
         """There is none. diskcache tries at each opening, and would fail at once on a lock."""
 
@@ -133,23 +150,53 @@ def file_name(key: str) -> str:
 
 def write_file(path: str, parts: Parts) -> None:
     """Write in place, since Windows replaces no file that is open. Readers verify what they get."""
-    flags = os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
+    flags = os.O_WRONLY | os.O_CREAT | _BINARY
     with open(when_descriptor_is_free(os.open, path, flags, 0o666), "wb") as file:
         file.writelines(parts)
         if os.fstat(file.fileno()).st_size > file.tell():
             file.truncate()
 
 
-def read_file(path: str, start: int = 0, length: int = -1) -> bytes | None:
+def read_file(path: str, start: int, length: int) -> bytes | None:
+    """Return a range of a file, or as much of it as there is."""
     try:
-        with when_descriptor_is_free(io.FileIO, path) as file:
-            file.seek(start)
-            data: bytes = file.read(length)
-            while len(data) < length and (more := file.read(length - len(data))):
+        descriptor = when_descriptor_is_free(os.open, path, os.O_RDONLY | _BINARY)
+        try:
+            if start:
+                os.lseek(descriptor, start, os.SEEK_SET)
+            data = os.read(descriptor, length)
+            while len(data) < length and (more := os.read(descriptor, length - len(data))):
                 data += more
             return data
+        finally:
+            os.close(descriptor)
     except OSError:
         return None
+
+
+def read_files(paths: list[str]) -> list[memoryview]:
+    """Whole files, in one buffer, which the system gives far faster than many small ones.
+
+    One that cannot be read is empty.
+    """
+
+    def size_of(path: str) -> int:
+        try:
+            return os.stat(path).st_size
+        except OSError:
+            return 0
+
+    def read(at: int) -> memoryview:
+        try:
+            with when_descriptor_is_free(open, paths[at], "rb") as file:
+                own = buffer[bounds[at] : bounds[at + 1]]
+                return own[: file.readinto(own)]
+        except OSError:
+            return buffer[:0]
+
+    bounds = list(accumulate(map(size_of, paths), initial=0))
+    buffer = empty(bounds[-1], np.uint8).data
+    return in_threads(read, range(len(paths)), default_workers())
 
 
 def sweep(database: Database) -> None:

@@ -76,18 +76,20 @@ def cached(
             missed.append(at)
     groups.remove(held.keys() & {locations[at] for at in missed})
 
-    keys = {at: _key(label, locations[at]) for at in missed}
-    singles = dict(zip(missed, store.get_many(list(keys.values())), strict=True))
+    singles = (
+        {} if store.is_empty() else store.get_many([_key(label, locations[at]) for at in missed])
+    )
     new: dict[str, bytes] = {}
 
     def get(at: int) -> None:
-        known, _, results[at] = (singles[at] or b"").partition(b"\n")
+        stored = singles.get(_key(label, locations[at]), b"") if singles else b""
+        known, _, results[at] = bytes(stored).partition(b"\n")
         if known != json.encode(versions[at]):
             results[at], version = build(at, bool(known) or locations[at] in held)
             if version is not None:
                 entry = b"\n".join([json.encode(version), results[at]])
                 if known or len(missed) < _LEAST_GROUPED or len(entry) > _GROUPED_BYTES:
-                    store.put(keys[at], entry)
+                    store.put(_key(label, locations[at]), entry)
                 elif store.folder:
                     new[locations[at]] = entry
 

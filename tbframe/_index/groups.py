@@ -7,7 +7,7 @@ lists the first and last location of each group whose files lie below it, and in
 import os
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from typing import Generic, Protocol, TypeVar
 
 from msgspec import DecodeError, msgpack
@@ -53,17 +53,19 @@ class Groups(Generic[G]):
 
         Only processes that race put a file into two groups. ``everywhere`` looks for those too.
         """
-        if not locations or not self._store.folder:
+        if not locations or self._store.is_empty():
             return []
         ordered = sorted(locations)
         above = set(_folders_above(_anchor(ordered[0], ordered[-1])))
         self._find_in(above, ordered)
         if not everywhere and self._seen:
-            found = set[str]().union(*[group.locations for group in self._seen.values()])
-            ordered = list(filterfalse(found.__contains__, ordered))
+            found = list(chain.from_iterable([group.locations for group in self._in_order()]))
+            ordered = (
+                [] if found == ordered else list(filterfalse(set(found).__contains__, ordered))
+            )
         anchors = {each.rpartition("/")[0].rpartition("/")[0] for each in ordered}
         self._find_in({each for top in anchors for each in _folders_above(top)} - above, ordered)
-        return list(self._seen.values())
+        return self._in_order()
 
     def add(self, group: G) -> None:
         if locations := group.locations:
@@ -88,23 +90,32 @@ class Groups(Generic[G]):
                 self.add(group.keeping(kept))
 
     def read(self, key: str) -> G | None:
+        return self._decoded(self._store.get_many([key]).get(key))
+
+    def _in_order(self) -> list[G]:
+        return sorted(self._seen.values(), key=lambda group: group.locations[0])
+
+    def _decoded(self, stored: memoryview | None) -> G | None:
         try:
-            return self._decode(self._store.view(key) or memoryview(b""))
+            return self._decode(stored) if stored else None
         except DecodeError:
             return None
 
     def _find_in(self, folders: Iterable[str], ordered: Sequence[str]) -> None:
-        folders = list(folders)
-        catalogs = self._store.get_many(list(map(self._catalog_key, folders)))
-        for folder, stored in zip(folders, list(catalogs), strict=True):
-            for key, ends in _catalog(stored).items() if stored else ():
+        by_key = {self._catalog_key(folder): folder for folder in folders}
+        wanted = {}
+        for catalog, stored in self._store.get_many(list(by_key)).items():
+            for key, ends in _catalog(stored).items():
                 first, last = split_locations(b"\0".join(ends))
                 at = bisect_left(ordered, first)
                 if at < len(ordered) and ordered[at] <= last:
-                    if group := self.read(key):
-                        self._seen[key] = group
-                    else:
-                        self._list(folder, key, None)
+                    wanted[key] = by_key[catalog]
+        found = self._store.get_many(list(wanted))
+        for key, folder in wanted.items():
+            if group := self._decoded(found.get(key)):
+                self._seen[key] = group
+            else:
+                self._list(folder, key, None)
 
     def _list(self, folder: str, group: str, ends: tuple[bytes, bytes] | None) -> None:
         """Enter a group in a folder's catalog, or strike it out."""
@@ -131,7 +142,7 @@ def split_locations(joined: bytes) -> list[str]:
     return joined.decode(errors="surrogatepass").split("\0") if joined else []
 
 
-def _catalog(stored: bytes | None) -> _Catalog:
+def _catalog(stored: bytes | memoryview | None) -> _Catalog:
     try:
         return _decode_catalog(stored or b"")
     except DecodeError:

@@ -168,10 +168,12 @@ class Indexer:
         batches.remove({locations[at] for at in previous})
 
         found, single = {}, set()
-        for at, entry in enumerate(self.store.get_many(list(map(manifest_key, locations)))):
-            if entry is not None:
+        keys = [] if self.store.is_empty() else list(map(manifest_key, locations))
+        entries = self.store.get_many(keys)
+        for at, key in enumerate(keys if entries else ()):
+            if key in entries:
                 single.add(locations[at])
-                stored = Manifest.decode(entry, file := files[at], self.store)
+                stored = Manifest.decode(entries[key], file := files[at], self.store)
                 previous[at] = stored or previous.get(at)
                 if stored and not rescan and stored.describes(file.stamp, self.checksum):
                     found[at] = stored

@@ -20,7 +20,7 @@ from tbframe._scan import (
     column_type,
     kernel_or_twin,
 )
-from tbframe._util.arrays import Array, Columns, group_starts, take
+from tbframe._util.arrays import Array, Columns, empty, group_starts, take
 from tbframe._util.threads import in_threads
 
 _STORED = slice(PIECE_COLUMNS.index("position"), PIECE_COLUMNS.index("rows") + 1)
@@ -56,7 +56,7 @@ def load_pieces(
     A piece is known by its ``segment``, and by its ``line`` among those of all the segments.
     """
     counts = pieces["count"]
-    columns = {name: np.empty(counts.sum(), column_type(name)) for name in names}
+    columns = {name: empty(counts.sum(), column_type(name)) for name in names}
     if not len(counts) or not names:
         return columns
     targets = tuple(map(columns.get, (*OTHER_COLUMNS, MICROSECONDS)))

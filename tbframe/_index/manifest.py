@@ -23,7 +23,6 @@ from tbframe._util.arrays import HIGHEST, LOWEST, Array, Columns, group_starts, 
 
 WINDOW_BYTES = 4096
 MANIFEST_PREFIX = "file:"
-_NO_TAIL = xxh3_64_intdigest(b"")
 
 
 class StepRange(NamedTuple):
@@ -58,13 +57,13 @@ def read_ends(reader: Reader, head: bytes, size: int) -> Ends:
     return Ends(xxh3_64_intdigest(head[:size]), xxh3_64_intdigest(tail))
 
 
-def ends_of(data: memoryview, start: int, stop: int) -> tuple[int, int]:
-    """The fields of ``Ends``, for a file that is a range of some bytes in memory."""
-    middle = start + WINDOW_BYTES
-    if stop <= middle:
-        return xxh3_64_intdigest(data[start:stop]), _NO_TAIL
-    tail = data[max(middle, stop - WINDOW_BYTES) : stop]
-    return xxh3_64_intdigest(data[start:middle]), xxh3_64_intdigest(tail)
+def ends_of(data: memoryview, starts: Array, stops: Array) -> Array:
+    """A row of the fields of ``Ends`` for each of some files, which are ranges of some bytes."""
+    middles = np.minimum(starts + WINDOW_BYTES, stops)
+    tails = np.maximum(middles, stops - WINDOW_BYTES)
+    spans = map(slice, np.append(starts, tails).tolist(), np.append(middles, stops).tolist())
+    hashes = np.fromiter(map(xxh3_64_intdigest, map(data.__getitem__, spans)), np.uint64)
+    return hashes.reshape(2, -1).T
 
 
 def file_hash(ends: Ends, stamp: Stamp) -> str:
@@ -229,7 +228,9 @@ class Manifest(Struct, eq=False, gc=False):
         )
 
     @classmethod
-    def decode(cls, stored: bytes | None, file: StoredFile, store: Store) -> Manifest | None:
+    def decode(
+        cls, stored: bytes | memoryview | None, file: StoredFile, store: Store
+    ) -> Manifest | None:
         """Return None if there is no manifest, or if one of its segments is gone."""
         if stored is None:
             return None
@@ -250,7 +251,7 @@ class Manifest(Struct, eq=False, gc=False):
 _STEPS = HIGHEST - LOWEST + 1
 _encode = msgpack.Encoder().encode
 # The fields after ``file``. A segment that is not inline is given by its key.
-_decode: Callable[[bytes], Any] = msgpack.Decoder(
+_decode: Callable[[bytes | memoryview], Any] = msgpack.Decoder(
     tuple[
         Stamp, Ends, int, Checksum, int, bool, bool, tuple[Segment | str, ...], tuple[Damage, ...]
     ]

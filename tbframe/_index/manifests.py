@@ -18,7 +18,7 @@ from tbframe._index.manifest import Manifest, answers
 from tbframe._index.segment import Segment, series_named, unpack_lines
 from tbframe._scan import PIECE_COLUMNS, Checksum
 from tbframe._storage import Files, Stamp
-from tbframe._util.arrays import Array, ranges
+from tbframe._util.arrays import Array, empty, ranges
 
 #: A selection this many times smaller than its pool gets a pool of its own.
 _SPARSE = 4
@@ -98,7 +98,7 @@ class _Pool:
         segments = [segment for each in self.singles for segment in each.segments]
         pieces = self.column("pieces", [segment.pieces for segment in segments])
         first_line = pieces.cumsum() - pieces
-        lines = np.empty((pieces.sum(), len(PIECE_COLUMNS)), np.int64)
+        lines = empty(pieces.sum() * len(PIECE_COLUMNS), np.int64).reshape(-1, len(PIECE_COLUMNS))
         bodies: list[bytes | memoryview | Segment] = []
         at = 0
         for batch in self.batches:

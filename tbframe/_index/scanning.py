@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 from tbframe._events import Collector, Skipper, skip_above
@@ -14,6 +15,8 @@ from tbframe._storage import Reader, StoredFile
 #: Of plain scalars, this is about one segment.
 PART_BYTES = 12 << 20
 _FIRST_PART_BYTES = 1 << 20
+#: After so much, Ctrl-C and the progress bar have their turn.
+_STREAM_BYTES = 16 << 20
 
 #: A head is read this much at a time, until it has enough rows: fewer, once they prove large.
 HEAD_BYTES = 16 << 10
@@ -42,7 +45,10 @@ class Scanner:
         self._window = window or Window(reader, reader.chunk_size, on_chunk)
         if may_skip and not skip:
             skip = Skipper(reader, self._window, collector, bool(checksum))
-        self._walker = Walker(self._window, start, bool(checksum), skip)
+        hurry = None
+        if reader.descriptor is not None and not skip:
+            hurry = partial(_stream, collector, self._window, (reader.descriptor, bool(checksum)))
+        self._walker = Walker(self._window, start, bool(checksum), skip, hurry)
         #: Where the next segment starts.
         self._start = start
 
@@ -84,6 +90,12 @@ class Scanner:
         segment = build_segment(self.collector.drain(), start, end, self.collector.labels)
         self.collector.add_plugins(segment.plugins())
         return [segment]
+
+
+def _stream(
+    collector: Collector, window: Window, file: tuple[int, bool], offset: int, stop: int
+) -> int:
+    return collector.stream(window, file, offset, min(stop, offset + _STREAM_BYTES), SEGMENT_ROWS)
 
 
 def scan_head(

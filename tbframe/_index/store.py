@@ -21,6 +21,7 @@ from tbframe._index.database import (
     is_corruption,
     open_database,
     read_file,
+    read_files,
     sweep,
     wipe,
     write_file,
@@ -37,9 +38,6 @@ _PENDING_ENTRIES = 500
 _PENDING_SECONDS = 0.5
 _PENDING_BLOB_BYTES = 4 << 20
 _FILE_BYTES = 128 << 10
-# To list a key costs a tenth of asking for it.
-_LISTED_PER_KEY = 4
-_FEW_KEYS = 8
 
 
 class RowsLost(Exception):
@@ -99,31 +97,26 @@ class Store:
             warn(CacheWarning(fault))
 
     def get(self, key: str) -> bytes | None:
-        return None if (value := self.view(key)) is None else bytes(value)
+        value = self.get_many([key]).get(key)
+        return None if value is None else bytes(value)
 
-    def view(self, key: str) -> memoryview | None:
-        """Like ``get``, without a copy."""
+    def get_many(self, keys: list[str]) -> dict[str, memoryview]:
+        """The values of those of the keys that have one."""
         with self.lock:
-            stored = self._pending.get(key, self._attempt(lambda database: database.get(key)))
-        if isinstance(stored, ValueFile):
-            stored = read_file(self._path(key))
-        if stored is None:
-            return None
-        value = memoryview(stored)[8:]
-        return value if stored[:8] == _checksum(key, value) else None
+            found = self._attempt(lambda database: database.get_many(keys)) if keys else None
+            found = found or {}
+            found.update({key: self._pending[key] for key in self._pending.keys() & keys})
+        stored = {key: memoryview(each) for key, each in found.items() if isinstance(each, bytes)}
+        if in_files := [key for key, each in found.items() if isinstance(each, ValueFile)]:
+            stored.update(zip(in_files, read_files(list(map(self._path, in_files))), strict=True))
+        return {
+            key: each[8:] for key, each in stored.items() if each[:8] == _checksum(key, each[8:])
+        }
 
-    def get_many(self, keys: list[str]) -> Iterator[bytes | None]:
-        """Yield each key's value. On a first read, when few are there, few are asked for."""
-
-        def list_keys(database: Database) -> set[str] | None:
-            return set(database) if len(database) < _LISTED_PER_KEY * len(keys) else None
-
-        if not self._readable:
-            return iter([None] * len(keys))
-        held = self._attempt(list_keys) if len(keys) > _FEW_KEYS else None
-        if held is None:
-            return map(self.get, keys)
-        return (self.get(key) if key in held or key in self._pending else None for key in keys)
+    def is_empty(self) -> bool:
+        """Whether no key is worth asking for, as on a first read."""
+        with self.lock:
+            return not self._pending and not self._attempt(len)
 
     def put(self, key: str, value: bytes) -> None:
         if not self._admit(len(value)):

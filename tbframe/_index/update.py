@@ -149,7 +149,8 @@ class Updater:
             return False
         if not _may_have_grown(previous, job.file.stamp):
             return False
-        return Ends(*ends_of(data, start, start + previous.stamp.size)) == previous.ends
+        [ends] = ends_of(data, np.array([start]), np.array([start + previous.stamp.size])).tolist()
+        return Ends(*ends) == previous.ends
 
     def _read_head(self, file: StoredFile, reader: Reader) -> Manifest:
         settled = reader.settle()

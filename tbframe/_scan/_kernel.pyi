@@ -39,6 +39,25 @@ def skim(
     a record is large. Also returns the bytes read.
     """
 
+def stream_events(
+    tags: object,
+    descriptor: int,
+    check: bool,
+    window: memoryview,
+    offset: int,
+    held: int,
+    stop: int,
+    rows: Array,
+    count: int,
+    enough: int,
+    /,
+) -> tuple[int, int, int]:
+    """Like ``read_events``, but from a file, up to ``stop`` or until there are ``enough`` rows.
+
+    The window begins with ``held`` bytes of the file from ``offset`` on. Returns the new row count,
+    offset and ``held``.
+    """
+
 def pack_rows(rows: Array, ends: Array, labels: Array, /) -> tuple[bytes, ...]:
     """Pack the rows up to each of ``ends``, and return the fields of a ``Packed``.
 

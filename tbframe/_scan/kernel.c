@@ -12,6 +12,7 @@
 #include "c/folders.h"
 #include "c/grouping.h"
 #include "c/skimming.h"
+#include "c/streaming.h"
 
 #define COUNT(view, Type) ((size_t)(view).len / sizeof(Type))
 /* A buffer as the arguments of "y#", to which a null pointer would mean None. */
@@ -134,6 +135,28 @@ static PyObject *py_skim(PyObject *module, PyObject *args)
     free(skimmer.buffer.at);
     PyBuffer_Release(&buffer);
     return result;
+}
+
+static PyObject *py_stream_events(PyObject *module, PyObject *args)
+{
+    PyObject *capsule;
+    Py_buffer window, buffer;
+    unsigned long long offset, held, stop;
+    int descriptor, check;
+    Py_ssize_t count, enough;
+    Rows rows;
+    if (!PyArg_ParseTuple(args, "Oipw*KKKw*nn", &capsule, &descriptor, &check, &window, &offset, &held, &stop,
+                          &buffer, &count, &enough))
+        return NULL;
+    Stream stream = {descriptor, check, window.buf, (uint64_t)window.len, offset, held};
+    TagTable *tags = start_adding(capsule, buffer, count, &rows);
+    Py_BEGIN_ALLOW_THREADS
+    if (tags && held <= stream.room) stream_events(&stream, tags, stop, (size_t)enough, &rows);
+    Py_END_ALLOW_THREADS
+    PyBuffer_Release(&window);
+    PyBuffer_Release(&buffer);
+    if (!tags) return NULL;
+    return Py_BuildValue("nKK", (Py_ssize_t)rows.count, (unsigned long long)stream.offset, (unsigned long long)stream.held);
 }
 
 static PyObject *py_pack_rows(PyObject *module, PyObject *args)
@@ -313,6 +336,7 @@ static PyMethodDef methods[] = {
     {"add_tag", py_add_tag, METH_VARARGS, NULL},
     {"read_events", py_read_events, METH_VARARGS, NULL},
     {"skim", py_skim, METH_VARARGS, NULL},
+    {"stream_events", py_stream_events, METH_VARARGS, NULL},
     {"pack_rows", py_pack_rows, METH_VARARGS, NULL},
     {"unpack_numbers", py_unpack_numbers, METH_VARARGS, NULL},
     {"unpack_pieces", py_unpack_pieces, METH_VARARGS, NULL},

@@ -31,6 +31,8 @@ class LargeRecord(NamedTuple):
 
 #: Given a record's offset and size, may take it and others after it. Returns the bytes it took.
 Skip = Callable[[int, int], int]
+#: Given a record's offset and where to stop, may take records. Returns the bytes it took.
+Hurry = Callable[[int, int], int]
 
 
 class Walker:
@@ -39,9 +41,16 @@ class Walker:
     With ``check`` false, only the checksums of headers are tested.
     """
 
-    def __init__(self, window: Window, offset: int, check: bool, skip: Skip | None = None) -> None:
+    def __init__(
+        self,
+        window: Window,
+        offset: int,
+        check: bool,
+        skip: Skip | None = None,
+        hurry: Hurry | None = None,
+    ) -> None:
         self.offset = offset
-        self._window, self._check, self._skip = window, check, skip
+        self._window, self._check, self._skip, self._hurry = window, check, skip, hurry
         self._frame = kernel_or_twin().frame
         self._inspector = Inspector(window)
         self._sizes = np.empty(min(window.chunk_size, window.size - offset) // FRAMING, np.int64)
@@ -49,15 +58,21 @@ class Walker:
     def walk(
         self, stop: int, *, over_damage: bool = True
     ) -> Iterator[Batch | LargeRecord | Damage | None]:
-        """Go on until ``offset`` reaches or passes ``stop``. What ``skip`` takes is a None."""
+        """Go on until ``offset`` reaches or passes ``stop``. What others take is a None."""
         window, needed = self._window, HEADER
-        window.stop = stop
+        window.stop, hurry = stop, self._hurry
         while (offset := self.offset) < stop:
+            if hurry and stop - offset > window.chunk_size and (taken := hurry(offset, stop)):
+                self.offset += taken
+                yield None
+                continue
+            hurry = None  # Until the records that the window holds have been taken.
             view = window.view(offset, needed)
             count, taken = self._frame(view[: max(needed, stop - offset)], self._check, self._sizes)
             found: Batch | LargeRecord | Damage | None = None
             if count:
                 found = Batch(offset, view[:taken], self._sizes[:count])
+                hurry = self._hurry
             else:
                 size = self._declared_size(bytes(view[:HEADER]))
                 taken = self._skip(offset, size) if self._skip and needed == HEADER else 0

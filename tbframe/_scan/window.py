@@ -46,6 +46,19 @@ class Window:
             self._on_chunk()
         return self._buffer[offset - self._start : self._end - self._start]
 
+    def lend(self, offset: int, slide: Callable[[memoryview, int], tuple[int, int]]) -> int:
+        """Let another move the window forward from ``offset``, and return by how much it did.
+
+        ``slide`` gets the buffer and how many bytes it holds, and returns its new start and those.
+        """
+        kept = self._held(offset, self.chunk_size)
+        self._buffer[: len(kept)] = kept
+        self._start, held = slide(self._buffer, len(kept))
+        self._end = self._start + held
+        self._reader.count(self._end - offset - len(kept))
+        self._on_chunk()
+        return self._start - offset
+
     def stream(self, offset: int, end: int) -> Iterator[memoryview]:
         """Move the window over a range, yielding it in pieces."""
         self._opening = offset, bytes(self._held(offset, _OPENING_BYTES))

@@ -110,7 +110,11 @@ class Reader(ABC):
     def read_into(self, buffer: memoryview, offset: int) -> None:
         if len(buffer):
             self._fill(buffer, offset)
-            self.bytes_read += len(buffer)
+            self.count(len(buffer))
+
+    def count(self, bytes_read: int) -> None:
+        """Take note of bytes that were read, if only through ``descriptor``."""
+        self.bytes_read += bytes_read
 
     def read(self, offset: int, length: int) -> bytes:
         buffer = bytearray(length)

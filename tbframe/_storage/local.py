@@ -47,8 +47,11 @@ class LocalReader(Reader):
         super().__init__(_stamp(os.fstat(file.fileno()), file.fileno()))
         self._file, self.descriptor = file, file.fileno()
 
-    def _fill(self, buffer: memoryview, offset: int) -> None:
+    def count(self, bytes_read: int) -> None:
         note_activity()
+        super().count(bytes_read)
+
+    def _fill(self, buffer: memoryview, offset: int) -> None:
         self._file.seek(offset)
         while len(buffer):
             count = self._file.readinto(buffer)  # type: ignore[attr-defined]

@@ -3,13 +3,28 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 Columns = dict[str, Array]
 
 #: The range of int64, and so of steps.
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
+
+_HUGE_PAGE_BYTES = 2 << 20
+
+
+def empty(length: int, dtype: DTypeLike) -> Array:
+    """``np.empty``, but a large array lies wholly in huge pages, where the system has those.
+
+    Its ends would otherwise take hundreds of page faults, as long as it takes to fill 5 MB.
+    """
+    size = length * np.dtype(dtype).itemsize
+    if size < _HUGE_PAGE_BYTES // 2:
+        return np.empty(length, dtype)
+    room = np.empty(size + 2 * _HUGE_PAGE_BYTES, np.uint8)
+    start = -room.__array_interface__["data"][0] % _HUGE_PAGE_BYTES
+    return room[start : start + size].view(dtype)
 
 
 def take(columns: Columns, chosen: Array | slice) -> Columns:

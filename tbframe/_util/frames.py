@@ -1,15 +1,18 @@
 """The column types that every frame shares."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype, is_numeric_dtype
+import pyarrow as pa
+from pandas.api.types import infer_dtype, is_numeric_dtype, pandas_dtype
 
-from tbframe._util.arrays import Array
+from tbframe._util.arrays import Array, empty
 
 _UTC_MICROSECONDS = pd.DatetimeTZDtype("us", "UTC")
+_LONG_SERIES = 500
 
 
 def categorical(names: Sequence[str], codes: Array, counts: Array | None = None) -> Any:
@@ -22,10 +25,32 @@ def categorical(names: Sequence[str], codes: Array, counts: Array | None = None)
         np.int8 if len(categories) < 127 else np.int16 if len(categories) < 32767 else np.int32
     )
     codes = (in_use.cumsum() - 1).astype(code_type)[codes]
-    dtype = pd.CategoricalDtype(pd.Index(categories, dtype=str))
+    dtype = pd.CategoricalDtype(_index_of(categories))
     return pd.Categorical.from_codes(
-        codes if counts is None else codes.repeat(counts), dtype=dtype, validate=False
+        codes if counts is None else _repeated(codes, counts), dtype=dtype, validate=False
     )
+
+
+def _index_of(names: list[str]) -> pd.Index:
+    """``pd.Index(names, dtype=str)``, less pyarrow's set-up, which is a third of a small read."""
+    dtype: Any = pandas_dtype(str)
+    if getattr(dtype, "storage", None) != "pyarrow":
+        return pd.Index(names, dtype=str)
+    encoded = list(map(str.encode, names))
+    ends = np.fromiter(map(len, [b"", *encoded]), np.int64).cumsum()
+    buffers = pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))
+    return pd.Index(dtype.__from_arrow__(pa.LargeStringArray.from_buffers(len(names), *buffers)))
+
+
+def _repeated(codes: Array, counts: Array) -> Array:
+    """``np.repeat``, which copies byte by byte, and is many times slower for long series."""
+    ends = counts.cumsum()
+    if not len(codes) or ends[-1] < _LONG_SERIES * len(codes):
+        return codes.repeat(counts)
+    repeated = empty(ends[-1], codes.dtype)
+    for code, (start, end) in zip(codes, pairwise([0, *ends.tolist()]), strict=True):
+        repeated[start:end] = code
+    return repeated
 
 
 def timestamps(microseconds: Array) -> Any:

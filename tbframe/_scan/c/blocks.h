@@ -36,7 +36,9 @@ static inline uint8_t *write_number(uint8_t *to, uint64_t number)
 
 static inline int read_number(Span *from, uint64_t *number)
 {
-    int is_whole = read_varint(from, 10, number);
+    int is_whole = 1;
+    if (from->size && *from->at < 0x80) *number = *from->at, *from = after(*from, 1);
+    else is_whole = read_varint(from, 10, number);
     *number = *number >> 1 ^ (0 - (*number & 1));
     return is_whole;
 }
@@ -185,6 +187,21 @@ static inline int64_t microseconds(double seconds)
     return fabs(seconds) < 9e12 ? NEAREST(seconds * 1e6) : INT64_MIN;
 }
 
+/* Up to the year 2041, adding 2^52 + 2^51 rounds as NEAREST does, and compilers vectorize that. */
+static inline void put_microseconds(uint64_t *to, const uint64_t *times, size_t count)
+{
+    const double shift = 6755399441055744.0;
+    uint64_t too_far = 0;
+    for (size_t i = 0; i < count; i++) {
+        /* The product has a second use, so that it is rounded before the sum, and not fused with it. */
+        double product = load_double((const uint8_t *)&times[i]) * 1e6;
+        too_far |= bits_of(shift / 3) - 1 - (bits_of(product) & INT64_MAX);
+        to[i] = bits_of(product + shift) - bits_of(shift);
+    }
+    for (size_t i = 0; too_far >> 63 && i < count; i++)
+        to[i] = (uint64_t)microseconds(load_double((const uint8_t *)&times[i]));
+}
+
 /* The columns to fill, all of `rows` 8-byte cells. Those that are not wanted are null. */
 typedef struct { uint64_t *columns[MICROSECONDS + 1]; size_t rows; } Targets;
 
@@ -205,13 +222,16 @@ VECTORIZED static int unpack_block(Span *from, size_t rows, size_t start, size_t
             if (cells) memset(cells + target, 0, 8 * count);
             continue;
         }
-        if (!unpack_column(from, cells || times ? numbers : NULL, rows)) return 0;
-        for (size_t i = 0; times && i < count; i++)
-            times[target + i] = (uint64_t)microseconds(load_double((uint8_t *)&numbers[start + i]));
-        if (cells && column == VALUE && flags & HAS_FLOAT32) {
-            for (size_t i = 0; i < count; i++)
-                cells[target + i] = bits_of(load_float((uint8_t *)&numbers[start + i]));
-        } else if (cells) {
+        int is_narrow = column == VALUE && flags & HAS_FLOAT32, is_direct = cells && count == rows && !is_narrow;
+        uint64_t *unpacked = is_direct ? cells + target : numbers;
+        if (!unpack_column(from, cells || times ? unpacked : NULL, rows)) return 0;
+        if (times) put_microseconds(times + target, unpacked + start, count);
+        if (cells && is_narrow) {
+            for (size_t i = 0; i < count; i++) {
+                uint32_t bits = (uint32_t)numbers[start + i];
+                cells[target + i] = bits_of(load_float((uint8_t *)&bits));
+            }
+        } else if (cells && !is_direct) {
             memcpy(cells + target, numbers + start, 8 * count);
         }
     }
