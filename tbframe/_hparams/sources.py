@@ -1,7 +1,7 @@
 """Read the hyperparameters that one log or one config file holds, through the index."""
 
 import json
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,7 +13,7 @@ from tbframe._hparams.values import MAX_BYTES, BadConfig, Values
 from tbframe._index import Indexer, Manifests, Pieces, Store, cached
 from tbframe._kinds import ADDRESS_COLUMNS, load
 from tbframe._storage import Files, Stamp, describe
-from tbframe._util.arrays import take
+from tbframe._util.arrays import Columns, take
 
 
 class Stated(NamedTuple):
@@ -71,11 +71,16 @@ def read_summaries(logs: Manifests, indexer: Indexer) -> list[list[Stated]]:
     # Rows are only ever added under one scan id, so their number tells whether any were.
     versions = [(log.scan_id, n, len(s)) for log, n, s in zip(holders, counts, lists, strict=True)]
 
+    @cache
+    def all_points() -> Columns:
+        points = pieces.load([*ADDRESS_COLUMNS, "written"])
+        return take(points, np.lexsort((points["slot"], points["offset"], points["file"])))
+
     def decode(at: int, _: bool) -> tuple[bytes, object]:
-        held = pieces.take(slice(*pieces["file"].searchsorted([at, at + 1])))
-        held = held.take(np.array([series[each] in lists[at] for each in held["written"]], bool))
-        points = held.load([*ADDRESS_COLUMNS, "written"])
-        points = take(points, np.lexsort((points["slot"], points["offset"])))
+        points = all_points()
+        rows = range(*points["file"].searchsorted([at, at + 1]))
+        own = [row for row in rows if series[points["written"][row]] in lists[at]]
+        points = take(points, np.array(own, np.intp))
         points["file"] = np.zeros_like(points["file"])
         values, damage, bytes_read = load(points, [holders[at]], _stated)
         indexer.tally["bytes"] += bytes_read

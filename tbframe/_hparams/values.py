@@ -22,9 +22,14 @@ _NUMBER = re.compile(
     r"|[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"
 )
 _WORDS = {
-    "true": True, "false": False, "none": None, "null": None, "inf": math.inf, "-inf": -math.inf,
+    "true": True,
+    "false": False,
+    "none": None,
+    "null": None,
+    "inf": math.inf,
+    "-inf": -math.inf,
     "nan": math.nan,
-}  # fmt: skip
+}
 
 
 class BadConfig(ValueError):

@@ -21,9 +21,13 @@ _STANDARD = "tag:yaml.org,2002:"
 #: Marks a scalar with neither quotes nor a tag, whose type is ours to tell.
 _PLAIN = "plain"
 _WORDS = {
-    "true": True, "yes": True, "on": True, "false": False, "no": False, "off": False, "null": None,
-    "~": None, "": None, ".inf": math.inf, "+.inf": math.inf, "-.inf": -math.inf, ".nan": math.nan,
-}  # fmt: skip
+    **dict.fromkeys(["true", "yes", "on"], True),
+    **dict.fromkeys(["false", "no", "off"], False),
+    **dict.fromkeys(["null", "~", ""]),
+    **dict.fromkeys([".inf", "+.inf"], math.inf),
+    "-.inf": -math.inf,
+    ".nan": math.nan,
+}
 _HEXADECIMAL = re.compile(r"0x[0-9a-fA-F]{1,16}")
 _GROUPED = re.compile(r"[-+]?[0-9]{1,3}(_[0-9]{3})+(\.[0-9]*)?")
 
@@ -80,13 +84,13 @@ def plain_value(text: str) -> Any:
     return number(text.replace("_", "") if "_" in text and _GROUPED.fullmatch(text) else text)
 
 
-def _measure(node: Node, known: dict[int, tuple[int, int] | None]) -> tuple[int, int]:
+def _measure(node: Node, known: dict[Node, tuple[int, int] | None]) -> tuple[int, int]:
     """Return a node's size and depth with its aliases written out, or refuse it."""
     if isinstance(node, ScalarNode):
         return _VALUE_COST + len(node.value) + len(node.tag), 0
-    if measured := known.get(id(node)):
+    if measured := known.get(node):
         return measured
-    known[id(node)] = None
+    known[node] = None
     children = (
         [child for pair in node.value for child in pair]
         if isinstance(node, MappingNode)
@@ -94,7 +98,7 @@ def _measure(node: Node, known: dict[int, tuple[int, int] | None]) -> tuple[int,
     )
     size, depth = _VALUE_COST + len(node.tag), 0
     for at, child in enumerate(children):
-        if known.get(id(child), ...) is None:  # Pickled objects refer back to their parents.
+        if known.get(child, ...) is None:  # Pickled objects refer back to their parents.
             child = children[at] = ScalarNode(_PLAIN, "")
         more, below = _measure(child, known)
         size, depth = size + more, max(depth, below + 1)
@@ -104,7 +108,7 @@ def _measure(node: Node, known: dict[int, tuple[int, int] | None]) -> tuple[int,
         raise too_deep()
     if isinstance(node, MappingNode):
         node.value = list(zip(children[::2], children[1::2], strict=True))
-    known[id(node)] = size, depth
+    known[node] = size, depth
     return size, depth
 
 
@@ -118,11 +122,10 @@ def _construct(loader: _Loader, node: Node) -> Any:
     if isinstance(node, SequenceNode):
         return _sequence(loader.construct_sequence(node), tag)
     loader.flatten_mapping(node)
-    entries = {
-        key.value if isinstance(key, ScalarNode) else str(loader.construct_object(key)):
-            loader.construct_object(value)
-        for key, value in node.value
-    }  # fmt: skip
+    entries = {}
+    for key, value in node.value:
+        name = key.value if isinstance(key, ScalarNode) else str(loader.construct_object(key))
+        entries[name] = loader.construct_object(value)
     if tag.startswith("python/object"):
         # Where dict subclasses and OmegaConf's nodes keep their contents.
         names = ("dictitems", "_content", "_val") if "omegaconf" in tag else ("dictitems",)
