@@ -99,6 +99,20 @@ def test_at_every_chunk_boundary(tmp_path, monkeypatch, twin):
         assert logs.problems()["status"].tolist() == ["bad_framing", "bad_checksum", "incomplete"]
 
 
+@pytest.mark.parametrize("checksum", [True, False])
+def test_a_file_that_is_streamed_in_many_pieces(tmp_path, monkeypatch, checksum):
+    plain = joined(curve(range(4000)))
+    large = [image("sample", step, bytes(size)) for step, size in enumerate([140_000, 400_000])]
+    odd = [flipped(plain, 150_000), record(b"\xff"), header(5000), *SEEDS]
+    write(tmp_path, plain, large, odd, plain, plain[:-5])
+    options = {"chunk_size": 300_000, "checksum": checksum}
+    expected = everything(tmp_path, monkeypatch, twin=True, **options)
+    assert_same(everything(tmp_path, monkeypatch, twin=False, **options), expected)
+    write(tmp_path, plain * 4, large[0], plain)
+    size = 5 * len(plain) + len(large[0])
+    assert size <= tbframe.Logs(tmp_path, cache=False).stats.bytes_read <= size + 8192
+
+
 def test_the_kernels_checksum_equals_crc32c_at_every_lane_boundary(tmp_path, monkeypatch):
     noise = random.Random(0).randbytes(200_000)
     sizes = [*range(40), *range(940, 1100), *range(3000, 3130), *range(6090, 6160), 9999, 200_000]

@@ -19,6 +19,8 @@ def read_rules(file: StoredFile) -> IsHidden:
     try:
         with file.open() as reader:
             lines = reader.read(0, reader.size).decode("utf-8-sig").splitlines()
+        # To pathspec, though not to git, `old/**` hides the folder `old` itself.
+        lines = [f"{line}/*" if line.endswith("/**") else line for line in lines]
         return partial(_matches, GitIgnoreSpec.from_lines(lines), len(file.folder) + 1)
     except OSError as error:
         raise OSError(

@@ -173,8 +173,11 @@ def test_another_format_version_is_left_alone_until_cleared(folder, index, versi
     assert not any(cache_dir.iterdir())
 
 
-def test_an_index_of_format_1_is_read_or_rebuilt(tmp_path):
-    stored = shutil.copytree(Path(__file__).parents[1] / "data" / "index-v1", tmp_path / "copy")
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_index_of_an_earlier_release_is_read_or_rebuilt(tmp_path, version):
+    data, stored = Path(__file__).parents[1] / "data", tmp_path / "copy"
+    shutil.copytree(data / "index-v1" / "logs", stored / "logs")
+    shutil.copytree(data / f"index-v{version}" / "cache", stored / "cache")
     [log] = stored.glob("logs/*")
     os.utime(log, (T0, T0))
     opened = tbframe.Logs(stored / "logs", cache=stored / "cache")

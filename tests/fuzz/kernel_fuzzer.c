@@ -5,6 +5,7 @@
 
 #include "../../tbframe/_scan/c/grouping.h"
 #include "../../tbframe/_scan/c/skimming.h"
+#include "../../tbframe/_scan/c/streaming.h"
 
 enum { LABEL_COUNT = 7, PIECE_COLUMNS = 11, MOST_ROWS = 600 };
 static const Label labels[LABEL_COUNT] = {{0, 1}, {2, 0}, {2, 0}, {1, 1}, {4, 1}, {5, 1}, {6, 1}};
@@ -57,6 +58,8 @@ static void pack_and_unpack(const Row *rows, size_t count, uint32_t spoiler)
         found += (to.columns[STEP][at] * 3 ^ to.columns[WALL_TIME][at] * 5) * (to.columns[VALUE][at] ^ to.columns[OFFSET][at]);
     }
     assert(found == expected);
+    for (size_t at = 0; at < count; at++)
+        assert((int64_t)to.columns[MICROSECONDS][at] == microseconds(load_double((uint8_t *)&to.columns[WALL_TIME][at])));
     free_targets(to);
     free(lines);
     free_packer(&packer);
@@ -96,6 +99,16 @@ static void skim_file(const TagTable *tags, Span records)
     assert(read_events(tags, (Span){records.at, skimmer.offset}, 0, &theirs) == skimmer.offset);
     assert(ours.count == theirs.count && !memcmp(skimmed, read, ours.count * sizeof(Row)));
     free(skimmer.buffer.at);
+
+    /* So does streaming, through a window of any size, which is left holding what comes next. */
+    Stream stream = {descriptor, 0, NULL, 1 + masked_crc(records.at, records.size) % (records.size + 1)};
+    stream.buffer = malloc(stream.room);
+    ours = (Rows){memset(skimmed, 0, sizeof skimmed), 20}, theirs = (Rows){memset(read, 0, sizeof read), 20};
+    stream_events(&stream, tags, records.size, 20, &ours);
+    assert(read_events(tags, (Span){records.at, stream.offset}, 0, &theirs) == stream.offset);
+    assert(ours.count == theirs.count && !memcmp(skimmed, read, ours.count * sizeof(Row)));
+    assert(!memcmp(stream.buffer, records.at + stream.offset, stream.held));
+    free(stream.buffer);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
