@@ -12,6 +12,7 @@ import pandas as pd
 
 from tbframe._copy import Kinds, Rename, Request, copy_logs
 from tbframe._follow import Follower
+from tbframe._health import by_urgency, difference_table, status_table
 from tbframe._hparams import chosen_columns
 from tbframe._index import Cache, Stats
 from tbframe._kinds import Kind
@@ -212,6 +213,44 @@ class Logs:
         """
         with open_scan(self._snapshot) as scan:
             return scan.runs()
+
+    def status(self) -> pd.DataFrame:
+        """Return how each run stands, with those that need attention first.
+
+        ``status`` is "diverged", "unfinished", "running" or "finished", and ``reason`` says why.
+        ``eta`` is when a running one should reach ``expected_steps``. ``seconds_lost`` is what its
+        ``restarts`` cost: the waits between its jobs, and the time of the ``steps_redone``.
+
+        Examples
+        --------
+        >>> tbframe.Logs("logs/*").status()[["status", "last_step", "restarts"]].head(1)
+             status  last_step  restarts
+        0  finished       2000         0
+        """
+        with open_scan(self._snapshot) as scan:
+            return by_urgency(status_table(scan))
+
+    def diff(self, a: str, b: str, *, tolerance: float = 0.0) -> pd.DataFrame:
+        """Return a row for each setting and each scalar tag in which two runs differ.
+
+        ``what`` is "hparam" or "tag". For a tag, ``a`` and ``b`` are its values at the first
+        ``step`` where they part. Curves are compared only where both were logged.
+
+        Parameters
+        ----------
+        a, b : str
+            A run's name, or a glob that matches one.
+        tolerance : float
+            Values that are at most this far apart are the same.
+
+        Examples
+        --------
+        >>> logs = tbframe.Logs("logs/*")
+        >>> logs.diff("*0.01,*adam,seed=0", "*0.01,*adam,seed=1").head(1)
+             what  name  a  b  step
+        0  hparam  seed  0  1  <NA>
+        """
+        return difference_table(self._snapshot, a, b, tolerance)
 
     def tags(self, *, by_run: bool = False) -> pd.DataFrame:
         """Return each tag's kind, count of summaries and range of steps, after the restart rule.

@@ -17,7 +17,7 @@ from tbframe._analysis.columns import (
 )
 from tbframe._analysis.comparison import compare
 from tbframe._analysis.deriving import derive
-from tbframe._analysis.importance import importance
+from tbframe._analysis.influence import importance
 from tbframe._analysis.measures import THRESHOLD_HOWS, Measure
 from tbframe._analysis.points import step_means
 from tbframe._analysis.profiles import is_profile, profile, profile_as_statistics

@@ -64,8 +64,8 @@ def pooling_warnings(found: Survey, groups: Integers, is_counted: Mask) -> list[
     if (is_late := is_counted & begins_late(found.curves, pd.factorize(apart)[0])).any():
         messages.append(
             f"Counted as seeds, but beginning later than the others of their group, as a fork or "
-            f"the rest of a training does: {some(names[is_late].tolist())}. Logs.files() says why "
-            "each is a run of its own. Leave it out, or group by the setting that it changes."
+            f"the rest of a training does: {some(names[is_late].tolist())}. Logs(path).files() "
+            "says why each is a run of its own. Leave it out, or group by the setting it changes."
         )
     return [PoolingWarning(" ".join(messages))] if messages else []
 

@@ -154,7 +154,7 @@ def report(scores: Sequence[Scores]) -> None:
         if reason
     }
     if reasons:
-        lines = [f"{run!r} {reason}" for run, reason in reasons.items()]
+        lines = [f"{run!r} {reason}." for run, reason in reasons.items()]
         message = (
             f"Left out {plural(len(lines), 'unfinished run')}:\n{listing(lines, len(lines))}\n"
             "unfinished='keep' counts such runs."

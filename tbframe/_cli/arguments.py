@@ -47,15 +47,18 @@ def parser() -> ArgumentParser:
     top = _Parser(
         prog="tbframe",
         description="List, plot, serve, rank, export, copy, follow and verify TensorBoard logs.",
-        epilog="Exit status: 0 if all is well, 1 for damaged logs, 2 for any other failure.",
+        epilog="Exit status: 0 if all is well, 1 for damage or a failed check, 2 for an error.",
     )
     top.add_argument("--version", action="version", version=f"tbframe {__version__}")
     group = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
     _add_command(group, "ls", "commands:ls", _ls, "logs --tags 'val/*'")
+    _add_command(group, "status", "health:status", _status, "logs -f")
     _add_command(group, "plot", "plot:plot", _plot, "logs --tags '*loss' --smooth 0.9 --logy")
     _add_command(group, "report", "report:report", _report, "logs -o report.html --smooth 0.6")
     _add_command(group, "serve", "serve:serve", _serve, "logs --port 6060")
     _add_command(group, "best", "best:best", _best, "logs val/loss min --by lr")
+    _add_command(group, "diff", "health:diff", _diff, "logs before after --tolerance 1e-6")
+    _add_command(group, "check", "health:check", _check, "new --baseline old --tag val/loss min")
     _add_command(group, "export", "export:export", _export, "logs -o val.parquet --hparams")
     _add_command(group, "copy", "copy:copy", _copy, "logs small --drop images")
     _add_command(group, "tail", "commands:tail", _tail, "logs --tags '*loss'")
@@ -110,6 +113,45 @@ def _ls(command: ArgumentParser) -> None:
         help="list event files instead: what restarts made of each, and why folders were joined",
     )
     _add_restarts(command, _ONE_ATTEMPT)
+    _add_reading(command)
+
+
+def _status(command: ArgumentParser) -> None:
+    """Say which trainings are running, finished, diverged or unfinished.
+
+    Each has how far it is, when it should end, and what its restarts cost. Those that need
+    attention come first, with the reason.
+    """
+    _add_json(command)
+    add = command.add_argument
+    add("--runs", action="append", metavar="NAME", help=_NAME_HELP)
+    add("-f", "--follow", action="store_true", help="print again as runs move on, until Ctrl-C")
+    _add_following(command)
+    _add_reading(command)
+
+
+def _diff(command: ArgumentParser) -> None:
+    """List the settings in which two runs differ, and the step at which each curve parts."""
+    _add_json(command)
+    _add_reading(command)
+    add = command.add_argument
+    add("a", metavar="A", help="a run's name, or a glob that matches one")
+    add("b", metavar="B", help="likewise")
+    add("--tolerance", type=float, default=0.0, metavar="T", help="values this close are the same")
+
+
+def _check(command: ArgumentParser) -> None:
+    """Exit with 1 if a run diverged or is unfinished, or if a score is worse than a baseline's.
+
+    It prints a line for each finding. The score is the mean of the runs' best values.
+    """
+    _add_json(command)
+    add = command.add_argument
+    add("--runs", action="append", metavar="NAME", help=_NAME_HELP)
+    add("--baseline", metavar="PATH", help="the logs to compare with")
+    add("--tag", nargs=2, metavar=("TAG", "min|max"), help="the score, and which value is best")
+    add("--tolerance", type=float, metavar="T", help="how much worse it may be (default: 0)")
+    add("--window", type=int, default=1, metavar="N", help="go by the mean of N points in a row")
     _add_reading(command)
 
 
@@ -236,7 +278,7 @@ def _export(command: ArgumentParser) -> None:
         "folder, for images, audio and text as files",
     )
     _add_selection(command, KINDS, thins=True)
-    add("--final", action="store_true", help="a row for each run, with each tag's last value")
+    add("--final", action="store_true", help="a row for each run, with its last values and status")
     add("--gif", action="store_true", help="in a folder, make each series of images one GIF")
     add("--wide", action="store_true", help="a row for each run and step, a column for each tag")
     add("--hparams", action="store_true", help="add a column for every hyperparameter")

@@ -1,6 +1,7 @@
 """``tbframe best``."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -10,7 +11,7 @@ from tbframe._analysis import COUNTS, Estimate, Grouping, Measure
 from tbframe._cli.commands import query_of, unopened
 from tbframe._cli.tables import print_table
 from tbframe._health import bears_on_status
-from tbframe._query import open_scan
+from tbframe._query import Query, Snapshot, open_scan
 from tbframe._util.names import natural_key, suggest
 
 _OF_GROUPS = ["mean", "std", "ci_low", "ci_high", "min", "max", "n"]
@@ -18,7 +19,7 @@ _OF_GROUPS = ["mean", "std", "ci_low", "ci_high", "min", "max", "n"]
 
 def best(arguments: Namespace) -> None:
     tag, by = arguments.tag, arguments.by
-    frame = _read(arguments)
+    frame = read_for_scoring(unopened(arguments), query_of(arguments), tag, by or ())
     if not (frame["tag"] == tag).any():
         raise ValueError(f"No value of {tag!r} is selected. 'tbframe ls' lists its steps.")
     grouping = Grouping(by, unfinished=arguments.unfinished)
@@ -36,10 +37,10 @@ def best(arguments: Namespace) -> None:
     print_table(table.head(arguments.top), as_json=arguments.json)
 
 
-def _read(arguments: Namespace) -> pd.DataFrame:
+def read_for_scoring(
+    snapshot: Snapshot, query: Query, tag: str, by: Sequence[str] = ()
+) -> pd.DataFrame:
     """The tag's rows, with the other tags and the settings that tell how each run ended."""
-    tag, by = arguments.tag, arguments.by or []
-    query, snapshot = query_of(arguments), unopened(arguments)
     with open_scan(snapshot, query, first=True) as scan:
         tags = sorted((t for kind, t in scan.lineage.series if kind == "scalars"), key=natural_key)
         names = list(scan.hparams(quiet=True).columns)

@@ -29,9 +29,9 @@ def query_of(arguments: Namespace) -> Query:
     return Query.parse(**{name: getattr(arguments, name) for name in names if name in arguments})
 
 
-def follower_of(arguments: Namespace, query: Query) -> Follower:
+def follower_of(arguments: Namespace, query: Query, snapshot: Snapshot | None = None) -> Follower:
     """Follow logs that may not have begun."""
-    snapshot = unopened(arguments)
+    snapshot = snapshot or unopened(arguments)
     snapshot.refresh()
     source = cast(Source, snapshot.source)
     if snapshot.inventory.names:  # What matches nothing is waited for, but may be a misspelling.

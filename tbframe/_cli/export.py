@@ -14,6 +14,7 @@ from tbframe._analysis import free_name, wide
 from tbframe._cli.commands import query_of, unopened
 from tbframe._cli.formats import FORMATS, Writer
 from tbframe._cli.output import local_file, whole_or_not_at_all
+from tbframe._health import status_table
 from tbframe._hparams import Wanted, hparam_columns, with_run_columns
 from tbframe._kinds import KINDS
 from tbframe._query import Query, Scan, open_scan, parse_steps
@@ -89,6 +90,10 @@ def _parts(
         table = scan.hparams()
         columns = pd.concat([hparam_columns(empty, table, each) for each in wanted], axis=1)
         columns = columns.loc[:, ~columns.columns.duplicated(keep="last")]
+    if is_final:
+        statuses = status_table(scan).set_index("run")[["status"]]
+        statuses.columns = [free_name("status", "run", [*empty, *(columns if wanted else ())])]
+        columns = statuses if columns is None else columns.join(statuses)
     yield (empty := with_run_columns(empty, columns))
 
     height = max(1, min(_BATCH_ROWS, _BATCH_CELLS // len(empty.columns)))

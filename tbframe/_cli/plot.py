@@ -17,11 +17,10 @@ from tbframe._cli.arguments import PICTURES
 from tbframe._cli.commands import follower_of, query_of, unopened
 from tbframe._cli.drawing import Screen, draw
 from tbframe._cli.output import local_file, whole_or_not_at_all
-from tbframe._cli.terminal import complain, complaint
+from tbframe._cli.terminal import CLEAR, complain, complaint
 from tbframe._query import Query, open_scan
 from tbframe._util.messages import printable, require, warnings_to
 
-_CLEAR = "\x1b[H\x1b[J"
 _RESIZE_SECONDS = 0.2
 
 
@@ -60,7 +59,7 @@ def _follow(arguments: Namespace, query: Query, said: list[Warning]) -> None:
             if drawn_on != (screen := Screen.of_stdout()):
                 drawn_on = screen
                 if screen.height and not arguments.output:
-                    print(_CLEAR, end="")
+                    print(CLEAR, end="")
                 _show(frame, arguments, said)
                 _report(said)
             wait = min(looked + arguments.interval, changed + timeout) - time.monotonic()

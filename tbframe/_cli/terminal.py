@@ -6,8 +6,10 @@ import sys
 
 from tbframe._util.messages import printable
 
+CLEAR = "\x1b[H\x1b[J"
+
 # The library's advice names its arguments, and the command's options are named after them.
-_ARGUMENT = re.compile(r"""\b(on_corrupt|restarts|kind|join)=["'](\w+)["']""")
+_ARGUMENT = re.compile(r"""\b(on_corrupt|restarts|unfinished|kind|join)=["'](\w+)["']""")
 _IN_SHELL_TERMS = {
     "Logs(path).problems()": "'tbframe verify'",
     "Logs.verify()": "'tbframe verify'",

@@ -10,6 +10,7 @@ import pandas as pd
 from tbframe import _conventions as conventions
 from tbframe._health.curves import Curves, dead_losses, is_past_its_best, is_set_aside
 from tbframe._util.arrays import LOWEST, Array
+from tbframe._util.names import split_number
 
 #: Lengths agree if they are within this part of each other.
 _TOLERANCE = 0.1
@@ -45,7 +46,6 @@ def statuses(
     alike, which by default are those of one task. ``scored`` is a tag that must end finite too.
     """
     count = curves.run_count
-    is_running = np.zeros(count, bool) if is_running is None else is_running
     groups = _combined(np.zeros(count, int) if groups is None else groups, _task_codes(settings))
     # A run's guides to how long it should be are those with its planned lengths and batch sizes.
     cohorts = setting_codes(settings, _named(settings, _bears_on_length))
@@ -59,21 +59,29 @@ def statuses(
 
     reason = _divergences(curves, is_own, scored)
     has_diverged = reason != ""
+    planned, is_reached = _planned_steps(settings, ends, cohorts)
+    interval = curves.least_in_run(curves.interval, curves.is_curve & is_own)
+    next_step = ends + np.where(np.isfinite(interval), interval, 0)
+    has_mark = _closing_marks(curves, last_step)
+    is_complete = is_reached & ((ends + 1 >= planned) | (next_step > planned))
+    is_running = np.zeros(count, bool) if is_running is None else is_running
+    is_running = is_running & ~has_mark & ~is_complete
+    # A run that is still on its way to the same plan bears it out too.
+    ahead = _most_in(cohorts, ends, is_running & (ends <= planned))
+    is_reached |= ends < (1 - _TOLERANCE) * ahead
     is_guide = ~np.isnan(ends) & ~is_running & (has_curve | ~_any_in(cohorts, has_curve))
     # A run that died early says nothing of the length, and neither does a fork.
     is_guide &= ~has_diverged | (ends >= (1 - _TOLERANCE) * _most_in(alike, ends, is_guide))
     is_fork = begins_late(curves, alike)
-    planned, is_reached = _planned_steps(settings, ends, cohorts)
     usual = _usual_ends(ends, is_guide & ~is_fork, alike, cohorts)
     expected = np.where(is_reached, planned, np.where(is_fork, np.nan, usual))
 
     # A run that logs rarely is short only once it has missed a point.
-    interval = curves.least_in_run(curves.interval, curves.is_curve & is_own)
-    is_short = (ends < (1 - _TOLERANCE) * expected) & ~has_diverged & ~is_running
-    is_short &= ends + np.where(np.isfinite(interval), interval, 0) <= expected
+    is_short = (ends < (1 - _TOLERANCE) * expected) & (next_step <= expected)
+    is_short &= ~has_diverged & ~is_running
     twins = _combined(cohorts, last_step)
     has_twin = np.bincount(twins, is_guide & ~has_diverged)[twins] > 1
-    signs = _signs_of_intent(curves, is_short, last_step, has_twin & is_guide, scored)
+    signs = _signs_of_intent(curves, is_short, has_mark, has_twin & is_guide, scored)
     for run in np.flatnonzero(is_short).tolist():
         goal = "the planned" if is_reached[run] else "the usual"
         reason[run] = f"ends at step {last_step[run]:,} of {goal} {expected[run]:,.0f}"
@@ -85,6 +93,8 @@ def statuses(
 
     status = np.full(count, "finished", object)
     status[is_short & (signs == "")] = "unfinished"
+    never_began = np.isnan(ends) & is_reached & ~is_running
+    status[never_began], reason[never_began] = "unfinished", "has logged no scalar"
     status[is_running] = "running"
     status[has_diverged] = "diverged"
     # While the first runs of a sweep are under way, their plan is all that there is to go by.
@@ -222,8 +232,18 @@ def _agreed_end(ends: Array, is_guide: Array, groups: Array) -> Array:
     return np.where((2 * agreeing > sizes)[groups], middle, np.nan)
 
 
+def _closing_marks(curves: Curves, last_step: Array) -> Array:
+    """Whether each run's framework has marked its end."""
+    end = last_step[curves.run]
+    is_mark = curves.tagged(conventions.is_closing_mark)
+    is_mark |= curves.tagged(
+        lambda tag: is_set_aside(tag) and conventions.is_closing_score(split_number(tag)[0])
+    )
+    return curves.any_in_run(is_mark & (curves.last_step >= end))
+
+
 def _signs_of_intent(
-    curves: Curves, is_short: Array, last_step: Array, has_twin: Array, scored: str | None
+    curves: Curves, is_short: Array, has_mark: Array, has_twin: Array, scored: str | None
 ) -> Array:
     """What shows that each short run was meant to end where it did, or ""."""
     signs = np.full(curves.run_count, "", object)
@@ -234,11 +254,7 @@ def _signs_of_intent(
     # Where the test set is scored all along, it serves for validation.
     is_ever_curve = np.isin(curves.tag, curves.tag[curves.is_curve])
     signs[curves.any_in_run(is_test & ~is_ever_curve)] = "it has a test score"
-    end = last_step[curves.run]
-    is_mark = curves.tagged(conventions.is_closing_mark) & (curves.last_step >= end)
-    # Ultralytics scores its best checkpoint one step past the end.
-    is_mark |= curves.tagged(is_set_aside) & (curves.first_step - 1 == end)
-    signs[curves.any_in_run(is_mark)] = "it has its framework's closing mark"
+    signs[has_mark] = "it has its framework's closing mark"
 
     is_held_out = is_test | curves.tagged(lambda tag: conventions.phase_of(tag) == "validation")
     is_metric = curves.tagged(lambda tag: tag == scored or conventions.better_end(tag))

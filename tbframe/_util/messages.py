@@ -50,6 +50,13 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def duration(seconds: float) -> str:
+    """As ``45s``, ``12m`` or ``3.5h``."""
+    if seconds < 100:
+        return f"{seconds:.0f}s"
+    return f"{seconds / 60:.0f}m" if seconds < 6000 else f"{seconds / 3600:.1f}h"
+
+
 def some(names: Sequence[object], most: int = 5) -> str:
     """Quote the first few names and count the rest."""
     shown = ", ".join(repr(name) for name in names[:most])

@@ -210,3 +210,40 @@ def test_baseline_may_be_a_list_or_a_dict(baseline):
 def test_three_runs_are_too_few_for_a_share():
     runs = one_point_each(pd.DataFrame({"units": [8, 64, 64], "value": [1.0, 2, 2.1]}))
     assert_array_equal(runs.tb.importance("loss")[["share", "n"]], [[NAN, 3]])
+
+
+def grid(**levels):
+    runs = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+    return runs.assign(value=np.random.default_rng(0).normal(0, 0.02, len(runs)))
+
+
+def shares_of(runs):
+    return one_point_each(runs).tb.importance("loss").set_index("hparam")["share"]
+
+
+@pytest.mark.parametrize("blown", [1e6, NAN])
+def test_one_run_that_blows_up_does_not_hide_the_rate(blown):
+    runs = grid(lr=[1, 2, 3, 4], dropout=[0, 0.1], seed=range(3))
+    runs["value"] += runs["lr"]
+    runs.loc[13, "value"] = blown
+    shares = shares_of(runs)
+    assert shares["lr"] > 0.8 > 0.05 > shares.drop("lr").max()
+
+
+def test_pair_that_matters_only_together(sweep):
+    runs = grid(lr=[1, 2], optimizer=["adam", "sgd"], dropout=[0, 0.1], seed=range(3))
+    runs["value"] += (runs["lr"] == 1) == (runs["optimizer"] == "sgd")
+    shares = shares_of(runs)
+    assert shares[["lr", "optimizer"]].min() > 0.3 > 0.05 > shares[["dropout", "seed"]].max()
+    demo = pd.read_tfevents(sweep, hparams=True, tags="val/loss").tb
+    for how in ("min", "last"):
+        assert demo.importance("val/loss", how).set_index("hparam")["share"]["lr"] > 0.04
+
+
+@pytest.mark.parametrize("absent", [NAN, 0])
+def test_setting_of_one_algorithm_is_credited_to_the_algorithm(absent):
+    runs = grid(algo=["ppo", "sac"], clip=[0.1, 0.2], repeat=range(4))
+    runs["value"] += (runs["algo"] == "ppo") * (1 + runs["clip"])
+    runs["clip"] = runs["clip"].where(runs["algo"] == "ppo", absent)
+    shares = shares_of(runs)
+    assert shares["algo"] > 0.7 > 0.1 > shares["clip"] > 0

@@ -54,9 +54,15 @@ def pandas_score(frame: pd.DataFrame, window: int) -> pd.Series:
 
 
 def pandas_group_score(frame: pd.DataFrame) -> pd.DataFrame:
-    """Less than ``score`` does: it has no interval, and looks for no parts of one training."""
+    """Less than ``score`` does: it has no interval, and judges no run's status."""
     last = frame[frame["tag"] == LOSS].groupby(["lr", "run"], observed=True)["value"].last()
     return last.groupby("lr").agg(["mean", "std", "median", "min", "max", "count"])
+
+
+def pandas_across_runs(frame: pd.DataFrame) -> pd.DataFrame:
+    """Less than ``across_runs`` does: it has no interval, and interpolates nothing."""
+    values = frame.groupby(["lr", "tag", "step"], observed=True)["value"]
+    return values.agg(["mean", "std", "median", "min", "max", "count"])
 
 
 def pandas_spikes(frame: pd.DataFrame) -> pd.DataFrame:
@@ -124,6 +130,12 @@ def run(work: Path) -> None:
             "`score` of groups / two `groupby`s",
             lambda: swept.tb.score(LOSS, by="lr"),
             lambda: pandas_group_score(swept),
+            1,
+        ),
+        (
+            "`across_runs` / `groupby().agg`",
+            lambda: swept.tb.across_runs("lr"),
+            lambda: pandas_across_runs(swept),
             1,
         ),
         (

@@ -245,12 +245,12 @@ def test_final_gives_a_run_one_row_though_its_tags_end_at_different_steps(cli):
     write(LOGS / "lr=1", curve(range(10)), curve([3, 7], "val"), curve([0], "test", plus=0.5))
     write(LOGS / "lr=2", curve(range(5)))
     assert cli("export", "logs", "-o", "-", "--final", "--hparams").out.splitlines() == [
-        '"run","step","loss","test","val","lr"',
-        '"lr=1",9,9,0.5,7,1',
-        '"lr=2",4,4,,,2',
+        '"run","step","loss","test","val","lr","status"',
+        '"lr=1",9,9,0.5,7,1,"finished"',
+        '"lr=2",4,4,,,2,"finished"',
     ]
     early = cli("export", "logs", "-o", "-", "--final", "--steps", ":5", "--tags", "val")
-    assert early.out.splitlines()[1:] == ['"lr=1",3,3']
+    assert early.out.splitlines()[1:] == ['"lr=1",3,3,"finished"']
 
 
 def test_media_go_to_a_folder_as_files(cli, sweep):

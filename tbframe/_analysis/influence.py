@@ -27,6 +27,7 @@ _MOST_VALUES_PER_RUN = 0.75
 _MOST_PAIRED = 12
 #: How often chance may pass for the effect of a pair, or of a number that was put in bins.
 _FALSE_FINDS = 0.05
+_SWEEPS = 10
 
 
 def importance(frame: pd.DataFrame, measure: Measure, unfinished: str = "drop") -> pd.DataFrame:
@@ -88,9 +89,7 @@ def _shares(hparams: pd.DataFrame, ranks: Floats) -> list[float]:
 
     # Numbers from a random search are put in bins. They get credit only for what the rest leave,
     # or a job number that counts through a grid would explain as much as the grid's outer loop.
-    unexplained = ranks
-    for own in effects:
-        unexplained = _residuals(unexplained, own)
+    unexplained, fitted = _unexplained(ranks, effects)
     many_valued = [name for name, own in codes.items() if own.max() + 1 > most]
     for name in many_valued if len(ranks) >= _FEWEST_TO_BIN else ():
         shares[name] = 0.0
@@ -98,8 +97,8 @@ def _shares(hparams: pd.DataFrame, ranks: Floats) -> list[float]:
             places = hparams[name].astype(float).rank(method="min").to_numpy() - 1
             bins = places * max(3, math.isqrt(len(ranks))) // len(ranks)
             bins = pd.factorize(bins, use_na_sentinel=False)[0]
-            if _is_beyond_chance(unexplained, bins, bins.max(), len(ranks) - 1 - bins.max(), 1):
-                shares[name] = _explained(unexplained, bins)
+            freedom = len(ranks) - fitted - bins.max()
+            shares[name] = _gain(unexplained, bins, bins.max(), freedom)
     return np.minimum(np.array(list(shares.values())) / ranks.var(ddof=1), 1).tolist()
 
 
@@ -130,28 +129,42 @@ def _interactions(
     names = [name for name in factors if name in distinct.values()][:_MOST_PAIRED]
     if len(names) < 2:
         return
-    levels = np.hstack([np.eye(factors[name].max() + 1)[factors[name]] for name in names])
-    weights, _, fitted, _ = np.linalg.lstsq(levels, ranks, rcond=None)
-    left, pairs = ranks - levels @ weights, list(combinations(names, 2))
+    left, fitted = _unexplained(ranks, [factors[name] for name in names])
+    pairs = list(combinations(names, 2))
     for first, second in pairs:
         cells = _pair(factors[first], factors[second])
         added = cells.max() - factors[first].max() - factors[second].max()
         freedom = len(ranks) - fitted - added
-        if _is_beyond_chance(left, cells, added, freedom, len(pairs)):
-            within = (_residuals(left, cells) ** 2).sum()
-            gain = (left**2).sum() - within * (1 + added / freedom)
-            yield (first, second), gain / (len(ranks) - 1)
+        if gain := _gain(left, cells, added, freedom, len(pairs)):
+            yield (first, second), gain
 
 
-def _is_beyond_chance(left: Floats, cells: Integers, added: int, freedom: int, tries: int) -> bool:
-    """Fisher's test of whether residuals differ between cells, as one of several ``tries``."""
+def _unexplained(ranks: Floats, effects: list[Integers]) -> tuple[Floats, int]:
+    """What is left once each set of cells has had its effect, and how many parameters that took."""
+    left, fitted = ranks - ranks.mean(), 1
+    # Fitting each in turn, over and over, needs no matrix with a column for every value.
+    for sweep in range(_SWEEPS):
+        for cells in effects:
+            before, left = left, _residuals(left, cells)
+            if sweep == 0 and not np.allclose(before, left):
+                fitted += int(cells.max())
+    return left, fitted
+
+
+def _gain(left: Floats, cells: Integers, added: int, freedom: int, tries: int = 1) -> float:
+    """The variance of residuals that lies between cells, or 0 if Fisher's test doubts it.
+
+    The cells add ``added`` parameters, and leave ``freedom`` degrees of it.
+    """
     from scipy.special import fdtrc
 
     if added < 1 or freedom < 2:
-        return False
-    within = (_residuals(left, cells) ** 2).sum()
-    ratio = max((left**2).sum() - within, 0) / added / max(within / freedom, 1e-9)
-    return bool(fdtrc(added, freedom, ratio) < _FALSE_FINDS / tries)
+        return 0.0
+    within = float((_residuals(left, cells) ** 2).sum())
+    between, noise = max(float((left**2).sum()) - within, 0), max(within / freedom, 1e-9)
+    if fdtrc(added, freedom, between / added / noise) >= _FALSE_FINDS / tries:
+        return 0.0
+    return (between - added * noise) / (len(left) - 1)
 
 
 def _pair(first: Integers, second: Integers | Mask) -> Integers:
