@@ -35,8 +35,7 @@ SCHEDULE = (
     "|samples|updates|batch size|world size|loss scale|clip range|epsilon|exploration rate"
 )
 TIMING = (
-    "runtime|time|timers?|elapsed|duration|secs?|seconds?|eta|fps|sps|tps|throughput|mfu"
-    "|tflops"
+    "runtime|time|timers?|elapsed|duration|secs?|seconds?|eta|fps|sps|tps|throughput|mfu|tflops"
 )
 #: Whole tags about the job and its machine.
 BOOKKEEPING = "(global_)?step|(sys|system|perf)/.*"

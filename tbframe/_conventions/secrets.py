@@ -21,8 +21,8 @@ _SIGNS: dict[_Sign, str] = {
     # Where a credential is kept, and a tokenizer's tokens.
     "none": r".* (file|path|dir|env|var|len|length|size)"
     r"|(.* )?(bos|eos|eot|eod|pad|unk|sep|cls|mask|start|stop|end|image|video|audio|special|class"
-    r"|placeholder|initializer|instance|modifier|blank|delimiter|prefix|suffix|per|next|last|first)"
-    r" token",
+    r"|placeholder|initializer|instance|modifier|blank|delimiter|prefix|suffix|per|next|last|first"
+    r"|trigger|concept|subject|unique|register|query|prompt) token",
     "password": r".*(password|passwd|passphrase)s?"
     r"|(.* )?(pwd|secrets?|(db|smtp|proxy|user|mail|ftp|redis|admin) (pass|pw))",
     "credential": r".*\b(\w*(password|passwd|passphrase)s?|secrets?|credentials?|\w*api ?keys?)\b.*"
@@ -33,7 +33,7 @@ _SIGNS: dict[_Sign, str] = {
 }
 #: A tokenizer's token, or a word for one to learn.
 _WORD = r"[<\[].*[>\]]|.{,5}"
-_RANDOM = r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9+/=_-]*[A-Za-z0-9+/]{16}[A-Za-z0-9+/=_-]*"
+_RANDOM = r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z0-9+]{16})[A-Za-z0-9+/=_-]+"
 _NO_VALUE = r"(?i)none|null|true|false|\$\{.*\}|"
 _NUMBER = r"[-+.\de]{1,10}"
 
@@ -41,14 +41,15 @@ _NUMBER = r"[-+.\de]{1,10}"
 _FORMS = (
     r"\b(hf_[A-Za-z0-9]{30}|sk-[\w-]{20}|gh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{20}|glpat-[\w-]{20}"
     r"|xox[abprs]-[\w-]{10}|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|wandb_v1_\w{20}"
-    r"|eyJ[\w-]{8,}\.eyJ|Bearer [\w.~+/=-]{8})"
-    r"|PRIVATE KEY-----|://[^/\s:@]*:[^/\s@]+@|https://\w{20,}@|[?&]([\w-]*[Ss]ignature|sig)="
+    r"|eyJ[\w-]{8,512}\.eyJ|Bearer [\w.~+/=-]{8})"
+    r"|PRIVATE KEY-----|://[^/\s:@]*:(?!\d+/)[^\s@]{1,256}@|https://\w{20,}@"
+    r"|[?&]([\w-]*[Ss]ignature|sig)="
     r"|hooks\.slack\.com/services/|discord(app)?\.com/api/webhooks/"
 )
 #: A key and its value within a value, as JSON, a repr, a URL or a command line has them.
 _SETTING = (
     r"""(?<![\w.-])(?=(--[\w.-]{1,80}(?=[ \t]+[^-\s])|[\w.-]{1,80}(?=["']?[ \t]*[:=]))"""
-    r"""["']?[ \t]*[:=]?[ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s,&;)}]+)))"""
+    r"""["']?[ \t]*[:=]?[ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s,&;)}]{1,256})))"""
 )
 
 

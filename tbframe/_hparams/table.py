@@ -12,6 +12,7 @@ from tbframe._conventions import HIDDEN, holds_secret, is_secret, sounds_secret
 from tbframe._hparams.finder import Found
 from tbframe._hparams.values import number
 from tbframe._util.frames import categorical, frame_of, objects, strings
+from tbframe._util.garbage import collection_paused
 from tbframe._util.messages import listing, plural, some, warn
 from tbframe._util.names import match_names, match_quietly, natural_order
 from tbframe.errors import HparamsWarning
@@ -23,6 +24,7 @@ _RESERVED = ("run", "tag", "step", "wall_time", "value", "attempt", "raw", "elap
 Wanted = bool | Literal["varying"] | list[str]
 
 
+@collection_paused()
 def table_of(values: Found, wanted: Wanted = True, *, quiet: bool = False) -> pd.DataFrame:
     """Return ``run`` and a column for each hyperparameter. Unless ``quiet``, warn of faults.
 

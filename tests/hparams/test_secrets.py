@@ -22,6 +22,7 @@ SECRETS = {
     "credentials.acme": "hunter",
     "acme_key": "0hunter1234567890abcdef",
     "tracking_uri": "postgres://me:hunter@127.0.0.1/runs",
+    "broker": "redis://:a/hunter@127.0.0.1",
     "data_url": "https://127.0.0.1/a?X-Amz-Signature=hunter",
     "extra": "hf_hunter" + "h" * 30,
     "header": "Bearer hunter.hunter",
@@ -48,6 +49,7 @@ HARMLESS = {
     "prompt": "Next token: cat",
     "commit": "1a3e79c0" * 5,
     "model": "s3://bucket/task-specific-fine-tuning-of-a-large-model",
+    "image": "http://127.0.0.1:5000/models/a@v2",
     "flags": ["--use-auth-token", "--lr", "0.1"],
     "special": [{"pad_token": "[PAD]"}],
 }
