@@ -27,6 +27,10 @@ class ConfigFiles:
         #: The configs of whole jobs, by their name and then their folder.
         self.of_jobs: dict[str, dict[Place, Stated]] = {}
 
+    def __bool__(self) -> bool:
+        """Whether any folder has been searched."""
+        return bool(self._searched)
+
     def read(self, places: Iterable[Place]) -> None:
         """Read all of these folders' files, many at a time."""
         new = [place for place in dict.fromkeys(places) if place not in self._searched]

@@ -48,6 +48,10 @@ class Finder:
         self._values: dict[Part, Values] = {}
         self._faults: dict[Part, list[str]] = {}
 
+    @property
+    def has_read_configs(self) -> bool:
+        return bool(self._configs)
+
     def is_current(self) -> bool:
         """Whether no config has changed since it was read. This looks at each one's stamp."""
         return self._logged.is_lasting and self._configs.is_current()

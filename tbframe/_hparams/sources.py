@@ -10,9 +10,9 @@ import numpy as np
 from tbframe._hparams.configs import parse_config
 from tbframe._hparams.summaries import ARGUMENTS, from_summary, source_of, wanted_series
 from tbframe._hparams.values import MAX_BYTES, BadConfig, Values
-from tbframe._index import Indexer, Manifests, Pieces, Store, cached
+from tbframe._index import Indexer, Manifests, Pieces, ReadAhead, Store, cached
 from tbframe._kinds import ADDRESS_COLUMNS, load
-from tbframe._storage import Files, Stamp, describe
+from tbframe._storage import Files, Stamp, StoredFile, describe
 from tbframe._util.arrays import Columns, take
 
 
@@ -30,20 +30,14 @@ class Stated(NamedTuple):
 
 def read_configs(files: Files, store: Store) -> list[Stated]:
     passing: set[int] = set()
+    ahead = ReadAhead(files)
 
     def parse(at: int, _: bool) -> tuple[bytes, Stamp | None]:
-        file, stamp = files[at], None
+        stamp = None
         try:
-            if file.error:
-                raise BadConfig(file.error)
-            with file.open() as reader:
-                if reader.size > MAX_BYTES:
-                    raise BadConfig(
-                        f"its {reader.size:,} bytes are over the limit of {MAX_BYTES:,}"
-                    )
-                is_settled, data = reader.settle(), reader.read(0, reader.size)
-            stamp = reader.stamp if is_settled else None
-            stated = Stated("", *parse_config(file.name, data))
+            held = ahead.get(at)
+            data, stamp = _read_config(files[at]) if held is None else (held, stamps[at])
+            stated = Stated("", *parse_config(files.paths[at].rpartition("/")[2], data))
         except (OSError, BadConfig) as error:
             stated = Stated("", {}, describe(error) if isinstance(error, OSError) else str(error))
         if not stamp:
@@ -58,6 +52,17 @@ def read_configs(files: Files, store: Store) -> list[Stated]:
         Stated(location, *_decode_one(*each.split(b"\n"))[1:], at not in passing)
         for at, (location, each) in enumerate(zip(files.locations(), stored, strict=True))
     ]
+
+
+def _read_config(file: StoredFile) -> tuple[bytes, Stamp | None]:
+    """Also returns its stamp, if it has settled."""
+    if file.error:
+        raise BadConfig(file.error)
+    with file.open() as reader:
+        if reader.size > MAX_BYTES:
+            raise BadConfig(f"its {reader.size:,} bytes are over the limit of {MAX_BYTES:,}")
+        is_settled = reader.settle()
+        return reader.read(0, reader.size), reader.stamp if is_settled else None
 
 
 def read_summaries(logs: Manifests, indexer: Indexer) -> list[list[Stated]]:

@@ -15,6 +15,7 @@ from tbframe._index.location import (
 from tbframe._index.manifest import Manifest, StepRange, read_ends, read_head
 from tbframe._index.manifests import Manifests
 from tbframe._index.pieces import MICROSECONDS, Pieces
+from tbframe._index.small import ReadAhead
 from tbframe._index.store import RowsLost, Store
 from tbframe._index.upkeep import count_files, empty_index, forget
 
@@ -27,6 +28,7 @@ __all__ = [
     "Manifest",
     "Manifests",
     "Pieces",
+    "ReadAhead",
     "RowsLost",
     "Stats",
     "StepRange",

@@ -1,5 +1,6 @@
 """diskcache, fitted for a disposable index: no pickles, no long waits, no write-ahead log."""
 
+import io
 import os
 import re
 import sqlite3
@@ -188,7 +189,7 @@ def read_files(paths: list[str]) -> list[memoryview]:
 
     def read(at: int) -> memoryview:
         try:
-            with when_descriptor_is_free(open, paths[at], "rb") as file:
+            with io.BufferedReader(when_descriptor_is_free(io.FileIO, paths[at])) as file:
                 own = buffer[bounds[at] : bounds[at + 1]]
                 return own[: file.readinto(own)]
         except OSError:

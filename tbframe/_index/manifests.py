@@ -67,7 +67,7 @@ class _Pool:
     def column(
         self, fact: str, of_singles: list[int] | list[float], dtype: type = np.int64
     ) -> Array:
-        rest = np.array(of_singles, dtype)
+        rest: Array = np.array(of_singles, dtype)
         if not self.batches:
             return rest
         return np.concatenate([self.facts[:, FACTS.index(fact)].view(dtype), rest])

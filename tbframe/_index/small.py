@@ -13,6 +13,9 @@ from tbframe._scan import FRAMING, Batch, Damage, Packed, kernel, kernel_or_twin
 from tbframe._storage import COARSE_TICK_NS, Files, Stamp, StoredFile
 from tbframe._util.arrays import Array
 
+_AHEAD_FILES = 128
+_AHEAD_FILE_BYTES = 64 << 10
+
 
 class Scanned(NamedTuple):
     """Some files, each of which has become one packed range."""
@@ -29,6 +32,40 @@ def fetch_together(files: Files, check: bool) -> tuple[memoryview, Array, Array]
     Also returns how many records each is, and whether it has settled. The count is 0 unless all its
     records are whole, and -1 if it could not be read as it was listed.
     """
+    sizes, (buffer, counts) = files.size_bytes, _fetch_settled(files, check)
+    ends, settled = sizes.cumsum(), np.ones(len(files), bool)
+    for at in np.flatnonzero(counts < 0).tolist():
+        with suppress(OSError):
+            contents = buffer[ends[at] - sizes[at] : ends[at]]
+            counts[at], settled[at] = _fetch(files[at], contents, check)
+    return buffer[:-1], counts, settled
+
+
+class ReadAhead:
+    """The contents of small files that are asked for in turn, read many at a time."""
+
+    def __init__(self, files: Files) -> None:
+        self._files, self._next = files, 0
+        self._held: dict[int, bytes] = {}
+
+    def get(self, file: int) -> bytes | None:
+        """A file as it was listed, which had settled by then. None if it is to be read alone."""
+        is_in_turn, self._next = file == self._next, file + 1
+        if is_in_turn and file % _AHEAD_FILES == 1 and not self._files.others:
+            places = np.arange(file, min(file + _AHEAD_FILES, len(self._files)))
+            places = places[self._files.size_bytes[places] <= _AHEAD_FILE_BYTES]
+            some = self._files.take(places)
+            buffer, counts = _fetch_settled(some, check=False)
+            bounds = [0, *some.size_bytes.cumsum().tolist()]
+            read = np.flatnonzero(counts >= 0).tolist()
+            self._held = {
+                int(places[at]): bytes(buffer[bounds[at] : bounds[at + 1]]) for at in read
+            }
+        return self._held.get(file)
+
+
+def _fetch_settled(files: Files, check: bool) -> tuple[memoryview, Array]:
+    """Have the kernel read what it may. The buffer has a byte to spare."""
     sizes = files.size_bytes.copy()
     buffer, counts = np.empty(sizes.sum() + 1, np.uint8).data, np.full(len(files), -1, np.int64)
     if module := kernel():
@@ -38,12 +75,7 @@ def fetch_together(files: Files, check: bool) -> tuple[memoryview, Array, Array]
         pairs = zip(files.paths, is_old.tolist(), strict=True)
         paths = "\0".join([path if old else "" for path, old in pairs])
         module.read_files(os.fsencode(paths + "\0"), sizes, check, buffer, counts)
-    ends, settled = sizes.cumsum(), np.ones(len(files), bool)
-    for at in np.flatnonzero(counts < 0).tolist():
-        with suppress(OSError):
-            contents = buffer[ends[at] - sizes[at] : ends[at]]
-            counts[at], settled[at] = _fetch(files[at], contents, check)
-    return buffer[:-1], counts, settled
+    return buffer, counts
 
 
 def _fetch(file: StoredFile, contents: memoryview, check: bool) -> tuple[int, bool]:

@@ -11,6 +11,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from tbframe._conventions import CONFIG_NAMES
 from tbframe._events import Series
 from tbframe._hparams.finder import Found
 from tbframe._hparams.table import table_of, with_hparams
@@ -26,6 +27,7 @@ from tbframe._query.problems import Problem, problems_in, record_table, report
 from tbframe._query.query import Query
 from tbframe._query.selection import folders_to_index, mention_subfolders, select_runs
 from tbframe._query.snapshot import Snapshot
+from tbframe._sources import noting
 from tbframe._util.frames import categorical
 from tbframe._util.messages import Notify, warnings_to
 
@@ -49,7 +51,8 @@ def open_scan(
     warning in place of the user.
     """
     query = query or Query.parse()
-    with warnings_to(notify), snapshot.lock, snapshot.store.session():
+    configs = noting(CONFIG_NAMES if query.hparams or snapshot.finder.has_read_configs else ())
+    with warnings_to(notify), snapshot.lock, snapshot.store.session(), configs:
         if first:
             snapshot.refresh(
                 required=True, narrow=lambda all: folders_to_index(all, query, snapshot)

@@ -3,7 +3,7 @@
 import sys
 
 from tbframe._sources import source
-from tbframe._sources.beside import files_named
+from tbframe._sources.beside import files_named, noting
 from tbframe._sources.inventory import Inventory, take_inventory, written_order
 from tbframe._sources.listing import EVENT_FILES, Lister, Listing, Place
 from tbframe._sources.shares import Share, families, share_out
@@ -34,6 +34,7 @@ __all__ = [
     "is_event_name",
     "is_sidecar_name",
     "nothing_found",
+    "noting",
     "share_out",
     "storage_for",
     "take_inventory",

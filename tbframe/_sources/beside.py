@@ -1,14 +1,31 @@
 """Look for files of known names, such as configs, in many folders."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import repeat
 
 import numpy as np
 
 from tbframe._scan import kernel
 from tbframe._sources.listing import Place
-from tbframe._storage import IS_STAMPED, LOCAL, Files, StoredFile, list_folders
+from tbframe._storage import IS_STAMPED, LOCAL, Entries, Files, Notes, StoredFile, list_folders
 from tbframe._util.arrays import Array
 from tbframe._util.threads import in_threads
+
+#: Set within ``noting``.
+NOTES: ContextVar[Notes | None] = ContextVar("notes", default=None)
+
+
+@contextmanager
+def noting(names: Sequence[str]) -> Iterator[None]:
+    """Within this, a search for logs notes these names, and ``files_named`` takes its word."""
+    before = NOTES.get()
+    NOTES.set(Notes(frozenset(name.partition("/")[0] for name in names)) if names else None)
+    try:
+        yield
+    finally:
+        NOTES.set(before)
 
 
 def files_named(places: Sequence[Place], names: Sequence[str]) -> tuple[Files, Array, Array]:
@@ -22,8 +39,8 @@ def files_named(places: Sequence[Place], names: Sequence[str]) -> tuple[Files, A
     by_first: dict[str, list[int]] = {}
     for number, name in enumerate(names):
         by_first.setdefault(name.partition("/")[0], []).append(number)
-    entries = list_folders(folders, list(by_first), kernel())
-    pairs = [(at, number) for at, e in enumerate(entries.names) for number in by_first.get(e, ())]
+    entries = _entries_named(folders, frozenset(by_first))
+    pairs = [(at, number) for at, e in enumerate(entries.names) for number in by_first[e]]
     entry, name_of = np.array(pairs, np.int64).reshape(-1, 2).T
     place_of = local[entries.folder[entry]]
     is_known = entries.kind[entry] == IS_STAMPED
@@ -52,3 +69,29 @@ def files_named(places: Sequence[Place], names: Sequence[str]) -> tuple[Files, A
     order = np.lexsort((name_of, place_of))
     files = Files.concat([stamped, Files.of(found.values())])
     return files.take(order), place_of[order], name_of[order]
+
+
+def _entries_named(folders: list[str], names: frozenset[str]) -> Entries:
+    notes = NOTES.get()
+    parts: list[Entries] = []
+    left = np.ones(len(folders), bool)
+    find = dict(zip(folders, range(len(folders)), strict=True)).get
+    for listed, entries in notes.levels if notes and notes.names == names else ():
+        place = np.fromiter(map(find, listed, repeat(-1)), np.int64, len(listed))
+        place[list(entries.errors)] = -1
+        # Two searches may have gone through one folder.
+        is_new = np.zeros(len(listed), bool)
+        is_new[np.unique(place, return_index=True)[1]] = True
+        is_new &= np.append(left, False)[place]
+        left[place[is_new]] = False
+        parts.append(entries._replace(folder=place[entries.folder]).take(is_new[entries.folder]))
+    place = np.flatnonzero(left)
+    entries = list_folders([folders[at] for at in place.tolist()], list(names), kernel())
+    parts.append(entries._replace(folder=place[entries.folder]).named(names))
+    return Entries(
+        [name for part in parts for name in part.names],
+        np.concatenate([part.folder for part in parts]),
+        np.concatenate([part.kind for part in parts]),
+        np.concatenate([part.stamps for part in parts]),
+        {int(place[at]): cause for at, cause in entries.errors.items()},
+    )

@@ -1,5 +1,6 @@
 """``.tbframeignore``: git's patterns for what a search passes over."""
 
+import re
 from collections.abc import Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -20,7 +21,7 @@ def read_rules(file: StoredFile) -> IsHidden:
         with file.open() as reader:
             lines = reader.read(0, reader.size).decode("utf-8-sig").splitlines()
         # To pathspec, though not to git, `old/**` hides the folder `old` itself.
-        lines = [f"{line}/*" if line.endswith("/**") else line for line in lines]
+        lines = [re.sub(r"^([^!].*/\*\*)$", r"\1/*", line) for line in lines]
         return partial(_matches, GitIgnoreSpec.from_lines(lines), len(file.folder) + 1)
     except OSError as error:
         raise OSError(

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from tbframe._conventions import instead_of_events, other_format
 from tbframe._scan import kernel
+from tbframe._sources.beside import NOTES
 from tbframe._sources.ignoring import IGNORE_FILE, any_of, read_rules, with_folders_above
 from tbframe._sources.listing import EVENT_FILES, Listing, Place
 from tbframe._storage import (
@@ -210,7 +211,9 @@ def _run(
     def hider(at: int) -> IsHidden | None:
         return any_of([rules[place] for place in places[at] if place in rules]) if rules else None
 
-    walk = Walk(LOCAL, wanted, _EVENT_WORD if wanted is is_event_name else "", kernel())
+    walk = Walk(LOCAL, wanted)
+    if wanted is is_event_name:
+        walk = Walk(LOCAL, wanted, _EVENT_WORD, kernel(), NOTES.get())
     for at, search in enumerate(searches):
         if at not in remote:
             is_hidden, (root, parts, is_file) = hider(at), search.pattern

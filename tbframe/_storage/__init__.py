@@ -4,7 +4,7 @@ from tbframe._storage import globs
 from tbframe._storage.columns import Files
 from tbframe._storage.compressed import BrokenStream, inflate, unpack
 from tbframe._storage.descriptors import when_descriptor_is_free
-from tbframe._storage.entries import IS_STAMPED, list_folders
+from tbframe._storage.entries import IS_STAMPED, Entries, Notes, list_folders
 from tbframe._storage.files import (
     COARSE_TICK_NS,
     MemoryReader,
@@ -26,11 +26,13 @@ __all__ = [
     "IS_STAMPED",
     "LOCAL",
     "BrokenStream",
+    "Entries",
     "Files",
     "Found",
     "IsHidden",
     "MemoryReader",
     "NameFilter",
+    "Notes",
     "Pattern",
     "Reader",
     "Site",

@@ -1,7 +1,8 @@
 """What many local folders hold: by the C kernel where it can tell, and by ``os`` otherwise."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from itertools import compress
 from types import ModuleType
 from typing import NamedTuple
 
@@ -33,6 +34,25 @@ class Entries(NamedTuple):
     stamps: Array
     #: Why some folders could not be listed. One that is missing only has no entries.
     errors: dict[int, str]
+
+    def take(self, chosen: Array) -> "Entries":
+        """``chosen`` has a truth value for each."""
+        names = list(compress(self.names, chosen.tolist()))
+        return Entries(
+            names, self.folder[chosen], self.kind[chosen], self.stamps[chosen], self.errors
+        )
+
+    def named(self, names: Container[str]) -> "Entries":
+        return self.take(np.fromiter(map(names.__contains__, self.names), bool, len(self.names)))
+
+
+class Notes:
+    """The entries with certain names that a walk came across, to spare listing them again."""
+
+    def __init__(self, names: frozenset[str]) -> None:
+        self.names = names
+        #: Folders that were listed together, and those of their entries.
+        self.levels: list[tuple[list[str], Entries]] = []
 
 
 def list_folders(folders: list[str], words: Sequence[str], kernel: ModuleType | None) -> Entries:

@@ -12,7 +12,7 @@ import numpy as np
 
 from tbframe._storage import globs
 from tbframe._storage.columns import Files
-from tbframe._storage.entries import IS_FOLDER, IS_LINK, IS_STAMPED, Entries, list_folders
+from tbframe._storage.entries import IS_FOLDER, IS_LINK, IS_STAMPED, Entries, Notes, list_folders
 from tbframe._storage.files import (
     NameFilter,
     Pattern,
@@ -85,9 +85,14 @@ class Walk:
     """
 
     def __init__(
-        self, storage: Storage, wanted: NameFilter, word: str = "", kernel: ModuleType | None = None
+        self,
+        storage: Storage,
+        wanted: NameFilter,
+        word: str = "",
+        kernel: ModuleType | None = None,
+        notes: Notes | None = None,
     ) -> None:
-        self._storage, self._wanted, self._words = storage, wanted, [word]
+        self._storage, self._wanted, self._word, self._notes = storage, wanted, word, notes
         self._kernel = kernel if word else None
         #: The folders of the next level.
         self._folders: list[str] = []
@@ -108,12 +113,20 @@ class Walk:
         found = []
         while self._folders:
             folders, ways, self._folders, self._ways = self._folders, self._ways, [], []
-            entries = list_folders(folders, self._words, self._kernel)
+            entries = self._list(folders)
             for at, cause in entries.errors.items():
                 unlisted = StoredFile(self._storage, folders[at], error=cause, is_folder=True)
                 self._singles.append((ways[at].pattern, unlisted))
             found.append(self._take(entries, folders, ways))
         return Found.concat([*found, Found.of(self._singles)])
+
+    def _list(self, folders: list[str]) -> Entries:
+        if not (notes := self._notes):
+            return list_folders(folders, [self._word], self._kernel)
+        entries = list_folders(folders, [self._word, *notes.names], self._kernel)
+        notes.levels.append((folders, entries.named(notes.names)))
+        is_wanted = np.array([self._word in name for name in entries.names], bool)
+        return entries.take(is_wanted | (entries.kind != IS_STAMPED))
 
     def _take(self, entries: Entries, folders: list[str], ways: list[_Way]) -> Found:
         """Return a level's stamped files, and keep the rest of what it holds for later."""

@@ -31,7 +31,7 @@ def categorical(names: Sequence[str], codes: Array, counts: Array | None = None)
     )
 
 
-def _index_of(names: list[str]) -> pd.Index:
+def _index_of(names: list[str]) -> Any:
     """``pd.Index(names, dtype=str)``, less pyarrow's set-up, which is a third of a small read."""
     dtype: Any = pandas_dtype(str)
     if getattr(dtype, "storage", None) != "pyarrow":

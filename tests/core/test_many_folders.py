@@ -2,12 +2,14 @@
 
 import os
 import random
+import time
+from types import SimpleNamespace
 
 import pytest
 
 import tbframe
 from tbframe._sources import Place, Source, files_named
-from tbframe._storage import LOCAL
+from tbframe._storage import LOCAL, list_folders
 from tbframe._util.names import natural_key, natural_order
 from tests.events import NAME, curve, write
 
@@ -59,11 +61,15 @@ def test_files_of_known_names(logs):
 
 @pytest.mark.parametrize("changed", [1, 40])
 def test_configs_that_are_stored_together_change_and_are_forgotten_one_by_one(
-    logs, cache_dir, changed
+    logs, cache_dir, changed, monkeypatch
 ):
+    # The kernel reads files that are a few seconds old.
+    later = SimpleNamespace(time_ns=lambda: time.time_ns() + 10**10)
+    monkeypatch.setattr("tbframe._index.small.time", later)
     for number in range(40):
         write(logs / f"run{number}", curve([0]))
         (logs / f"run{number}" / "hparams.yaml").write_text(f"note: first-{number}-")
+    time.sleep(0.02)  # Past the clock's tick, as a real old file is.
     assert tbframe.Logs(logs).hparams()["note"][7] == "first-7-"
     for number in range(changed):
         (logs / f"run{number}" / "hparams.yaml").write_text(f"note: second-{number}-")
@@ -74,3 +80,26 @@ def test_configs_that_are_stored_together_change_and_are_forgotten_one_by_one(
     held = b"".join(path.read_bytes() for path in cache_dir.rglob("*") if path.is_file())
     assert b"-7-" not in held
     assert expected[8].encode() in held
+
+
+def test_a_read_with_settings_lists_each_folder_once(logs, monkeypatch):
+    for name in "abc":
+        write(logs / name / "tensorboard", curve([0]))
+        (logs / name / "config.yaml").write_text(f"model: {name}")
+    listed = []
+    for module in ("_storage.walking", "_sources.beside"):
+        monkeypatch.setattr(
+            f"tbframe.{module}.list_folders",
+            lambda folders, *rest: listed.extend(folders) or list_folders(folders, *rest),
+        )
+    assert tbframe.read_tfevents(logs, hparams=True)["model"].tolist() == list("abc")
+    assert len(listed) == len(set(listed)) == 7
+    assert tbframe.read_tfevents([logs, logs / "a"], hparams=True)["model"].tolist() == list("abc")
+
+    follower = tbframe.Logs(logs).follow(hparams=True)
+    listed.clear()
+    assert follower.poll() is None
+    assert len(listed) == 7
+    (logs / "b" / "config.yaml").write_text("model: changed")
+    follower.poll()
+    assert follower.frame["model"].tolist() == ["a", "changed", "c"]
