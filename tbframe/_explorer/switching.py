@@ -1,10 +1,10 @@
 """What runs and tags have become after a change of ``join`` or ``restarts``."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 
 from tbframe._lineage import Lineage
+from tbframe._util.names import split_number
 
 
 class Renaming:
@@ -35,9 +35,7 @@ class Renaming:
         """Values that were set apart as ``tag#1`` may be so again, or be back under their tag."""
         found = []
         for old in names:
-            tag, number = (
-                (old, "") if old in self._tags else re.findall(r"(?s)(.*?)(#\d+)?$", old)[0]
-            )
+            tag = old if old in self._tags else split_number(old)[0]
             for new in sorted(self._tags.get(tag, ())):
-                found += [new + number, new]
+                found += [new + old.removeprefix(tag), new]
         return list(dict.fromkeys(found))

@@ -46,13 +46,22 @@ def running_server(home):
         path.write_text(json.dumps(settings))
     (home / "root").mkdir()
     command = [
-        sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1",
-        "--port=0", f"--IdentityProvider.token={secrets.token_hex()}", "--expose-app-in-browser",
-        f"--ServerApp.root_dir={home / 'root'}", "--LabApp.news_url=None",
+        sys.executable,
+        "-m",
+        "jupyterlab",
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--port=0",
+        f"--IdentityProvider.token={secrets.token_hex()}",
+        "--expose-app-in-browser",
+        f"--ServerApp.root_dir={home / 'root'}",
+        "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-        "--LabApp.extension_manager=readonly", "--JupyterNotebookApp.expose_app_in_browser=True",
+        "--LabApp.extension_manager=readonly",
+        "--JupyterNotebookApp.expose_app_in_browser=True",
         "--ServerApp.jpserver_extensions=jupyter_lsp=False",
-    ]  # fmt: skip
+    ]
     with (home / "server.log").open("w") as log:
         server = subprocess.Popen(command, env=os.environ | environment, stdout=log, stderr=log)
 
@@ -154,9 +163,12 @@ class Lab(Screen):
     def value(self, expression):
         """Ask the kernel, past the page."""
         reply = self.kernel.execute(
-            "", silent=True, user_expressions={"it": f"repr({expression})"}, reply=True,
+            "",
+            silent=True,
+            user_expressions={"it": f"repr({expression})"},
+            reply=True,
             timeout=PATIENCE_SECONDS,
-        )  # fmt: skip
+        )
         answer = reply["content"]["user_expressions"]["it"]
         assert answer["status"] == "ok", answer
         return ast.literal_eval(ast.literal_eval(answer["data"]["text/plain"]))

@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 from tensorboardX import SummaryWriter
 
 import tbframe
@@ -10,15 +12,26 @@ from tbframe._cli import main
 from tests.notebook.page import change, frame_of, listed, open_widgets, panel, report_parts, sent
 
 SECRETS = {
-    "wandb_api_key": "hunter-a", "hub_token": "hunter-b", "db.password": "hunter-c",
-    "clientSecret": "hunter-d", "HF_TOKEN": "hunter-e", "aws_secret_access_key": "hunter-f",
-    "tracking_uri": "postgres://me:hunter-g@127.0.0.1/runs", "extra": "hf_hunter" + "h" * 30,
+    "wandb_api_key": "hunter-a",
+    "hub_token": "hunter-b",
+    "db.password": "hunter-c",
+    "clientSecret": "hunter-d",
+    "HF_TOKEN": "hunter-e",
+    "aws_secret_access_key": "hunter-f",
+    "tracking_uri": "postgres://me:hunter-g@127.0.0.1/runs",
+    "extra": "hf_hunter" + "h" * 30,
     "command": "train.py --api-key=hunter-i",
-}  # fmt: skip
+}
 HARMLESS = {
-    "max_tokens": 512, "tokenizer": "gpt2", "pad_token": "<pad>", "eos_token_id": 2,
-    "experts_per_token": 2, "key_dim": 64, "metric_key": "loss", "use_auth_token": True,
-}  # fmt: skip
+    "max_tokens": 512,
+    "tokenizer": "gpt2",
+    "pad_token": "<pad>",
+    "eos_token_id": 2,
+    "experts_per_token": 2,
+    "key_dim": 64,
+    "metric_key": "loss",
+    "use_auth_token": True,
+}
 
 
 @pytest.fixture
@@ -98,3 +111,20 @@ def test_names_that_only_sound_like_secrets_are_shown(explore):
 def test_code_leaves_out_the_password_of_a_url(explore):
     view = explore("memory://me:hunter@logs/none", live=False)
     assert "hunter" not in view.code + str(sent(view, "notices"))
+
+
+def test_the_saved_picture_holds_only_what_the_page_shows(logs, explore, monkeypatch):
+    with SummaryWriter(logs / "0", filename_suffix="more") as writer:
+        writer.add_scalar("filtered out", 1, 0)
+    view, drawn = explore(logs, live=False), []
+    change(view, tag_search="loss", run_search="0")
+    monkeypatch.setattr("tbframe._explorer.hosts.notebook.kernel_shell", object)
+    monkeypatch.setattr("IPython.display.display", lambda *_, **__: None)
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: drawn.append(figure))
+    view._ipython_display_()
+    [axes] = drawn[0].axes
+    words = " ".join(text.get_text() for text in drawn[0].findobj(Text))
+    assert len(axes.lines) == 1
+    assert "loss" in words
+    assert "hunter" not in words
+    assert "filtered out" not in words

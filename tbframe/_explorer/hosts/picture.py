@@ -63,9 +63,10 @@ class Picture:
         view = scene.view
         self._version, self._view = scene.origin.version, _charted(view)
         caption = "A picture of the explorer. To use it, run the cell, or wait for a busy kernel."
-        if len(view.tags) > _MOST_CHARTS:
-            caption = f"The first {_MOST_CHARTS} of {len(view.tags):,} charts. {caption}"
-        png = base64.b64encode(_png(scene)).decode()
+        tags = [tag for tag in view.tags if tag in view.matching_tags]
+        if len(tags) > _MOST_CHARTS:
+            caption = f"The first {_MOST_CHARTS} of {len(tags):,} charts. {caption}"
+        png = base64.b64encode(_png(scene, tags)).decode()
         image = f'<img src="data:image/png;base64,{png}" alt="Charts">' if png else ""
         if not self._is_blank:
             self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
@@ -82,19 +83,20 @@ def _charted(view: View) -> object:
     return replace(view, focus={}, in_view=(), overlay=())
 
 
-def _png(scene: Scene) -> bytes:
-    """Drawn without pyplot, whose current figure is the user's."""
+def _png(scene: Scene, tags: list[str]) -> bytes:
+    """Only what the filters let through. Drawn without pyplot, whose current figure is the user's."""
     from matplotlib.figure import Figure
 
     from tbframe._charts.figure import Painter, add_legend
 
     view = scene.view
-    if view.kind != "scalars" or not view.shown or not view.tags:
+    if view.kind != "scalars" or not view.shown or not tags:
         return b""
     if view.shown != view.runs:
         scene = replace(scene, view=replace(view, runs=view.shown), memo=Memo())
     chart = scene.chart()
-    panels = [panel for panel in chart.panels if panel.lines][:_MOST_CHARTS]
+    panels = [each for each in chart.panels if each.lines and each.lines[0].tag in tags]
+    panels = panels[:_MOST_CHARTS]
     if not panels:
         return b""
     columns = min(len(panels), 2)
