@@ -1,4 +1,4 @@
-"""``read_tfevents`` beside TensorBoard's Rust loader, and beside a release if one is named."""
+"""``read_tfevents`` beside TensorBoard's Rust loader, and beside the last release."""
 
 import os
 import shutil
@@ -24,6 +24,7 @@ from tests.benchmarks.measure import (
     read,
     size_of,
 )
+from tests.benchmarks.release import release
 
 
 class Case(NamedTuple):
@@ -36,26 +37,29 @@ class Case(NamedTuple):
 
     @property
     def label(self) -> str:
-        runs = [f"{self.runs or 100} runs"] * (self.workload == "images")
-        how = ["lazy"] * self.is_lazy + ["evicted"] * self.is_evicted
-        return ", ".join([f"`{self.workload}`", *runs, *how])
+        words = [f"`{self.workload}`"]
+        if self.workload == "images":
+            words.append(f"{self.runs or 100} runs")
+        if self.is_lazy:
+            words.append("lazy")
+        if self.is_evicted:
+            words.append("evicted")
+        return ", ".join(words)
 
 
-# A lazy case comes after its plain one, whose peers' times it shares.
-CASES = [
-    Case("images"),
-    Case("images", is_lazy=True),
-    Case("images", 20),
-    Case("images", 20, is_lazy=True),
-    Case("images", 20, is_evicted=True),
-    Case("images", 20, is_lazy=True, is_evicted=True),
-    *map(Case, ["scalars", "tensors", "long", "many", "tags", "batched"]),
-    Case("histograms", kind="histograms", tag="layer0/kernel"),
-    Case("torch-histograms", kind="histograms", tag="layer0/kernel"),
-    Case("text", kind="text", tag="sample0"),
-]
-TURNS = 3
-READS_A_TURN = 2
+CASES = {
+    "images-100": Case("images"),
+    "images": Case("images", 20),
+    "lazy": Case("images", 20, is_lazy=True),
+    "evicted": Case("images", 20, is_evicted=True),
+    "lazy-evicted": Case("images", 20, is_lazy=True, is_evicted=True),
+    **{name: Case(name) for name in ["scalars", "tensors", "long", "many", "tags", "batched"]},
+    "histograms": Case("histograms", kind="histograms", tag="layer0/kernel"),
+    "torch-histograms": Case("torch-histograms", kind="histograms", tag="layer0/kernel"),
+    "text": Case("text", kind="text", tag="sample0"),
+}
+TURNS = 5
+IS_QUICK = bool(os.environ.get("TBFRAME_BENCH_QUICK"))
 
 SLOW_PEERS = {
     "EventAccumulator": (
@@ -79,12 +83,6 @@ class Times(NamedTuple):
     warm: Read
     one_tag: Read
     index_bytes: int
-
-
-class Peers(NamedTuple):
-    checked_seconds: float
-    unchecked_seconds: float
-    release: Times | None
 
 
 def rust_loader(root: Path, checksum: str, kind: str) -> float:
@@ -123,63 +121,61 @@ class Side:
         self.options = {"kind": case.kind, "checksum": "lazy" if case.is_lazy else True}
         self.reads: tuple[list[Read], ...] = [], [], []
 
-    def take_turn(self, *, only_cold: bool) -> None:
+    def take_turn(self) -> None:
         shutil.rmtree(self.cache, ignore_errors=True)
         if self.case.is_evicted:
             prepare(self.root, is_evicted=True)
         for reads, more in zip(self.reads, [{}, {}, {"tags": self.case.tag}], strict=True):
             reads.append(one_read(self.root, self.cache, self.package, **self.options, **more))
-            if only_cold:
-                break
 
     def times(self) -> Times:
-        return Times(*map(median_of, self.reads), size_of(self.cache))
+        """The first turn only settles the machine after whatever ran before."""
+        return Times(*(median_of(reads[1:]) for reads in self.reads), size_of(self.cache))
 
 
-def measure(case: Case, work: Path, release: str | None) -> tuple[Times, Peers | None]:
-    root, rust = workloads.ensure(case.workload, work, case.runs), []
-    with tempfile.TemporaryDirectory(dir=work) as folder:
-        ours = Side(case, root, Path(folder, "ours"))
-        theirs = Side(case, root, Path(folder, "theirs"), release) if release else None
-        prepare(root, case.is_evicted)  # A first pass from the disk may not leave them all in.
-        for turn in range(TURNS):  # Taking turns evens out a machine whose speed drifts.
-            prepare(root, case.is_evicted)
-            for again in range(READS_A_TURN):
-                ours.take_turn(only_cold=case.is_evicted and bool(again))
-            if not case.is_lazy:
-                if theirs:
-                    theirs.take_turn(
-                        only_cold=bool(turn) and case.workload not in ("tags", "batched")
-                    )
-                if turn != 1 or rust[0] < 10:  # A long turn varies little.
-                    prepare(root, case.is_evicted)
-                    rust.append(rust_loader(root, "--checksum", case.kind))
-        if case.is_lazy:
-            return ours.times(), None
+def rust_seconds(case: Case, root: Path, checksum: str, repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
         prepare(root, case.is_evicted)
-        unchecked = rust_loader(root, "--no-checksum", case.kind)
-        return ours.times(), Peers(statistics.median(rust), unchecked, theirs and theirs.times())
+        times.append(rust_loader(root, checksum, case.kind))
+    return statistics.median(times)
 
 
-def run(work: Path) -> None:
-    rows, comparisons, peers = [], [], None
-    for case in CASES:
-        ours, own_peers = measure(case, work, os.environ.get("TBFRAME_BENCH_RELEASE"))
-        rust, unchecked, release = peers = own_peers or peers
+def measure(case: Case, root: Path, work: Path, packages: list[str | None]) -> list[Times]:
+    with tempfile.TemporaryDirectory(dir=work) as folder:
+        sides = [Side(case, root, Path(folder, str(at)), each) for at, each in enumerate(packages)]
+        for _ in range(1 + TURNS):  # Taking turns evens out a machine whose speed drifts.
+            for side in sides:
+                side.take_turn()
+        return [side.times() for side in sides]
+
+
+def run(work: Path, *names: str) -> None:
+    rows, comparisons, earlier = [], [], release(work)
+    for case in [CASES[name] for name in names or CASES]:
+        root = workloads.ensure(case.workload, work, case.runs)
+        prepare(root, case.is_evicted)  # A first pass from the disk may not leave them all in.
+        rust = rust_seconds(case, root, "--checksum", 1 if IS_QUICK else 3)
+        unchecked = "" if IS_QUICK else duration(rust_seconds(case, root, "--no-checksum", 1))
+        ours, *others = measure(case, root, work, [None, earlier] if earlier else [None])
         speeds = [f"{duration(r.seconds)}, **{ratio(rust / r.seconds)}**" for r in ours[:3]]
         stored = f"{ours.index_bytes / workloads.points(case.workload, case.runs):.1f}"
         memory = map(megabytes, (ours.cold.frame_bytes, ours.cold.peak_bytes))
-        rows.append([case.label, duration(rust), duration(unchecked), *speeds, stored, *memory])
-        if release:
-            pairs = zip(ours[:3], release[:3], strict=True)
+        rows.append([case.label, duration(rust), unchecked, *speeds, stored, *memory])
+        for theirs in others:
+            pairs = zip(ours[:3], theirs[:3], strict=True)
             gains = [f"{duration(b.seconds)}, {ratio(b.seconds / a.seconds)}" for a, b in pairs]
-            comparisons.append([case.label, *gains, megabytes(release.cold.peak_bytes)])
+            comparisons.append([case.label, *gains, megabytes(theirs.cold.peak_bytes)])
     reads = ["cold", "warm", "one tag, warm"]
     sizes = ["index, bytes a point", "frame", "peak memory"]
     print_table(["workload", "Rust, checked", "Rust, unchecked", *reads, *sizes], rows)
     if comparisons:
         print_table(["the release, and our speed-up", *reads, "peak memory"], comparisons)
+    if not (IS_QUICK or names):
+        slow_peers(work)
 
+
+def slow_peers(work: Path) -> None:
     one_run = min(workloads.ensure("scalars", work).iterdir())
     with tempfile.TemporaryDirectory(dir=work) as folder:
         seconds = read(one_run, Path(folder, "cache"), cold=True).seconds

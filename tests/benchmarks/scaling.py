@@ -37,7 +37,7 @@ def tenfold(work: Path, scratch: Path) -> None:
         rows.append(
             [label, *(f"{after / before:.1f}x" for before, after in zip(*times, strict=True))]
         )
-    print_table(["ten times the", "cold time (at most 12x)", "warm time"], rows)
+    print_table(["ten times the", "cold time", "warm time"], rows)
 
 
 def narrow_reads(work: Path, scratch: Path) -> None:
@@ -65,7 +65,7 @@ def appends(scratch: Path) -> None:
         ["warm read", *map(duration, times), f"{times[0] / times[1]:.2f}x"],
         ["index", *(f"{size / 1e6:.2f} MB" for size in sizes), f"{sizes[0] / sizes[1]:.2f}x"],
     ]
-    print_table(["", "after 1,000 appends and reads", "built at once", "ratio (at most 2x)"], rows)
+    print_table(["", "after 1,000 appends and reads", "built at once", "ratio"], rows)
 
 
 def run(work: Path) -> None:
