@@ -51,7 +51,9 @@ def read_tfevents(
     progress: ProgressOption = "auto",
     workers: int | None = None,
     storage_options: Mapping[str, Any] | None = None,
-    join: Join = False,
+    join: Join = True,
+    join_by: str | None = None,
+    exclude: Selection = None,
 ) -> pd.DataFrame:
     """Read TensorBoard logs into a long-form frame. Also available as ``pd.read_tfevents``.
 
@@ -61,21 +63,26 @@ def read_tfevents(
     Parameters
     ----------
     path : path, list of paths, or dict of name to path
-        A file, folder, glob or URL. Each folder that holds event files is a run, named by its
-        path below the part of the pattern that has no wildcard.
+        A file, folder, glob or URL. Each training is a run, named by the path of its first folder
+        below the part of the pattern that has no wildcard. Earlier trainings in the same folder
+        are ``<run>#1``, ``<run>#2``.
     kind : str
         What to read: "scalars", "histograms", "images", "audio", "text", "pr_curves", "tensors",
         "embeddings" or "graphs".
     runs, tags : str, compiled regex, or list of these, optional
-        A string is an exact name if there is one, and otherwise a glob.
+        A string is an exact name if there is one, and otherwise a glob. A folder's name, or a tag
+        as it was written, selects its rows under the joined names.
+    exclude : str, compiled regex, or list of these, optional
+        Runs or folders to leave out, given as for ``runs``.
     steps : slice, int, list of int, or "last", optional
         A slice is half-open. "last" is each series' final point.
     hparams : bool, "varying", or list of str
         Add a column for every hyperparameter, for those that differ between the runs selected,
         or for those named.
     restarts : {"drop", "keep", "split"}
-        Drop the rows that a restart superseded, with a warning; keep all and add ``attempt``; or
-        make each training in a folder a run of its own, ``<run>#1``, ``<run>#2``.
+        "drop" leaves out the branch that a resume abandoned, with a warning. "keep" gives every
+        row as it was logged, with its ``attempt``. "split" numbers a folder's latest training too,
+        so that statistics count them all.
     max_points : int, optional
         Keep at most this many points of each series, its ends and extremes among them.
     on_corrupt : {"warn", "raise", "ignore"}
@@ -92,10 +99,13 @@ def read_tfevents(
     storage_options : dict, optional
         Passed to fsspec, for a URL.
     join : bool, "subfolders", "resumes", or dict of name to runs
-        Make a run of each training instead of each folder. "subfolders" joins its parts, such as
-        Keras's ``train`` and ``validation``, and prefixes their tags. "resumes" joins siblings of
-        which one continues another, as Lightning's do. True does both. A dict joins the runs
-        that it selects, whatever the evidence.
+        "subfolders" joins the parts of a job, such as Keras's ``train`` and ``validation``, and
+        prefixes their tags. "resumes" joins jobs of which one goes on from another. True does
+        both, and False keeps folders apart. A dict also joins the folders that it selects,
+        whatever the evidence.
+    join_by : str, optional
+        A hyperparameter, such as "run_name". Folders with one value of it are one run, which is
+        named after the value.
 
     Returns
     -------
@@ -112,7 +122,7 @@ def read_tfevents(
     ['val/accuracy', 'val/loss']
     """
     query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points)
-    options = Options(on_corrupt, checksum, cache, progress, workers, join)
+    options = Options(on_corrupt, checksum, cache, progress, workers, join, join_by, exclude)
     with open_scan(Snapshot(Source(path, storage_options), options), query, first=True) as scan:
         return scan.frame()
 
@@ -125,7 +135,7 @@ class Logs:
 
     Parameters
     ----------
-    path, on_corrupt, checksum, cache, progress, workers, storage_options, join
+    path, on_corrupt, checksum, cache, progress, workers, storage_options, join, join_by, exclude
         As for ``read_tfevents``.
 
     Examples
@@ -146,9 +156,11 @@ class Logs:
         progress: ProgressOption = "auto",
         workers: int | None = None,
         storage_options: Mapping[str, Any] | None = None,
-        join: Join = False,
+        join: Join = True,
+        join_by: str | None = None,
+        exclude: Selection = None,
     ) -> None:
-        options = Options(on_corrupt, checksum, cache, progress, workers, join)
+        options = Options(on_corrupt, checksum, cache, progress, workers, join, join_by, exclude)
         self._source = Source(path, storage_options)
         self._snapshot = Snapshot(self._source, options)
         self._snapshot.refresh(required=True)
@@ -189,6 +201,7 @@ class Logs:
         hparams: Hparams = False,
         restarts: RestartPolicy = "drop",
         max_points: int | None = None,
+        exclude: Selection = None,
     ) -> pd.DataFrame:
         """Return rows from the snapshot. Arguments and columns are those of ``read_tfevents``.
 
@@ -198,18 +211,21 @@ class Logs:
         >>> len(logs.read(runs="*seed=0", tags="train/loss", max_points=50))
         200
         """
-        query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points)
+        query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points, exclude)
         with open_scan(self._snapshot, query) as scan:
             return scan.frame()
 
     def runs(self) -> pd.DataFrame:
-        """Return a row for each run. Counts and steps are those left by the restart rule.
+        """Return a row for each run. Counts and steps are those that a read gives.
+
+        A fork has the run that it went on from as ``parent``, and their last common step as
+        ``fork_step``.
 
         Examples
         --------
         >>> list(tbframe.Logs("logs/*").runs().columns)
         ['run', 'tags', 'count', 'first_step', 'last_step', 'first_time', 'last_time', 'files',
-         'size_bytes', 'problems']
+         'size_bytes', 'problems', 'parent', 'fork_step']
         """
         with open_scan(self._snapshot) as scan:
             return scan.runs()
@@ -299,7 +315,9 @@ class Logs:
         with open_scan(self._snapshot) as scan:
             return trace_table(self._source, scan.lineage)
 
-    def hparams(self, names: Hparams = True, *, runs: Selection = None) -> pd.DataFrame:
+    def hparams(
+        self, names: Hparams = True, *, runs: Selection = None, exclude: Selection = None
+    ) -> pd.DataFrame:
         """Return a row for every run: ``run``, then a column for each hyperparameter.
 
         They come from the hparams plugin, config files beside the log, text summaries such as
@@ -310,7 +328,7 @@ class Logs:
         names : True, "varying", str or list of str
             As ``hparams`` in ``read``: all, those that differ between the runs, or names and
             globs. A credential reads ``<hidden>`` unless its exact name is given.
-        runs : str, compiled regex, or list of these, optional
+        runs, exclude : str, compiled regex, or list of these, optional
             As for ``read``.
 
         Examples
@@ -321,18 +339,18 @@ class Logs:
         >>> list(tbframe.Logs("logs/*").hparams("varying", runs="lr=0.001,optimizer=adam,*"))
         ['run', 'seed']
         """
-        query = Query.parse(runs=runs, hparams=names)
+        query = Query.parse(runs=runs, exclude=exclude, hparams=names)
         with open_scan(self._snapshot, query) as scan:
             return chosen_columns(scan.hparams(), query.hparams)
 
-    def records(self, *, runs: Selection = None) -> pd.DataFrame:
+    def records(self, *, runs: Selection = None, exclude: Selection = None) -> pd.DataFrame:
         """Return ``run``, ``file``, ``offset``, ``length`` and ``status`` for every record.
 
         Lengths include the 16 bytes of framing, so the rows of a file cover it exactly.
 
         Parameters
         ----------
-        runs : str, compiled regex, or list of these, optional
+        runs, exclude : str, compiled regex, or list of these, optional
             As for ``read``.
 
         Examples
@@ -340,7 +358,7 @@ class Logs:
         >>> list(tbframe.Logs("logs/*").records()["status"].unique())
         ['ok']
         """
-        with open_scan(self._snapshot, Query.parse(runs=runs)) as scan:
+        with open_scan(self._snapshot, Query.parse(runs=runs, exclude=exclude)) as scan:
             return scan.records()
 
     def problems(self) -> pd.DataFrame:
@@ -379,6 +397,7 @@ class Logs:
         max_points: int | None = None,
         restarts: RestartPolicy = "drop",
         rename: Rename = None,
+        exclude: Selection = None,
     ) -> Path:
         """Write a selection as new event files that TensorBoard opens, and return their folder.
 
@@ -391,7 +410,7 @@ class Logs:
             A local folder that does not exist yet, outside the logs. Each run gets a folder in it.
         kinds : str or list of str, optional
             By default everything, the summaries of unknown plugins included.
-        runs, tags, steps, max_points, restarts
+        runs, exclude, tags, steps, max_points, restarts
             As for ``read``.
         rename : dict or function, optional
             Gives a tag's new name. Filters go by the old ones, and tags may merge.
@@ -403,7 +422,7 @@ class Logs:
         >>> tbframe.Logs(small).tags()["tag"].tolist()
         ['loss']
         """
-        query = Query.parse("scalars", runs, tags, steps, False, restarts, max_points)
+        query = Query.parse("scalars", runs, tags, steps, False, restarts, max_points, exclude)
         return copy_logs(self._snapshot, dest, Request.parse(query, kinds, rename)).path
 
     def refresh(self) -> Self:
@@ -429,6 +448,7 @@ class Logs:
         hparams: Hparams = False,
         restarts: RestartPolicy = "drop",
         max_points: int | None = None,
+        exclude: Selection = None,
     ) -> Follower:
         """Iterate over changes to the logs, refreshing this snapshot as they come.
 
@@ -440,7 +460,7 @@ class Logs:
             Seconds to sleep between looks at the files.
         timeout : float, optional
             End once this many seconds pass with no update. By default, wait for ever.
-        kind, runs, tags, steps, hparams, restarts, max_points
+        kind, runs, exclude, tags, steps, hparams, restarts, max_points
             As for ``read``. A run or tag that does not exist yet is waited for.
 
         Returns
@@ -454,7 +474,7 @@ class Logs:
         >>> for update in logs.follow(interval=0.1, timeout=0.2, tags="val/loss"):
         ...     print(update.added)
         """
-        query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points)
+        query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points, exclude)
         return Follower(self._snapshot, query, interval, timeout)
 
 

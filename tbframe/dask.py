@@ -9,16 +9,18 @@ import sys
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from tbframe._hparams import Found, hparam_columns, table_of, with_run_columns
 from tbframe._index import Cache
 from tbframe._kinds import Kind
-from tbframe._lineage import Join, RestartPolicy, Settled
+from tbframe._lineage import Join, RestartPolicy, Settled, SettledRun, any_may_go_on, families
 from tbframe._query import (
     Hparams,
     OnCorrupt,
@@ -27,13 +29,23 @@ from tbframe._query import (
     Scan,
     Snapshot,
     Steps,
-    choose_runs,
+    choose_names,
+    folders_needed,
     open_scan,
+    renamed_tags,
 )
 from tbframe._scan import Checksum
-from tbframe._sources import EVENT_FILES, Paths, Share, Source, families, share_out
+from tbframe._sources import Paths, Share, Source, share_out
+from tbframe._storage import StoredFile
 from tbframe._util.messages import check_count, require, warn
-from tbframe._util.names import Selection, Selector, match_names, match_quietly, natural_key
+from tbframe._util.names import (
+    Selection,
+    Selector,
+    match_names,
+    match_quietly,
+    natural_key,
+    selectors,
+)
 from tbframe._util.progress import ProgressOption
 from tbframe._util.threads import default_workers
 from tbframe.errors import SelectionWarning
@@ -65,28 +77,28 @@ def read_tfevents(
     workers: int | None = None,
     storage_options: Mapping[str, Any] | None = None,
     npartitions: int | None = None,
-    join: Join = False,
+    join: Join = True,
+    join_by: str | None = None,
+    exclude: Selection = None,
 ) -> Any:
     """Return the rows of ``tbframe.read_tfevents`` as a lazy Dask DataFrame.
 
     The files are listed now and read on computing. Each partition holds whole runs, in order, so
-    ``df.tb`` works on it. With ``hparams``, or a tag selector that holds ``[`` or ``?``, the
-    workers index the logs at once, because the columns or the tags meant depend on every run.
+    ``df.tb`` works on it. The workers look at the head of each file at once, to see whether a job
+    goes on from another. If one may, or if runs or hyperparameters are selected, they index the
+    logs at once too.
 
     Parameters
     ----------
-    path, kind, runs, tags, steps, hparams, restarts, max_points, on_corrupt, checksum
+    path, kind, runs, exclude, tags, steps, hparams, restarts, max_points, join, join_by
         As for ``tbframe.read_tfevents``. Every worker must be able to reach ``path``.
-    cache, workers, storage_options
+    on_corrupt, checksum, cache, workers, storage_options
         As for ``tbframe.read_tfevents``, on each worker.
     progress
         Has no effect: Dask shows its own.
     npartitions : int, optional
         By default one for every 256 MiB of logs, and at least one for each of Dask's threads.
         Never more than there are runs.
-    join
-        As for ``tbframe.read_tfevents``. With it, or with ``restarts="split"``, the workers index
-        the logs at once, and folders that could be joined are indexed by one worker.
 
     Returns
     -------
@@ -103,88 +115,45 @@ def read_tfevents(
     query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points)
     if npartitions is not None:
         npartitions = check_count("npartitions", npartitions)
-    options = replace(Options(on_corrupt, checksum, cache, progress, workers, join), progress=False)
-    source = Source(path, storage_options)
-    found = source.find(required=EVENT_FILES)
-
-    def count(names: Iterable[str]) -> int:
-        size = sum(file.stamp.size for name in names for file in found[name])
-        return npartitions or max(math.ceil(size / _PARTITION_BYTES), _threads())
-
-    def survey(task: Callable[[Scan], _T], tasks: Iterable[_Task]) -> list[_T]:
-        delayed = dask.delayed(_Task.run, pure=False)
-        return list(dask.compute(*(delayed(each, task) for each in tasks)))
-
-    # Which folders make up which runs is settled first, so that no partition needs another's.
-    related = (
-        {"": found} if isinstance(join, Mapping) else families(found, with_siblings=bool(join))
+    options = Options(on_corrupt, checksum, cache, progress, workers, join, join_by, exclude)
+    division = _Division(
+        Source(path, storage_options), replace(options, progress=False), query, npartitions
     )
-    settled, everything = {}, replace(query, runs=None)
-    if join or restarts == "split":
-        shares = share_out(source, related, count(found))
-        surveyed = survey(_settled, (_Task(share, options, everything) for share in shares))
-        settled = {run.name: run for each in surveyed for run in each.runs}
-    options.joining.check_names(list(found))
-    offered = sorted(settled or found, key=natural_key)
-    wanted = choose_runs(offered, query, False, [])
-    names = [name for name in offered if name in wanted]
-    chosen = {
-        name: {each: found[each] for each in (settled[name].folders if settled else [name])}
-        for name in names
-    }
-    partitions = count({folder for folders in chosen.values() for folder in folders})
-
-    def task_for(share: Share, runs: Iterable[str]) -> _Task:
-        own = list(runs)
-        lineage = Settled(restarts == "keep", [settled[run] for run in own]) if settled else None
-        return _Task(share, options, replace(query, runs=list(map(_exact, own))), lineage, own)
-
-    shares = share_out(source, chosen, partitions)
+    tasks = division.tasks()
     if any(isinstance(each, str) and set("[?") & set(each) for each in query.tags or ()):
-        tasks = (task_for(share, share.groups) for share in shares)
-        known = set().union(*survey(partial(_tags_in, kind), tasks))
+        known = set().union(*_on_workers(partial(_tags_in, kind), tasks))
         query = replace(query, tags=[_exact(t) if t in known else t for t in query.tags or ()])
 
-    with open_scan(Snapshot(source, replace(options, join=False)), query, quiet=True) as scan:
+    with open_scan(Snapshot(division.source, options), query, quiet=True) as scan:
         empty, columns = scan.read([]).frame, None
     if query.hparams:
-        needed = {folder for folders in chosen.values() for folder in folders}
-        related = {name: each for name, each in related.items() if not needed.isdisjoint(each)}
-        tasks = (
-            task_for(share, [run for run in chosen if next(iter(chosen[run])) in share.folders])
-            for share in share_out(source, related, partitions)
-        )
-        values = _together(survey(Scan.hparam_values, tasks), names)
+        values = _together(_on_workers(Scan.hparam_values, division.tasks(with_relatives=True)))
         columns = hparam_columns(empty, table_of(values, query.hparams), query.hparams)
 
-    query, call = replace(query, hparams=False), _Call(len(shares), uuid.uuid4().hex)
+    call = _Call(len(tasks), uuid.uuid4().hex)
+    tasks = [replace(t, query=replace(t.query, tags=query.tags, hparams=False)) for t in tasks]
     meta = with_run_columns(empty, columns)
     _keep_made_up_rows_alike()
     # Dask would turn images and tensors into their reprs.
     with dask.config.set({"dataframe.convert-string": False}):
         return dataframe.from_map(
             _Partition.read,
-            [_Partition(call, at, task_for(s, s.groups), columns) for at, s in enumerate(shares)],
+            [_Partition(call, at, task, columns) for at, task in enumerate(tasks)],
             meta=meta.astype({"run": _unknown_names(), "tag": _unknown_names()}),
             label="read-tfevents",
             enforce_metadata=False,
         )
 
 
+@dataclass(frozen=True, eq=False)
 class _Task:
     """Some runs, as a worker needs to know them."""
 
-    def __init__(
-        self,
-        share: Share,
-        options: Options,
-        query: Query,
-        settled: Settled | None = None,
-        names: list[str] | None = None,
-    ) -> None:
-        self.share, self.options, self.query, self.settled = share, options, query, settled
-        #: None for all that the share holds.
-        self.names = names
+    share: Share
+    options: Options
+    query: Query
+    #: None if the share's folders make the same runs without the others.
+    settled: Settled | None = None
 
     def run(self, work: Callable[[Scan], _T]) -> _T:
         """Index the share, and work on it. On a cluster, send warnings to the client."""
@@ -192,6 +161,104 @@ class _Task:
         snapshot = Snapshot(self.share, self.options, self.settled)
         with open_scan(snapshot, self.query, refresh=True, quiet=True, notify=notify) as scan:
             return work(scan)
+
+    def may_go_on(self) -> bool:
+        snapshot, listing = Snapshot(self.share, self.options), self.share.listing()
+        with snapshot.store.session():
+            return any_may_go_on(listing, snapshot.indexer.heads(listing.files), snapshot.store)
+
+
+class _Division:
+    """Divides the logs so that no partition needs another's."""
+
+    def __init__(self, source: Source, options: Options, query: Query, count: int | None) -> None:
+        self.source, self._query, self._count = source, query, count
+        self._options = replace(options, exclude=None)
+        listing = source.listing(required=True)
+        options.joining.check_names(listing.names)
+        self._found = listing.by_name()
+        family = (
+            families(listing.paths)
+            if options.join or query.hparams
+            else np.arange(len(listing.names))
+        )
+        self._family = dict(zip(listing.names, family.tolist(), strict=True))
+        folders, is_one = listing.names, options.joining.is_by_hand
+        if options.joining.resumes and family.any() and not is_one:
+            looks = (partial(_Task.may_go_on, task) for task in self._by_family(folders))
+            is_one = any(_computed(looks))
+        if not is_one and (needed := folders_needed(listing, query, options)) is not None:
+            folders = listing.take(needed).names
+        is_selected = query.runs is not None or options.exclude or query.hparams
+        is_lazy = not (is_one or is_selected) and len(family) == family.max() + 1
+        self._runs = None if is_lazy else self._settle(folders, options, is_one)
+
+    def tasks(self, *, with_relatives: bool = False) -> list[_Task]:
+        """``with_relatives``, each also has the folders that its runs may take settings from."""
+        if self._runs is None:
+            return self._by_family(list(self._found))
+        runs, relatives = {run.name: run for run in self._runs}, self._families(list(self._found))
+        groups = {}
+        for name, run in runs.items():
+            own = [relatives[self._family[each]] for each in run.folders] if with_relatives else []
+            groups[name] = {each: self._found[each] for each in chain(run.folders, *own)}
+        tasks = []
+        for share in self._shares(groups):
+            settled = Settled(self._query.restarts == "keep", [runs[name] for name in share.groups])
+            # By their exact names, since a pattern could mean more among fewer.
+            names = {*share.groups, *(set(share.folders) - self._names)}
+            wanted = selectors(None if self._wanted is None else names & self._wanted, "run")
+            query = replace(self._query, runs=wanted, exclude=[*names & self._unwanted])
+            tasks.append(_Task(share, self._options, query, settled))
+        return tasks
+
+    def _settle(self, folders: list[str], options: Options, is_one: bool) -> list[SettledRun]:
+        """Have the workers say which runs there are, and return those that are selected."""
+        tasks = self._by_family(folders)
+        if is_one:
+            tasks = [replace(tasks[0], share=Share(self._found, self.source, []))]
+        everything = [replace(task, query=replace(task.query, runs=None)) for task in tasks]
+        runs = {run.name: run for each in _on_workers(_settled, everything) for run in each.runs}
+        names = sorted(runs, key=natural_key)
+        self._names = set(names)
+        self._wanted, self._unwanted = choose_names(names, folders, self._query, options, False)
+
+        def is_selected(run: SettledRun) -> bool:
+            own = ({run.name, *({folder} - self._names)} for folder in run.folders)
+            return any(
+                (self._wanted is None or each & self._wanted) and not each & self._unwanted
+                for each in own
+            )
+
+        return [runs[name] for name in names if is_selected(runs[name])]
+
+    def _families(self, folders: list[str]) -> dict[int, list[str]]:
+        found: dict[int, list[str]] = {}
+        for name in folders:
+            found.setdefault(self._family[name], []).append(name)
+        return found
+
+    def _by_family(self, folders: list[str]) -> list[_Task]:
+        groups = {
+            own[0]: {name: self._found[name] for name in own}
+            for own in self._families(folders).values()
+        }
+        return [_Task(share, self._options, self._query) for share in self._shares(groups)]
+
+    def _shares(self, groups: dict[str, dict[str, list[StoredFile]]]) -> list[Share]:
+        names = {name for folders in groups.values() for name in folders}
+        size = sum(file.stamp.size for name in names for file in self._found[name])
+        count = self._count or max(math.ceil(size / _PARTITION_BYTES), _threads())
+        return share_out(self.source, groups, count)
+
+
+def _on_workers(work: Callable[[Scan], _T], tasks: Iterable[_Task]) -> list[_T]:
+    return _computed(partial(task.run, work) for task in tasks)
+
+
+def _computed(calls: Iterable[Callable[[], _T]]) -> list[_T]:
+    dask = require("dask", "dask")
+    return list(dask.compute(*(dask.delayed(call, pure=False)() for call in calls)))
 
 
 class _Call(NamedTuple):
@@ -205,7 +272,7 @@ class _Call(NamedTuple):
 class _Partition:
     def __init__(self, call: _Call, number: int, task: _Task, columns: pd.DataFrame | None) -> None:
         self._call, self._number, self._task = call, number, task
-        self._columns = None if columns is None else columns[columns.index.isin(task.names or ())]
+        self._columns = None if columns is None else columns[columns.index.isin(task.share.groups)]
 
     def __dask_tokenize__(self) -> tuple[str, int]:
         return self._call.token, self._number
@@ -237,14 +304,15 @@ def _settled(scan: Scan) -> Settled:
 
 
 def _tags_in(kind: str, scan: Scan) -> set[str]:
-    return {tag for its_kind, tag in scan.lineage.series if its_kind == kind}
+    shown = {tag for its_kind, tag in scan.lineage.series if its_kind == kind}
+    return shown.union(renamed_tags(scan.lineage, kind))
 
 
-def _together(parts: list[Found], names: list[str]) -> Found:
+def _together(parts: list[Found]) -> Found:
     values = {name: each for part in parts for name, each in part.by_run.items()}
     faults = list(dict.fromkeys(fault for part in parts for fault in part.faults))
     mixed = {name: keys for part in parts for name, keys in part.mixed.items()}
-    return Found({name: values[name] for name in names if name in values}, faults, mixed)
+    return Found(values, faults, mixed)
 
 
 def _exact(tag: Any) -> Selector:

@@ -1,8 +1,19 @@
 import subprocess
 import sys
+from importlib import import_module
 from textwrap import dedent
 
 import pytest
+
+from tbframe._index.store import Store
+
+
+@pytest.fixture
+def index_reads(monkeypatch):
+    """The length of each read from the index."""
+    lengths, read_blob = [], Store.read_blob
+    monkeypatch.setattr(Store, "read_blob", lambda *a: lengths.append(a[3]) or read_blob(*a))
+    return lengths
 
 
 @pytest.fixture
@@ -16,3 +27,10 @@ def python():
         return done
 
     return run
+
+
+@pytest.fixture
+def tool(corpus, monkeypatch):
+    """Import one of the scripts that lie beside the corpus."""
+    monkeypatch.syspath_prepend(corpus.parent / "tools")
+    return import_module

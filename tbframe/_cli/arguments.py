@@ -400,11 +400,14 @@ def _add_reading(command: ArgumentParser, *, may_skip_checks: bool = True) -> No
         "--join",
         nargs="?",
         const="both",
-        default=False,
+        default=True,
         type=_join,
         metavar="subfolders|resumes",
-        help="make a run of each training, not of each folder; alone, it joins both",
+        help="join only a job's subfolders, or only jobs that go on from each other; default: both",
     )
+    add("--no-join", dest="join", action="store_false", help="keep folders apart")
+    add("--join-by", metavar="KEY", help="make one run of the folders with one value of a setting")
+    add("--exclude", action="append", metavar="NAME", help=f"runs to leave out: {_NAME_HELP}")
     if may_skip_checks:
         add("--on-corrupt", choices=ON_CORRUPT, default="warn", help="default: warn")
         lazy = "lazy: check large images and clips only when they are opened"

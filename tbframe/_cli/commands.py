@@ -18,7 +18,7 @@ from tbframe._util.names import match_names
 
 
 def unopened(arguments: Namespace) -> Snapshot:
-    names = "on_corrupt", "checksum", "cache", "workers", "join"
+    names = "on_corrupt", "checksum", "cache", "workers", "join", "join_by", "exclude"
     options = Options(**{name: getattr(arguments, name) for name in names})
     return Snapshot(Source(arguments.paths, dict(arguments.storage_options)), options)
 

@@ -14,7 +14,9 @@ _IN_SHELL_TERMS = {
     "Logs(path).problems()": "'tbframe verify'",
     "Logs.verify()": "'tbframe verify'",
     "Logs(path).files()": "'tbframe ls --files'",
-    "join=True": "--join",
+    "join=False": "--no-join",
+    "join_by=": "--join-by ",
+    "exclude=": "--exclude ",
     "runs='": "--runs '",
     "storage_options": "--storage-option",
 }

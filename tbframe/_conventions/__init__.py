@@ -16,6 +16,7 @@ from tbframe._conventions.folders import (
     is_same_sweep,
     is_training_phase,
     levels_in_job,
+    may_be_parts,
     other_format,
     rank_of,
 )
@@ -120,6 +121,7 @@ __all__ = [
     "is_whole_loss",
     "length_unit",
     "levels_in_job",
+    "may_be_parts",
     "measure_of",
     "name_priority",
     "other_format",

@@ -1,6 +1,7 @@
 """What the names of folders and files say."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from tbframe._conventions import people
@@ -51,6 +52,12 @@ def levels_in_job(path: str) -> int:
             levels = passed
         elif not (path and _is(name, _SHARED_LOG_FOLDERS)):
             return levels
+
+
+def may_be_parts(names: Iterable[str]) -> set[str]:
+    """Those of many folders' names that are a phase's or a rank's."""
+    pattern = f"{people.PLAIN_PHASE}|{people.NAMED_PHASE}|{people.RANK}"
+    return set(filter(compiled(pattern, re.IGNORECASE).fullmatch, names))
 
 
 def rank_of(name: str) -> int | None:

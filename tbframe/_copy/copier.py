@@ -84,7 +84,9 @@ def _copy(path: Path, request: Request, scan: Scan) -> Copied:
     embeddings: dict[str, list[Entry]] = {}
     problems: list[Problem] = []
     if "embeddings" in request.kinds:
-        embeddings, problems = snapshot.projector.embeddings(lineage, request.query)
+        embeddings, problems = snapshot.projector.embeddings(
+            lineage, request.query, snapshot.options.exclude
+        )
     tags = {entry.tag for entries in embeddings.values() for entry in entries}
     selection = Selection.of(request, lineage, tags)
     pieces, diagnostics = select_pieces(lineage, selection.series, request.query, store)

@@ -13,7 +13,7 @@ from tbframe._events import EMPTY, HPARAMS, Series
 from tbframe._index import Pieces
 from tbframe._kinds import GRAPH_TAG, KINDS, Kind
 from tbframe._lineage import Lineage, Run
-from tbframe._query import Query, graph_tensors
+from tbframe._query import Query, graph_tensors, renamed_tags
 from tbframe._util.messages import check_choice, some, warn
 from tbframe._util.names import match_names, match_quietly, natural_key, suggest
 from tbframe.errors import SelectionWarning
@@ -73,9 +73,10 @@ class Selection:
         known = {tag for _, tag in wanted} | embedding_tags
         # Every run may have one, so it is not offered where a name is misspelled.
         graph_tag = [GRAPH_TAG] if _names_graph(request) else []
-        tags = match_names(
-            sorted(known.union(graph_tag), key=natural_key), request.query.tags, "tag"
-        )
+        renamed = {old: new & known for old, new in renamed_tags(runs).items() if new & known}
+        offered = sorted(known.union(graph_tag, renamed), key=natural_key)
+        chosen = match_names(offered, request.query.tags, "tag")
+        tags = sorted(set(chosen).union(*(renamed.get(tag, ()) for tag in chosen)), key=natural_key)
         new_tags = _renamed([tag for tag in tags if tag in known], request.rename)
         return cls(
             request.query,

@@ -35,13 +35,15 @@ def explore(
     overlay: Sequence[Sequence[str]] = (),
     join: Join | None = None,
     restarts: RestartPolicy = "drop",
+    join_by: str | None = None,
+    exclude: Selection = None,
 ) -> Explorer:
     """Return a widget with lists of runs and tags, charts, a table, and panels for other kinds.
 
     Its ``frame`` is the selection at full resolution, its ``code`` is the Python that reproduces
     the view, and ``to_html`` writes it as one file. ``runs`` and ``tags`` are its pickers. The
-    other options but ``interval`` are attributes too, which can be set and observed. Without
-    the ``notebook`` extra it cannot be displayed, and all else works.
+    other options but ``interval``, ``join_by`` and ``exclude`` are attributes too, which can be
+    set and observed. Without the ``notebook`` extra it cannot be displayed, and all else works.
 
     Parameters
     ----------
@@ -71,7 +73,7 @@ def explore(
         The centre of a band.
     overlay : list of lists of str
         Tags that share a chart when they are selected.
-    join, restarts
+    join, restarts, join_by, exclude
         As for ``read_tfevents``. By default a ``Logs`` is joined as it was opened.
 
     Examples
@@ -96,6 +98,9 @@ def explore(
     if isinstance(origin, FrameOrigin):
         origin.check_drawable()
     else:
+        given = {"join_by": join_by, "exclude": exclude}
+        if given := {name: value for name, value in given.items() if value is not None}:
+            origin.snapshot = origin.snapshot.regrouped(**given)
         origin.read_as(origin.join if join is None else join, restarts)
         join = origin.join
     session = FileExplorer(

@@ -172,7 +172,7 @@ class LogsOrigin(Origin):
         """Make other runs of the same files. A ``Logs`` keeps its own ``join``."""
         check_choice("restarts", restarts, get_args(RestartPolicy))
         if join != self.join:
-            self.snapshot = self.snapshot.joined(join)
+            self.snapshot = self.snapshot.regrouped(join=join)
         self.restarts = restarts
         self._sizes = {}  # A run that takes in more folders has not grown.
 
@@ -284,9 +284,14 @@ class LogsOrigin(Origin):
         options = [] if kind == "scalars" else [f"kind={kind!r}"]
         options += [f"hparams={list(hparams)!r}"] if hparams else []
         options += [] if self.restarts == "drop" else [f"restarts={self.restarts!r}"]
-        if isinstance(self._logs, Logs) and snapshot_of(self._logs).options.join == self.join:
+        if (
+            isinstance(self._logs, Logs)
+            and snapshot_of(self._logs).options == self.snapshot.options
+        ):
             return f"{_variable(self._logs) or 'YOUR_LOGS'}.read", options
-        options += [f"join={self.join!r}"] if self.join != Options().join else []
+        for name in ("join", "join_by", "exclude"):
+            if (value := getattr(self.snapshot.options, name)) != getattr(Options(), name):
+                options.append(f"{name}={value!r}")
         path = "YOUR_PATH" if self._path is None else repr(self._path)
         return "tbframe.read_tfevents", [path, *options]
 

@@ -145,7 +145,7 @@ def _new_rows(pieces: Pieces, has_new: Array) -> tuple[Array, Array, Array]:
     rank = _extremes(series[grew], pieces["rank"][grew], len(pieces))[0][series]
     is_later = (old_high > low) | ((old_high == low) & (pieces["rank"] > rank))
     is_upset = (gained < pieces["count"]) & is_kept & is_later
-    return is_upset | (grew & pieces["is_placeholder"]), new_low, new_high
+    return is_upset, new_low, new_high
 
 
 def _extremes(groups: Array, values: Array, size: int) -> tuple[Array, Array]:

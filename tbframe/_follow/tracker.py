@@ -40,7 +40,7 @@ class Tracker:
         report(vanished, snapshot.options.on_corrupt)
         self._told = set(map(_identity, [*self._problems, *said.problems]))
         #: What the runs have been warned of.
-        self._mentioned = said.topics()
+        self._mentioned = {notice[:2] for notice in said.notices}
 
     def rows(self) -> pd.DataFrame:
         """The answer as of the latest poll."""
@@ -94,10 +94,9 @@ class Tracker:
         added, rewound = difference(old, new)
         rewound = combined([rewound, unknown]) if len(unknown) else rewound
         # Once for a run, and only of what the update does not show.
-        shown = {("dropped", run) for run in rewound["run"].cat.categories}
-        news = said.without(self._mentioned | shown)
-        self._mentioned |= said.topics()
-        news.warn([])
+        told = self._mentioned | {("dropped", run) for run in rewound["run"].cat.categories}
+        self._mentioned.update(notice[:2] for notice in said.notices)
+        Diagnostics((), tuple(each for each in said.notices if each[:2] not in told)).warn([])
         return added, rewound
 
     def _decorator(self) -> Callable[[pd.DataFrame], pd.DataFrame]:

@@ -1,10 +1,12 @@
 """Which training each file belongs to, and what it gives to it."""
 
+from tbframe._lineage.families import any_may_go_on, families
+from tbframe._lineage.forks import forks_of
 from tbframe._lineage.options import RESTART_POLICIES, Join, Joining, RestartPolicy
 from tbframe._lineage.pieces import kept, pieces_of, runs_going_backward
 from tbframe._lineage.settings import settings_of
-from tbframe._lineage.settled import Settled
-from tbframe._lineage.table import Edit, Fate, Lineage, Member, Row, Run
+from tbframe._lineage.settled import Settled, SettledRun
+from tbframe._lineage.table import Edit, Fate, Fork, Lineage, Member, Row, Run
 from tbframe._lineage.tag_map import TagMap
 from tbframe._lineage.tracing import trace_lineage
 
@@ -12,6 +14,7 @@ __all__ = [
     "RESTART_POLICIES",
     "Edit",
     "Fate",
+    "Fork",
     "Join",
     "Joining",
     "Lineage",
@@ -20,7 +23,11 @@ __all__ = [
     "Row",
     "Run",
     "Settled",
+    "SettledRun",
     "TagMap",
+    "any_may_go_on",
+    "families",
+    "forks_of",
     "kept",
     "pieces_of",
     "runs_going_backward",

@@ -34,17 +34,9 @@ def pieces_of(lineage: Lineage, tags: Sequence[Series], store: Store) -> Pieces:
     series = pieces["run"] * len(tags) + pieces["tag"]
     if (series[1:] < series[:-1]).any():
         pieces = pieces.take(series.argsort(kind="stable"))
-    is_placeholder = np.array([kind == PLACEHOLDER for kind, _ in written[: -len(tags)]] + [False])
-    is_placeholder = is_placeholder[np.minimum(pieces["written"], len(is_placeholder) - 1)]
-    pieces = pieces.assign(is_placeholder=is_placeholder)
     if lineage.keeps_all:
         pieces = pieces.assign(attempt=_attempts(pieces, lineage))
         pieces = pieces.take(np.lexsort([pieces["attempt"], pieces["tag"], pieces["run"]]))
-    elif is_placeholder.any():
-        is_last = np.zeros(len(pieces), bool)
-        is_last[group_starts(pieces["rank"], pieces["section"]) - 1] = True
-        pieces = pieces.take(is_last | ~is_placeholder)
-        pieces = pieces.last_rows(pieces["is_placeholder"])
     return pieces
 
 
@@ -65,6 +57,8 @@ def _as_written(lineage: Lineage, numbers: dict[Series, int]) -> tuple[list[Seri
     """The series to ask the index for, and for each tag map their numbers as shown, or < 0."""
     changes = {at: lineage.tag_maps[at].changes(each) for at, each in lineage.written.items()}
     others = {old for each in changes.values() for old, new in each.items() if new in numbers}
+    if not lineage.keeps_all:
+        others = {each for each in others if each[0] != PLACEHOLDER}
     others.update(old for new, each in lineage.numbered.items() if new in numbers for old in each)
     # First, so that a placeholder comes before the values that its file logs at its step.
     written = [*sorted(others.difference(numbers)), *numbers]

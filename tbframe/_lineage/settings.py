@@ -15,10 +15,14 @@ def parts_of(run: Run) -> list[Part]:
     for row in reversed(run.rows):
         by_folder.setdefault(int(run.inventory.folder[row.file]), []).append(row)
     folders = sorted(by_folder, key=lambda folder: not by_folder[folder][0].tag_map.is_main)
-    return [
-        Part(folder, tuple(row.file for row in reversed(by_folder[folder])), run.period)
-        for folder in folders
-    ]
+    parts = []
+    for folder in folders:
+        rows = by_folder[folder][::-1]
+        files = tuple(row.file for row in rows if row.role != "evaluation")
+        evaluations = tuple(row.file for row in rows if row.role == "evaluation")
+        if files:  # A job that only evaluates has settings of its own, which are not the run's.
+            parts.append(Part(folder, files, run.period, evaluations))
+    return parts
 
 
 def settings_of(lineage: Lineage, finder: Finder, read: Mapping[str, set[int]] = {}) -> Found:

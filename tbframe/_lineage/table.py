@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from tbframe._events import Series
+from tbframe._events import PLACEHOLDER, Series
 from tbframe._index import Manifest, Manifests
 from tbframe._lineage.tag_map import TagMap
 from tbframe._sources import Inventory, Place
@@ -16,17 +16,20 @@ from tbframe._util.arrays import HIGHEST, LOWEST, Array, group_starts, mixed, ra
 from tbframe._util.frames import objects
 from tbframe._util.names import natural_order
 
-Role = Literal["start", "parallel", "extra", "resume", "rerun"]
+#: An "evaluation" is an "extra" that does not train, and so has no say in the settings.
+Role = Literal["start", "parallel", "extra", "evaluation", "resume", "rerun"]
 
 
 class Fate(IntEnum):
     KEPT = 0
-    #: Superseded, which a read warns of.
+    #: Superseded by a resume. A read warns of those that it did not log again exactly.
     DROPPED = 1
-    #: Logged again exactly, so that nothing is lost.
-    REPEATED = 2
-    #: Held by another run, or never a value.
-    ABSENT = 3
+    #: Taken back by a START marker.
+    PURGED = 2
+    #: Only said again by an evaluation, so that nothing is lost.
+    REPEATED = 3
+    #: Held by another run.
+    ABSENT = 4
 
 
 class Edit(NamedTuple):
@@ -49,7 +52,6 @@ class Edit(NamedTuple):
     rows: Literal["all", "all but the last", "the last"] = "all"
     #: For rows that are not kept, the name of the file that took their place.
     by: str = ""
-    cause: str = "a resume"
 
 
 class Row(NamedTuple):
@@ -70,7 +72,8 @@ class Fork(NamedTuple):
     """Where a run of its own went on from another."""
 
     parent: str
-    step: int
+    #: The last step that they share, if that is known.
+    step: int | None
 
 
 class Member(NamedTuple):
@@ -289,6 +292,8 @@ class Lineage:
         """Every kind and tag, as frames show them."""
         shown = set(self.numbered)
         for tag_map, series in self.written.items():
+            if not self.keeps_all:
+                series = {each for each in series if each[0] != PLACEHOLDER}
             changes = self.tag_maps[tag_map].changes(series)
             shown.update(series.difference(changes), changes.values())
         return shown

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from tbframe._conventions import is_training_phase
 from tbframe._events import HPARAMS, PLACEHOLDER, Series
 
 _RENAMED = ("text", PLACEHOLDER)
@@ -31,7 +32,12 @@ class TagMap(NamedTuple):
     @property
     def is_main(self) -> bool:
         """Whether it is for a training's own folder, or for its ``train`` subfolder."""
-        return self[1:] == ("", False) and self.prefix.lower() in ("", "train/", "training/")
+        return self[1:] == ("", False) and (not self.prefix or is_training_phase(self.prefix[:-1]))
+
+    @property
+    def is_trainings_own(self) -> bool:
+        """Whether the training itself writes there, as it also does with ``add_scalars``."""
+        return self.is_main or (bool(self.suffix) and not self.prefix)
 
     def changes(self, written: Iterable[Series]) -> dict[Series, Series]:
         """Those of some series that are shown as another, with that other. Most are not."""

@@ -8,7 +8,7 @@ from tbframe._query.problems import Problem, problem_table, report
 from tbframe._query.query import Hparams, Query
 from tbframe._query.rows import read_rows, with_series
 from tbframe._query.scan import Scan, open_scan
-from tbframe._query.selection import choose_runs
+from tbframe._query.selection import choose_names, folders_needed, renamed_tags
 from tbframe._query.snapshot import ON_CORRUPT, OnCorrupt, Options, Snapshot
 from tbframe._query.steps import Steps, parse_steps
 from tbframe._query.thinning import thin
@@ -28,7 +28,8 @@ __all__ = [
     "Scan",
     "Snapshot",
     "Steps",
-    "choose_runs",
+    "choose_names",
+    "folders_needed",
     "graph_marks",
     "graph_tensors",
     "is_json_name",
@@ -38,6 +39,7 @@ __all__ = [
     "picked",
     "problem_table",
     "read_rows",
+    "renamed_tags",
     "report",
     "select_pieces",
     "thin",

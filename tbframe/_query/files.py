@@ -38,7 +38,11 @@ def file_table(lineage: Lineage, store: Store) -> pd.DataFrame:
             "run": categorical(lineage.names, runs),
             "folder": strings([inventory.names[at] for at in inventory.folder[files].tolist()]),
             "file": strings([as_text(log.file.location) for log in logs]),
-            "role": strings(with_copies(lineage.role, "extra").tolist()),
+            "role": strings(
+                with_copies(
+                    np.where(lineage.role == "evaluation", "extra", lineage.role), "extra"
+                ).tolist()
+            ),
             "first_step": first_step,
             "last_step": last_step,
             "first_time": timestamps(to_microseconds(logs.first_time)),

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from tbframe._events import MARKED_EVENTS, Address, Mark, RecordFetcher, Undecodable
 from tbframe._index import Manifest, Store
-from tbframe._kinds import GRAPH_PLUGINS, GRAPH_TAG, KINDS, Node, nodes_of_event, nodes_of_tensor
-from tbframe._lineage import Fate, Lineage, Run, kept, pieces_of
+from tbframe._kinds import GRAPH_PLUGINS, GRAPH_TAG, Node, nodes_of_event, nodes_of_tensor
+from tbframe._lineage import Lineage, Run, kept, pieces_of
 from tbframe._scan import Damage
 
 GRAPH, META_GRAPH = map(MARKED_EVENTS.index, ("graph_def", "meta_graph_def"))
@@ -26,15 +26,7 @@ def graph_marks(run: Run, what: int, keep_all: bool) -> list[tuple[int, Mark]]:
     """A run's graph events of one sort, each with its row. As in TensorBoard, the latest wins."""
     marks = [(at, m) for at, log in enumerate(run.logs) for m in log.marks() if m.what == what]
     marks.sort(key=lambda each: each[1].wall_time)
-    return marks if keep_all else [each for each in marks[-1:] if not _is_rerun(run, each[0])]
-
-
-def _is_rerun(run: Run, at: int) -> bool:
-    """Whether a rerun has superseded all of a file's summaries, and so its graph too."""
-    edits = run.rows[at].edits
-    gone = {e[:2] for e in edits if e.cause == "a rerun" and e.fate == Fate.DROPPED}
-    ranges = [each[:2] for each in run.logs[at].step_ranges() if each.series[0] in KINDS]
-    return bool(ranges) and gone.issuperset(ranges)
+    return marks if keep_all else marks[-1:]
 
 
 def graph_tensors(run: Run) -> dict[str, str]:

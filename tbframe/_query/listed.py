@@ -52,7 +52,9 @@ class ListedRows:
         self._points: dict[str, list[Any]]
         self._unread: list[Problem] = []
         if query.kind == "embeddings":
-            self._points, self._unread = snapshot.projector.embeddings(lineage, query)
+            self._points, self._unread = snapshot.projector.embeddings(
+                lineage, query, snapshot.options.exclude
+            )
             self.names = sorted({*self.names, *self._points}, key=natural_key)
         else:
             self._points = {

@@ -8,13 +8,13 @@ import pandas as pd
 from tbframe._events import Series
 from tbframe._index import Pieces, Store
 from tbframe._kinds import KINDS, Entry
-from tbframe._lineage import Lineage, kept, pieces_of
+from tbframe._lineage import Fork, Lineage, kept, pieces_of
 from tbframe._util.arrays import Array, Columns, group_starts, to_microseconds
 from tbframe._util.frames import categorical, frame_of, strings, timestamps
 from tbframe._util.names import natural_key
 
 
-def run_table(runs: Lineage, store: Store) -> pd.DataFrame:
+def run_table(runs: Lineage, forks: list[Fork | None], store: Store) -> pd.DataFrame:
     totals = _totals(_series_totals(runs, store)[0], "run")
 
     def spread(name: str) -> Array:
@@ -46,6 +46,10 @@ def run_table(runs: Lineage, store: Store) -> pd.DataFrame:
             "files": added(owners),
             "size_bytes": added(owners, logs.size_bytes),
             "problems": added(owners[damaged], np.array(faults, np.int64)),
+            "parent": pd.Series(strings([fork.parent if fork else "" for fork in forks])).mask(
+                np.array([fork is None for fork in forks], bool)
+            ),
+            "fork_step": pd.array([fork.step if fork else None for fork in forks], "Int64"),
         }
     )
 

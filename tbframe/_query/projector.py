@@ -24,7 +24,7 @@ from tbframe._query.query import Query
 from tbframe._scan import Damage
 from tbframe._sources import Inventory, Place, Source, is_event_name
 from tbframe._storage import Pattern, Reader, StoredFile, describe
-from tbframe._util.names import match_quietly
+from tbframe._util.names import Selection, match_quietly
 
 
 class Embeddings(NamedTuple):
@@ -57,7 +57,7 @@ class Projector(NamedTuple):
                         found.without_logs[name] = Place.of(file)
         return found
 
-    def embeddings(self, lineage: Lineage, query: Query) -> Embeddings:
+    def embeddings(self, lineage: Lineage, query: Query, exclude: Selection) -> Embeddings:
         """Those of some runs, and of the folders without a log that the query selects."""
         owners = [
             (run.name, member.place, member.tag_map)
@@ -67,6 +67,8 @@ class Projector(NamedTuple):
             if run.period is None or run.period[1] == math.inf
         ]
         apart = match_quietly(list(self.without_logs), query.runs, "run")[0]
+        for unwanted in (exclude, query.exclude):
+            apart = sorted(set(apart).difference(match_quietly(apart, unwanted or [], "run")[0]))
         owners += [(name, self.without_logs[name], TagMap()) for name in apart]
         found = Embeddings({}, [])
         for name, place, tag_map in owners:

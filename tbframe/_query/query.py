@@ -27,6 +27,7 @@ class Query:
     hparams: Wanted
     restarts: RestartPolicy
     max_points: int | None
+    exclude: list[Selector] | None = None
 
     @classmethod
     def parse(
@@ -38,6 +39,7 @@ class Query:
         hparams: Hparams = False,
         restarts: RestartPolicy = "drop",
         max_points: int | None = None,
+        exclude: Selection = None,
     ) -> Self:
         check_choice("kind", kind, KINDS)
         check_choice("restarts", restarts, RESTART_POLICIES)
@@ -51,6 +53,7 @@ class Query:
             _hparam_names(hparams),
             restarts,
             max_points,
+            selectors(exclude, "run"),
         )
 
 

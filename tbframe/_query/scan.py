@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -17,7 +17,7 @@ from tbframe._hparams.finder import Found
 from tbframe._hparams.table import table_of, with_hparams
 from tbframe._index import Store
 from tbframe._kinds import KINDS
-from tbframe._lineage import Lineage, settings_of
+from tbframe._lineage import Lineage, forks_of, settings_of
 from tbframe._query.diagnostics import Batch, Diagnostics
 from tbframe._query.files import file_table
 from tbframe._query.indexed import IndexedRows
@@ -25,7 +25,7 @@ from tbframe._query.listed import ListedRows
 from tbframe._query.overview import run_table, tag_table
 from tbframe._query.problems import Problem, problems_in, record_table, report
 from tbframe._query.query import Query
-from tbframe._query.selection import folders_to_index, mention_subfolders, select_runs
+from tbframe._query.selection import folders_needed, mention_subfolders, select_runs
 from tbframe._query.snapshot import Snapshot
 from tbframe._sources import noting
 from tbframe._util.frames import categorical
@@ -55,7 +55,7 @@ def open_scan(
     with warnings_to(notify), snapshot.lock, snapshot.store.session(), configs:
         if first:
             snapshot.refresh(
-                required=True, narrow=lambda all: folders_to_index(all, query, snapshot)
+                required=True, narrow=partial(folders_needed, query=query, options=snapshot.options)
             )
         elif refresh:
             snapshot.refresh()
@@ -152,13 +152,19 @@ class Scan:
         return self.compute(Scan._hparam_values)
 
     def runs(self) -> pd.DataFrame:
-        return self.compute(lambda scan: run_table(scan.lineage, scan.store))
+        def table(scan: Scan) -> pd.DataFrame:
+            forks = forks_of(scan.lineage, scan.whole, scan.snapshot.finder)
+            return run_table(scan.lineage, forks, scan.store)
+
+        return self.compute(table)
 
     def tag_table(self, *, by_run: bool = False, embeddings: bool = True) -> pd.DataFrame:
         def table(scan: Scan) -> pd.DataFrame:
             found = {}
             if embeddings:
-                found = scan.snapshot.projector.embeddings(scan.lineage, scan.query).by_run
+                found = scan.snapshot.projector.embeddings(
+                    scan.lineage, scan.query, scan.snapshot.options.exclude
+                ).by_run
             return tag_table(scan.lineage, scan.store, by_run, found)
 
         return self.compute(table)

@@ -6,20 +6,31 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 import numpy as np
 
 from tbframe._hparams.finder import Finder
 from tbframe._index import Cache, Indexer, Manifests, RowsLost, Store
-from tbframe._lineage import Join, Joining, Lineage, RestartPolicy, Settled, trace_lineage
+from tbframe._lineage import (
+    Join,
+    Joining,
+    Lineage,
+    RestartPolicy,
+    Settled,
+    any_may_go_on,
+    trace_lineage,
+)
 from tbframe._query.projector import Projector
 from tbframe._scan import Checksum
 from tbframe._sources import EVENT_FILES, Inventory, Lister, Listing, nothing_found, take_inventory
+from tbframe._util.arrays import Array
 from tbframe._util.garbage import collection_paused
 from tbframe._util.messages import check_choice, check_count
+from tbframe._util.names import Selection, selectors
 from tbframe._util.progress import ProgressOption
 
 T = TypeVar("T")
@@ -37,10 +48,13 @@ class Options:
     cache: Cache = True
     progress: ProgressOption = "auto"
     workers: int | None = None
-    join: Join = False
+    join: Join = True
+    join_by: str | None = None
+    exclude: Selection = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "join", self.joining.join)
+        object.__setattr__(self, "exclude", selectors(self.exclude, "run"))
         check_choice("on_corrupt", self.on_corrupt, ON_CORRUPT)
         check_choice("checksum", self.checksum, (True, False, "lazy"))
         check_choice("progress", self.progress, ("auto", True, False))
@@ -49,7 +63,7 @@ class Options:
 
     @property
     def joining(self) -> Joining:
-        return Joining.parse(self.join)
+        return Joining.parse(self.join, self.join_by)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,11 +112,11 @@ class Snapshot:
         """The same object for as long as the files and their settings are the same."""
         return self.restoring(lambda: self._lineage(restarts))
 
-    def joined(self, join: Join) -> "Snapshot":
-        """A snapshot of the same files under another ``join``. Nothing is read again."""
+    def regrouped(self, **options: Any) -> "Snapshot":
+        """A snapshot of the same files under another ``join`` or the like. Nothing is read."""
         with self.lock:
             other = copy.copy(self)
-        other.options = replace(self.options, join=join)
+        other.options = replace(self.options, **options)
         other._stages = replace(other._stages, lineages={})
         return other
 
@@ -111,17 +125,17 @@ class Snapshot:
         *,
         required: bool = False,
         rescan: bool = False,
-        narrow: Callable[[Listing], Listing] | None = None,
+        narrow: Callable[[Listing], Array | None] | None = None,
     ) -> None:
         """List the files again and index what is new. ``narrow`` picks the folders to keep."""
         with self.lock, self.store.session():
             self.indexer.tally.clear()
             with collection_paused():
                 listing = everything = self.source.listing(required=required)
-            if narrow:
-                listing = narrow(everything)
-            before = self._stages
-            listed = self.indexer.update(listing.files, before.listed, rescan=rescan)
+            before, known = self._stages, self._stages.listed
+            if narrow and (folders := narrow(everything)) is not None:
+                listing, known = self._narrowed(everything, folders)
+            listed = self.indexer.update(listing.files, known, rescan=rescan)
             self.found, self.replaced = everything.names, frozenset()
             vars(self).pop("projector", None)
             if not listed.is_same(before.listed) or listing.names != before.listing.names:
@@ -144,6 +158,20 @@ class Snapshot:
                 listing, listed = self._stages.listing, self._stages.listed
                 self._adopt(listing, self._restored(listed, everything))
         return read()
+
+    def _narrowed(self, listing: Listing, folders: Array) -> tuple[Listing, Manifests]:
+        """Keep to some folders, unless the heads of the others show that they may be needed."""
+        if len(folders) == len(listing.names):
+            return listing, Manifests.of()
+        if not self.options.joining.resumes:
+            return listing.take(folders), Manifests.of()
+        heads = self.indexer.heads(listing.files)
+        if not heads.is_head.any():  # All is indexed already.
+            return listing, heads
+        with suppress(RowsLost):
+            if not any_may_go_on(listing, heads, self.store):
+                return listing.take(folders), Manifests.of()
+        return listing, Manifests.of()
 
     def _adopt(self, listing: Listing, listed: Manifests) -> None:
         for everything in (False, True):

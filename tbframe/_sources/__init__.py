@@ -6,7 +6,7 @@ from tbframe._sources import source
 from tbframe._sources.beside import files_named, noting
 from tbframe._sources.inventory import Inventory, take_inventory, written_order
 from tbframe._sources.listing import EVENT_FILES, Lister, Listing, Place
-from tbframe._sources.shares import Share, families, share_out
+from tbframe._sources.shares import Share, share_out
 from tbframe._sources.source import (
     OnePath,
     Paths,
@@ -29,7 +29,6 @@ __all__ = [
     "Share",
     "Source",
     "as_text",
-    "families",
     "files_named",
     "is_event_name",
     "is_sidecar_name",

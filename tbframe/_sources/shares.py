@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from tbframe._conventions import is_phase
 from tbframe._sources.listing import Listing, Place
 from tbframe._sources.source import Source
 from tbframe._storage import LOCAL, Storage, StoredFile
@@ -43,22 +42,6 @@ def share_out(source: Source, groups: Mapping[str, Runs], count: int) -> list[Sh
         Share({name: files for key in keys for name, files in groups[key].items()}, source, keys)
         for keys in map(list(groups).__getitem__, _balanced(sizes, count))
     ]
-
-
-def families(runs: Runs, *, with_siblings: bool = False) -> dict[str, Runs]:
-    """Group each folder with those below it, since they pass hyperparameters to each other.
-
-    ``with_siblings`` also keeps together all that could be joined.
-    """
-    places = {name: Place.of(files[0]) for name, files in runs.items()}
-    heads = set(places.values())
-    if with_siblings:
-        heads = {p.parent.parent if is_phase(p.name) else p.parent for p in heads}
-    grouped: dict[Place, Runs] = {}
-    for name, place in places.items():
-        top = [above for above in place.ancestry() if above in heads][-1]
-        grouped.setdefault(top, {})[name] = runs[name]
-    return {next(iter(family)): family for family in grouped.values()}
 
 
 def _as_it_is_now(file: StoredFile) -> StoredFile:

@@ -82,7 +82,7 @@ class EventAccumulator:
         self.purge_orphaned_data = purge_orphaned_data
         self._basis_points = compression_bps
         self._folder = Folder(path, storage_options)
-        self._snapshot = Snapshot(self._folder, Options(cache=cache, progress=False))
+        self._snapshot = Snapshot(self._folder, Options(cache=cache, progress=False, join=False))
         self._inventory = self._snapshot.inventory
         self._reported: set[Problem] = set()
         self._said_sampling = False

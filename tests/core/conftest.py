@@ -3,8 +3,6 @@ import shutil
 
 import pytest
 
-from tbframe._index.store import Store
-
 
 @pytest.fixture(autouse=True)
 def _on_both_scanners(scanner):
@@ -14,14 +12,6 @@ def _on_both_scanners(scanner):
 @pytest.fixture
 def logs(tmp_path):
     return tmp_path / "logs"
-
-
-@pytest.fixture
-def index_reads(monkeypatch):
-    """The length of each read from the index."""
-    lengths, read_blob = [], Store.read_blob
-    monkeypatch.setattr(Store, "read_blob", lambda *a: lengths.append(a[3]) or read_blob(*a))
-    return lengths
 
 
 @pytest.fixture
