@@ -84,7 +84,7 @@ def _charted(view: View) -> object:
 
 
 def _png(scene: Scene, tags: list[str]) -> bytes:
-    """Only what the filters let through. Drawn without pyplot, whose current figure is the user's."""
+    """What the filters let through. Drawn without pyplot, whose current figure is the user's."""
     from matplotlib.figure import Figure
 
     from tbframe._charts.figure import Painter, add_legend
