@@ -118,7 +118,7 @@ def aligned_statistics(
         return table
     # Where a task has no run, the others would pass for the whole benchmark.
     present = pd.Series(strata).groupby(np.concatenate(cells)).nunique().to_numpy()
-    return table[present == np.concatenate(task_counts)].reset_index(drop=True)
+    return take_rows(table, np.flatnonzero(present == np.concatenate(task_counts)))
 
 
 def _curves_by_group(

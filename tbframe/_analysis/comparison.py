@@ -44,8 +44,8 @@ def compare(
     tasks = np.zeros(len(groups), int) if scores.task is None else scores.task_numbers
     points = pd.DataFrame({"group": groups, "task": tasks, "value": scores.counted}).dropna()
     samples: list[dict[Any, Floats]] = [{} for _ in range(len(labels))]
-    for (group, task), values in points.groupby(["group", "task"])["value"]:
-        samples[group][task] = np.sort(values.to_numpy())
+    for _, cell in points.groupby(["group", "task"]):
+        samples[cell["group"].iloc[0]][cell["task"].iloc[0]] = np.sort(cell["value"].to_numpy())
     rows = [
         _test([(own[task], samples[base][task]) for task in own if task in samples[base]], estimate)
         for own in samples

@@ -56,7 +56,8 @@ def _ranks(scores: Scores) -> Floats:
     """Runs that diverged, or missed a threshold, share the last rank. NaN for those left out."""
     values = -scores.counted if scores.measure.better_end == "max" else scores.counted
     has_failed = scores.is_in & (scores.diverged | (scores.measure.how in THRESHOLD_HOWS))
-    return pd.Series(np.where(has_failed & np.isnan(values), np.inf, values)).rank().to_numpy()
+    ranks = pd.Series(np.where(has_failed & np.isnan(values), np.inf, values)).rank()
+    return np.asarray(ranks, float)
 
 
 def _shares(hparams: pd.DataFrame, ranks: Floats) -> list[float]:
@@ -64,7 +65,9 @@ def _shares(hparams: pd.DataFrame, ranks: Floats) -> list[float]:
     shares = dict.fromkeys(hparams.columns, math.nan)
     if len(ranks) < _FEWEST_TO_JUDGE or not np.ptp(ranks):
         return list(shares.values())
-    codes = {name: pd.factorize(ordered_codes(column))[0] for name, column in hparams.items()}
+    codes: dict[str, Integers] = {
+        name: pd.factorize(ordered_codes(hparams[name]))[0] for name in shares
+    }
     most = _MOST_VALUES_PER_RUN * len(ranks)
     factors = {name: own for name, own in codes.items() if 1 < own.max() + 1 <= most}
     alone = {name: _explained(ranks, own) for name, own in factors.items()}
@@ -95,11 +98,11 @@ def _shares(hparams: pd.DataFrame, ranks: Floats) -> list[float]:
         shares[name] = 0.0
         if holds_numbers(hparams[name]):
             places = hparams[name].astype(float).rank(method="min").to_numpy() - 1
-            bins = places * max(3, math.isqrt(len(ranks))) // len(ranks)
-            bins = pd.factorize(bins, use_na_sentinel=False)[0]
+            count = max(3, math.isqrt(len(ranks)))
+            bins = pd.factorize(places * count // len(ranks), use_na_sentinel=False)[0]
             freedom = len(ranks) - fitted - bins.max()
             shares[name] = _gain(unexplained, bins, bins.max(), freedom)
-    return np.minimum(np.array(list(shares.values())) / ranks.var(ddof=1), 1).tolist()
+    return list(np.minimum(np.array(list(shares.values())) / ranks.var(ddof=1), 1))
 
 
 def _parent(

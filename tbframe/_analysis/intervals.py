@@ -104,7 +104,7 @@ def _winsorized(samples: Floats, cut: int) -> Floats:
     return samples.clip(ordered[..., [cut]], ordered[..., [-1 - cut]])
 
 
-def _variance_of_sum(squares: Floats, sizes: Integers) -> tuple[Floats, Floats]:
+def _variance_of_sum(squares: Array, sizes: Integers) -> tuple[Floats, Floats]:
     """From each task's sum of squared deviations: with Satterthwaite's degrees of freedom.
 
     A task with one run shows no spread, and is taken to have that of the others.

@@ -7,7 +7,8 @@ import pandas as pd
 
 from tbframe import _conventions as conventions
 from tbframe._analysis.columns import Integers, Mask
-from tbframe._analysis.survey import Survey, settings_of
+from tbframe._analysis.series import setting_names
+from tbframe._analysis.survey import Survey
 from tbframe._health import begins_late, setting_codes
 from tbframe._util.messages import some
 from tbframe._util.names import split_number
@@ -41,7 +42,7 @@ def real_settings(runs: pd.DataFrame) -> list[str]:
     """The columns that make two trainings differ, as an output folder does not."""
     return [
         name
-        for name in settings_of(runs).columns
+        for name in setting_names(runs)
         if not conventions.is_incidental(str(name))
         or conventions.length_unit(name)
         # A name that runs share is that of a method, as CleanRL's exp_name is.
@@ -72,10 +73,9 @@ def pooling_warnings(found: Survey, groups: Integers, is_counted: Mask) -> list[
 
 def _twins(runs: pd.DataFrame, groups: Integers, is_counted: Mask) -> Sequence[Integers]:
     """Sets of runs, from different folders, with equal settings of which one is a seed."""
-    seeds = _seed_columns(runs)
-    places = np.flatnonzero(is_counted & runs[seeds].notna().any(axis=1).to_numpy())
-    if not len(places):
+    if not (seeds := _seed_columns(runs)):
         return []
+    places = np.flatnonzero(is_counted & runs[seeds].notna().any(axis=1).to_numpy())
     settings = setting_codes(runs, [*real_settings(runs), *seeds])
     table = pd.DataFrame({"folder": _trainings(runs)[0], "group": groups, "settings": settings})
     table = table.take(places).drop_duplicates(keep="last")
@@ -84,7 +84,7 @@ def _twins(runs: pd.DataFrame, groups: Integers, is_counted: Mask) -> Sequence[I
 
 
 def _seed_columns(runs: pd.DataFrame) -> list[str]:
-    return [name for name in settings_of(runs) if conventions.is_seed(str(name))]
+    return [name for name in setting_names(runs) if conventions.is_seed(str(name))]
 
 
 def _trainings(runs: pd.DataFrame) -> tuple[pd.Series, np.ndarray]:

@@ -37,6 +37,7 @@ from tbframe._analysis.statistics import Estimate, describe
 from tbframe._analysis.survey import Survey, settings_of, survey
 from tbframe._analysis.tasks import Tasks
 from tbframe._analysis.timing import with_x
+from tbframe._conventions import PLACEHOLDER_TAG
 from tbframe._health import statuses
 from tbframe._util.arrays import Array
 from tbframe._util.messages import check_choice, listing, plural, some, warn
@@ -172,7 +173,11 @@ def warn_of_missing_tasks(scores: Scores, keys: Sequence[str]) -> None:
     groups, tasks = lay_out(runs, keys), lay_out(runs, [scores.task])
     has_score = np.zeros((len(groups), len(tasks)), bool)
     has_score[groups.numbers(), tasks.numbers()] = True
-    if lacking := tasks.heads(runs)[scores.task][~has_score.all(axis=0)].tolist():
+    if (
+        lacking := tasks.heads(runs)[scores.task]
+        .take(np.flatnonzero(~has_score.all(axis=0)))
+        .tolist()
+    ):
         message = (
             f"Not every group has a score for {some(lacking)} of {scores.task!r}, so the groups' "
             "estimates are over different tasks. Leave those tasks out, or see table()."
@@ -185,7 +190,8 @@ def score_runs(frame: pd.DataFrame, measure: Measure, grouping: Grouping, caller
     keys, tasks = grouping.keys or [], grouping.tasks
     need_columns(frame, [*SCALAR_COLUMNS, *keys, *tasks.named], caller)
     frame = with_x(frame, measure.x, caller)
-    frame = without_placeholders(frame)
+    if measure.tag == PLACEHOLDER_TAG:
+        frame = without_placeholders(frame)
     found = survey(frame)
     places = found.places_of(measure.tag)
     if not len(places):
@@ -196,7 +202,8 @@ def score_runs(frame: pd.DataFrame, measure: Measure, grouping: Grouping, caller
     # Runs that lack the tag have no score, but they do tell how long a run is.
     logging = found.curves.run[places]
     has_tag = np.isin(np.arange(len(found.runs)), logging)
-    task = tasks.column_in(found.runs[has_tag], keys)
+    scored = found.runs[has_tag]
+    task = tasks.column_in(scored, keys)
     groups = lay_out(found.runs, [*keys, task] if task else keys).numbers()
     alike = None if keys == ["run"] else groups
     judged = statuses(found.curves, settings_of(found.runs), groups=alike, scored=measure.tag)
@@ -218,7 +225,7 @@ def score_runs(frame: pd.DataFrame, measure: Measure, grouping: Grouping, caller
         status=judged.status[logging],
         left_out=left_out[logging],
         is_superseded=is_superseded[logging],
-        task=tasks.strata(found.runs[has_tag], keys),
+        task=tasks.strata(scored, keys) if task else None,
         pooling=pooling,
     )
     task_numbers = lay_out(scores.runs, [task] if task else []).numbers()

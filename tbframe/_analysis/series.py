@@ -1,5 +1,6 @@
 """Lay a frame's series end to end, so that array operations can stand in for ``groupby``."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -21,6 +22,8 @@ from tbframe._analysis.columns import (
 from tbframe._kinds import KINDS, kind_of
 from tbframe._util.arrays import ranks_within
 from tbframe._util.messages import some
+
+_BLOCK = 1 << 17
 
 _Item = TypeVar("_Item", bound=np.generic)
 
@@ -145,10 +148,15 @@ def lay_out(frame: pd.DataFrame, keys: Sequence[str], *within: NDArray[Any]) -> 
 
 def changes(*arrays: NDArray[Any]) -> Mask:
     """Where any array differs from its item before. The first item always does."""
-    changed = np.zeros(len(arrays[0]), bool)
+    changed = np.empty(len(arrays[0]), bool)
     changed[:1] = True
-    for array in arrays:
-        changed[1:] |= array[1:] != array[:-1]
+    # A block at a time, which stays in the processor's cache.
+    for start in range(1, len(changed), _BLOCK):
+        block = changed[start : start + _BLOCK]
+        own, before = slice(start, start + len(block)), slice(start - 1, start - 1 + len(block))
+        np.not_equal(arrays[0][own], arrays[0][before], out=block)
+        for array in arrays[1:]:
+            block |= array[own] != array[before]
     return changed
 
 
@@ -183,10 +191,15 @@ def split_into_points(frame: pd.DataFrame, series: Layout) -> tuple[Layout, Inte
     return Layout(series.order, bounds), np.diff(np.searchsorted(bounds, series.bounds))
 
 
+def setting_names(frame: pd.DataFrame) -> list[str]:
+    """The columns other than ours, less any that the frame has twice."""
+    counts = Counter(frame.columns.tolist())
+    return [name for name, count in counts.items() if count == 1 and name not in OWN_COLUMNS]
+
+
 def run_constants(frame: pd.DataFrame) -> list[str]:
     """The columns, other than ours, that hold one value in each run."""
-    unique = frame.columns.drop_duplicates(keep=False)
-    candidates = [name for name in unique if name not in OWN_COLUMNS]
+    candidates = setting_names(frame)
     if not candidates:
         return candidates
     runs = lay_out(frame, ["run"])
@@ -197,10 +210,10 @@ def _is_constant(column: pd.Series, layout: Layout) -> bool:
     plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
     arranged = layout.arrange(column.to_numpy() if plain else ordered_codes(column))
     changed = changes(arranged)
-    if arranged.dtype.kind == "f":
+    changed[layout.starts] = False
+    if arranged.dtype.kind == "f" and changed.any():
         missing = np.isnan(arranged)
         changed[1:] &= ~(missing[1:] & missing[:-1])
-    changed[layout.starts] = False
     return not changed.any()
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from tbframe._analysis.columns import (
-    OWN_COLUMNS,
     SCALAR_COLUMNS,
     Floats,
     Integers,
@@ -17,7 +16,7 @@ from tbframe._analysis.columns import (
     with_columns,
 )
 from tbframe._analysis.points import without_abandoned, without_evaluations
-from tbframe._analysis.series import Layout, lay_out, lay_out_points
+from tbframe._analysis.series import Layout, lay_out, lay_out_points, setting_names
 from tbframe._health import Curves, dead_losses, statuses
 
 
@@ -84,8 +83,7 @@ def survey(frame: pd.DataFrame) -> Survey:
 
 
 def settings_of(runs: pd.DataFrame) -> pd.DataFrame:
-    """The columns that are not our own."""
-    return runs.loc[:, ~runs.columns.duplicated(keep=False) & ~runs.columns.isin(OWN_COLUMNS)]
+    return runs[setting_names(runs)]
 
 
 def status(frame: pd.DataFrame) -> pd.DataFrame:

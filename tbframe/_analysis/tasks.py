@@ -9,8 +9,7 @@ import pandas as pd
 
 from tbframe import _conventions as conventions
 from tbframe._analysis.columns import Floats, Integers, floats, with_columns
-from tbframe._analysis.series import lay_out
-from tbframe._analysis.survey import settings_of
+from tbframe._analysis.series import lay_out, setting_names
 from tbframe._util.messages import some
 
 TaskColumn = str | Literal[False] | None
@@ -49,7 +48,9 @@ class Tasks:
         """The column that tells these runs' tasks apart, within their groups if one does."""
         found = self.column or None
         if self.column is None:
-            usual = [n for n in settings_of(runs) if isinstance(n, str) and conventions.is_task(n)]
+            usual = [
+                n for n in setting_names(runs) if isinstance(n, str) and conventions.is_task(n)
+            ]
             varying = [name for by in (keys, []) for name in usual if varies(runs, name, by)]
             found = next(iter(varying + usual if self.normalize else varying), None)
         if found is None and self.normalize is not None and len(runs):

@@ -113,9 +113,9 @@ def _counted_on(frame: pd.DataFrame, name: str, runs: Layout, values: Floats) ->
                 # One that counts from 0, as epochs do, would repeat the value that it had reached.
                 gap = usual if values[places[fall + 1]] == 0 else 0
                 counted[places[fall + 1] : run.stop] += values[places[fall]] + gap
-            reset.append(runs.rows(runs.starts[at]))
+            reset.append(at)
     if reset:
-        names = some(frame["run"].take(reset).unique().tolist())
+        names = some(runs.heads(frame)["run"].take(reset).unique().tolist())
         message = f"{name!r} starts again in {names}, so it was counted on from where it had been."
         warn(RestartWarning(message))
     return counted

@@ -177,7 +177,7 @@ def _series_lines(frame: pd.DataFrame, by: list[str], x: str) -> tuple[pd.DataFr
     layout = lay_out_points(frame, keys, positions(frame, order))
     columns = [layout.arrange(floats(frame, n)) for n in ("value", "raw") if n in frame.columns]
     layout, columns = step_means(layout, [layout.arrange(positions(frame, "step"))], *columns)
-    ys = ([column[part] for column in columns] for part in layout.slices())
+    ys: Iterator[Any] = ([column[part] for column in columns] for part in layout.slices())
     return layout.heads(frame), [
         Line(a, *b) for a, b in zip(_xs(frame, layout, x), ys, strict=True)
     ]

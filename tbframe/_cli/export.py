@@ -92,7 +92,8 @@ def _parts(
         columns = columns.loc[:, ~columns.columns.duplicated(keep="last")]
     if is_final:
         statuses = status_table(scan).set_index("run")[["status"]]
-        statuses.columns = [free_name("status", "run", [*empty, *(columns if wanted else ())])]
+        taken = list(with_run_columns(empty, columns))
+        statuses.columns = [free_name("status", "run", taken)]
         columns = statuses if columns is None else columns.join(statuses)
     yield (empty := with_run_columns(empty, columns))
 

@@ -52,7 +52,8 @@ def _read(snapshot: Snapshot, run: str) -> tuple[dict[str, Any], dict[str, _Curv
             raise ValueError(f"{run!r} matches several runs: {some(names)}. Name one.")
         frame, table = scan.frame(), scan.hparams()
     name = run if run in names else names[0]
-    settings = table[table["run"] == name].iloc[:, 1:].astype(object).iloc[0].dropna().to_dict()
+    own = table[table["run"] == name].iloc[:, 1:].astype(object).iloc[0].dropna()
+    settings = {str(key): value for key, value in own.items()}
     by_tag = frame[frame["run"] == name].groupby("tag", observed=True)
     return settings, {str(tag): _curve(rows) for tag, rows in by_tag}
 

@@ -12,7 +12,7 @@ from tbframe._health.rule import statuses
 from tbframe._index import Pieces
 from tbframe._kinds import KINDS
 from tbframe._lineage import kept, pieces_of
-from tbframe._query import Scan, parse_steps, read_rows
+from tbframe._query import Scan, Steps, parse_steps, read_rows
 from tbframe._util.arrays import LOWEST, Array, group_starts, to_microseconds
 from tbframe._util.frames import categorical, frame_of, strings, timestamps
 from tbframe._util.messages import duration
@@ -28,7 +28,7 @@ def status_table(scan: Scan) -> pd.DataFrame:
 
 def by_urgency(table: pd.DataFrame) -> pd.DataFrame:
     """Put the runs that need attention first."""
-    order = pd.Index(_BY_URGENCY).get_indexer(table["status"]).argsort(kind="stable")
+    order = pd.Index(_BY_URGENCY).get_indexer(pd.Index(table["status"])).argsort(kind="stable")
     return table.take(order).reset_index(drop=True)
 
 
@@ -78,7 +78,7 @@ def _curves(pieces: Pieces, tags: list[str], run_count: int) -> Curves:
     starts = group_starts(pieces["run"], pieces["tag"])
     owner = np.arange(len(starts)).repeat(np.diff(starts, append=len(pieces)))
 
-    def read(places: Array, steps: str | None) -> tuple[Array, Array]:
+    def read(places: Array, steps: Steps) -> tuple[Array, Array]:
         """The values of some series, whose places rise, end to end; and where each one's end."""
         if not len(places):
             return np.empty(0), places

@@ -147,7 +147,7 @@ def _task_codes(settings: pd.DataFrame) -> Array:
 def _combined(codes: Array, column: Any) -> Array:
     """A number for each distinct pair."""
     other, distinct = pd.factorize(column, use_na_sentinel=False)
-    return pd.factorize(codes * len(distinct) + other)[0]
+    return np.asarray(pd.factorize(codes * len(distinct) + other)[0])
 
 
 def _any_in(groups: Array, chosen: Array) -> Array:
