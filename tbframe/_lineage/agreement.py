@@ -4,9 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from tbframe._hparams.conflicts import settings, stated_name
-from tbframe._hparams.finder import Finder
-from tbframe._hparams.values import Values
+from tbframe._hparams import Finder, Values, settings, stated_name
 from tbframe._lineage.jobs import Job
 from tbframe._lineage.settings import parts_of
 from tbframe._sources import Inventory

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tbframe._hparams.finder import Finder
+from tbframe._hparams import Finder
 from tbframe._lineage.agreement import Agreement
 from tbframe._lineage.beginnings import Curves, beginning_of
 from tbframe._lineage.ends import Ends

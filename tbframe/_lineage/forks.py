@@ -1,8 +1,7 @@
 """The parents of runs that start from step 0, which only their settings can tell."""
 
 from tbframe._conventions import checkpoint_steps
-from tbframe._hparams.conflicts import resume_of
-from tbframe._hparams.finder import Finder, Part
+from tbframe._hparams import Finder, Part, resume_of
 from tbframe._lineage.table import Fork, Lineage
 from tbframe._lineage.tree import Tree
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tbframe._hparams.finder import Finder
+from tbframe._hparams import Finder
 from tbframe._lineage.jobs import Job
 from tbframe._lineage.launches import Lane
 from tbframe._lineage.settings import parts_of

@@ -12,7 +12,7 @@ from tbframe._conventions import (
     is_same_sweep,
     is_schedule,
 )
-from tbframe._hparams.conflicts import resume_of
+from tbframe._hparams import resume_of
 from tbframe._lineage.agreement import Agreement
 from tbframe._lineage.beginnings import Beginning
 from tbframe._lineage.ends import Ends, Reach

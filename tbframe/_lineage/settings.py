@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterable, Mapping
 
-from tbframe._hparams.conflicts import conflicts
-from tbframe._hparams.finder import Finder, Found, Part
-from tbframe._hparams.values import Values
+from tbframe._hparams import Finder, Found, Part, Values, conflicts
 from tbframe._lineage.table import Lineage, Row, Run
+from tbframe._util.garbage import collection_paused
 
 
 def parts_of(run: Run) -> list[Part]:
@@ -25,6 +24,7 @@ def parts_of(run: Run) -> list[Part]:
     return parts
 
 
+@collection_paused()
 def settings_of(lineage: Lineage, finder: Finder, read: Mapping[str, set[int]] = {}) -> Found:
     """``read`` has, for runs of several files, those that gave rows."""
     folders, files = (each[lineage.starts[:-1]].tolist() for each in (lineage.folder, lineage.file))

@@ -13,9 +13,7 @@ from tbframe._conventions import (
     rank_of,
 )
 from tbframe._events import HPARAMS, HPARAMS_TAG, Series
-from tbframe._hparams.conflicts import conflicts
-from tbframe._hparams.finder import Finder, Part
-from tbframe._hparams.values import Values
+from tbframe._hparams import Finder, Part, Values, conflicts
 from tbframe._lineage.jobs import Job
 from tbframe._lineage.launches import Lane
 from tbframe._lineage.tag_map import TagMap

@@ -6,8 +6,7 @@ from itertools import compress
 import numpy as np
 
 from tbframe._conventions import is_closing_score
-from tbframe._hparams.conflicts import conflicts
-from tbframe._hparams.finder import Finder
+from tbframe._hparams import Finder, conflicts
 from tbframe._index import Store
 from tbframe._lineage.beginnings import Curves
 from tbframe._lineage.chains import Chains, find_chains

@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from tbframe._conventions import is_earlier_attempt
-from tbframe._hparams.conflicts import Resume
+from tbframe._hparams import Resume
 from tbframe._sources import Place
 from tbframe._util.arrays import Array
 

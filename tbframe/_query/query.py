@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from tbframe._hparams.table import Wanted
+from tbframe._hparams import Wanted
 from tbframe._kinds import KINDS, Kind
 from tbframe._lineage import RESTART_POLICIES, RestartPolicy
 from tbframe._query.steps import StepFilter, Steps, parse_steps

@@ -13,8 +13,7 @@ import pandas as pd
 
 from tbframe._conventions import CONFIG_NAMES
 from tbframe._events import Series
-from tbframe._hparams.finder import Found
-from tbframe._hparams.table import table_of, with_hparams
+from tbframe._hparams import Found, table_of, with_hparams
 from tbframe._index import Store
 from tbframe._kinds import KINDS
 from tbframe._lineage import Lineage, forks_of, settings_of

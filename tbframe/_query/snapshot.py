@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeVar, get_args
 
 import numpy as np
 
-from tbframe._hparams.finder import Finder
+from tbframe._hparams import Finder
 from tbframe._index import Cache, Indexer, Manifests, RowsLost, Store
 from tbframe._lineage import (
     Join,
