@@ -251,10 +251,9 @@ class Collector:
     def _add_values(self, event: Any, values: list[_Value], record: LargeRecord, crc: int) -> None:
         for slot, (value, field, plugin, named, entry) in enumerate(values):
             label = self.labels.add((entry.kind, value.tag or value.node_name), named)
-            self._pending.append(
-                (event.step, event.wall_time, entry.value, record.offset, label, entry.form,
-                 record.size, crc, slot, entry.samples, entry.width, entry.height)
-            )  # fmt: skip
+            row = event.step, event.wall_time, entry.value, record.offset, label, entry.form
+            others = record.size, crc, slot, entry.samples, entry.width, entry.height
+            self._pending.append(row + others)
             if self._kernel and field in _KERNEL_FIELDS:
                 own = value.metadata.plugin_data.plugin_name
                 self._tell_kernel(value.tag.encode(), own, _KERNEL_FIELDS[field], plugin)
