@@ -1,6 +1,6 @@
 """The settings of a folder or a file, which differences in them count, and their table."""
 
-from tbframe._hparams.conflicts import Resume, conflicts, resume_of, settings, stated_name
+from tbframe._hparams.differences import Resume, conflicts, resume_of, settings, stated_name
 from tbframe._hparams.finder import Finder, Found, Part
 from tbframe._hparams.table import (
     Wanted,

@@ -89,8 +89,8 @@ def test_an_earlier_training_keeps_what_it_logged_though_the_config_was_overwrit
             tmp_path / "a", points, text("args", json.dumps({"lr": lr})), name=f"tfevents.{at}"
         )
     (tmp_path / "a/config.yaml").write_text("lr: 0.2\nseed: 7")
-    frame = tbframe.read_tfevents(tmp_path, hparams=True, restarts="split", steps="last")
-    assert frame[["lr", "seed"]].to_dict("list") == {"lr": [0.1, 0.2], "seed": [7, 7]}
+    frame = tbframe.read_tfevents(tmp_path, hparams=True, steps="last").set_index("run")
+    assert frame[["lr", "seed"]].T.to_dict("list") == {"a#1": [0.1, 7], "a": [0.2, 7]}
 
 
 def test_isaac_labs_two_files(tmp_path):

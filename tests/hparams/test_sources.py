@@ -24,7 +24,8 @@ def test_an_add_hparams_sweep_gives_18_runs_each_with_its_values(scanner):
     assert list(found) == list(product(*logged.SWEEP.values()))
     assert frame["value"].tolist() == pytest.approx((frame["lr"] + frame["step"]).tolist())
     assert frame.dtypes.iloc[5:].astype(str).tolist() == ["float64", "category", "int64"]
-    assert len(tbframe.Logs(WRITERS / "sweep").hparams()) == 36
+    assert len(tbframe.Logs(WRITERS / "sweep").hparams()) == 18
+    assert len(tbframe.Logs(WRITERS / "sweep", join=False).hparams()) == 36
 
 
 @pytest.mark.parametrize("writer", ["torch", "tensorboardx", "tf2"])
@@ -142,7 +143,7 @@ def test_keras_runs_take_those_of_their_nearest_ancestor(tmp_path):
     for run in ("a/train", "a/validation", "b/fit/train", "c"):
         make_run(tmp_path / run)
     make_run(tmp_path / "a/own", plugin(depth=5))
-    assert values_by_run(tmp_path) == {
+    assert values_by_run(tmp_path, join=False) == {
         **{run: {"units": 1} for run in ("a", "a/train", "a/validation")},
         "a/own": {"depth": 5},
         "b/fit/train": {"units": 2},
@@ -164,7 +165,7 @@ def test_only_a_single_add_hparams_subfolder_is_taken(tmp_path):
     for run, lr in [("one/17.1", 1), ("two/17.1", 2), ("two/17.2", 3), ("lone", 4)]:
         make_run(tmp_path / run, plugin(lr=lr))
     make_run(tmp_path / "parent/trained", plugin(lr=5), events.curve(range(1, 5)))
-    found = {run: values.get("lr") for run, values in values_by_run(tmp_path).items()}
+    found = {run: values.get("lr") for run, values in values_by_run(tmp_path, join=False).items()}
     assert (found["one"], found["one/loss_train"]) == (1, 1)
     assert [found[run] for run in ("two", "parent", "sibling")] == [None] * 3
 
@@ -207,12 +208,13 @@ def test_a_broken_summary_is_a_warning_cold_and_warm(tmp_path):
 def test_a_rerun_does_not_inherit_values_from_the_attempt_before(tmp_path):
     make_run(tmp_path / "rerun", plugin(optimizer="sgd", momentum=0.9))
     make_run(tmp_path / "amended", plugin(optimizer="sgd"))
-    for run, values in [("rerun", {"optimizer": "adam"}), ("amended", {"seed": 1})]:
-        later = events.scalar("loss", 0, 1, events.T0 + 100)
+    for run, step, values in [("rerun", 0, {"optimizer": "adam"}), ("amended", 1, {"seed": 1})]:
+        later = events.scalar("loss", step, 1, events.T0 + 100)
         events.write(tmp_path / run, later, plugin(**values), name=f"{events.NAME}.2")
     assert values_by_run(tmp_path) == {
         "amended": {"optimizer": "sgd", "seed": 1},
         "rerun": {"optimizer": "adam"},
+        "rerun#1": {"optimizer": "sgd", "momentum": 0.9},
     }
 
 
