@@ -151,7 +151,10 @@ class _Joiner:
             return "that went on at the same time"
         if link.is_large:
             return "that would lose half of its steps or more"
-        return "it has not got as far" if self._reach[job] < link.parent_end else None
+        if self._reach[job] < link.parent_end:
+            return "it has not got as far"
+        is_passed = self._reach[job] > link.end == link.parent_end
+        return None if is_passed else link.doubt
 
     def _follows(self, job: int, other: int) -> bool:
         """Whether a job began after another had ended, and got less far: a later experiment."""

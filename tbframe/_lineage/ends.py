@@ -9,6 +9,7 @@ import numpy as np
 from tbframe._events import Series
 from tbframe._lineage.beginnings import Beginning, Curves
 from tbframe._lineage.jobs import Job
+from tbframe._lineage.launches import Launch
 from tbframe._lineage.roles import MOST_INTERVALS
 from tbframe._lineage.spans import Extents
 from tbframe._lineage.tag_map import TagMap
@@ -86,13 +87,13 @@ class Ends:
         start = beginning.start
         return self.steps(beginning.series)._replace(first=start.step, own_interval=start.interval)
 
-    def rows(self, job: int, series: Series) -> tuple[Array, Array]:
-        """The steps and values that a job's latest launch with a series logs under it."""
+    def latest(self, job: int, series: Series) -> Launch:
+        """The last launch in which a job logs a series, as a curve if it ever does."""
         self._extents.add(self._jobs[job].lanes)
-        for launch in reversed(self._jobs[job].launches(self._extents)):
-            if series in launch.curves:
-                return self._extents.rows(launch.spans[series][-1])
-        return np.empty(0, np.int64), np.empty(0)
+        launches = self._jobs[job].launches(self._extents)
+        return max(
+            reversed(launches), key=lambda each: (series in each.curves, series in each.spans)
+        )
 
     def _lines(self, series: Series) -> Array:
         """The lines of a series as shown. A job's last is that of its latest curve."""

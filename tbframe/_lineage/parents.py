@@ -1,25 +1,29 @@
 """The rule across folders: which job does a job go on from? A wrong join is worse than none."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from tbframe._conventions import (
-    checkpoint_steps,
-    is_log_folder,
-    is_phase,
     is_same_sweep,
-    is_schedule,
 )
 from tbframe._hparams import resume_of
 from tbframe._lineage.agreement import Agreement
 from tbframe._lineage.beginnings import Beginning
 from tbframe._lineage.ends import Ends, Reach
 from tbframe._lineage.jobs import Job
-from tbframe._lineage.roles import MOST_INTERVALS, is_large_branch
+from tbframe._lineage.roles import is_large_branch
+from tbframe._lineage.signs import (
+    are_phases,
+    has_checkpoint,
+    has_epoch_fallen,
+    is_named_by,
+    logs_again,
+    logs_other_tags,
+)
 from tbframe._lineage.tree import Tree
-from tbframe._storage import Pattern
 from tbframe._util.arrays import Array
 from tbframe._util.messages import some
 
@@ -40,6 +44,8 @@ class Link(NamedTuple):
     end: float = 0
     #: Whether the parent would lose half of what it had trained, or more.
     is_large: bool = False
+    #: Why an overlap of steps is not evidence enough to join them, if it is not.
+    doubt: str = ""
 
 
 class Parents:
@@ -60,24 +66,48 @@ class Parents:
 
     def find(self, job: int, beginning: Beginning) -> None:
         reach = self._ends.of(beginning)
-        parent = self._by_settings(job, beginning, reach)
-        if parent is None:
-            parent = self._by_steps(job, beginning, reach)
+        declared = self._by_settings(job, beginning, reach)
+        parent = self._by_steps(job, beginning, reach) if declared is None else declared
         if isinstance(parent, str):
             self.reasons[job] = parent
             self._orphans.add(job)
             return
         self._roots[job] = self._roots[parent]
         start, low, high = beginning.start, reach.low[parent], reach.high[parent]
-        if beginning.is_by_epoch or np.isnan(high):
-            self.links[job] = Link(parent, start.step)
-            return
-        interval = start.stride or reach.interval[parent]
-        is_large = is_large_branch(start.step, interval, low, high)
-        step = int(min(high, start.step - interval) if start.step <= high else high)
-        self.links[job] = Link(
-            parent, step, high, self._ends.steps(beginning.series).high[job], is_large
-        )
+        end = self._ends.steps(beginning.series).high[job]
+        if beginning.is_by_epoch:
+            self.links[job] = Link(parent, int(self._ends.steps(beginning.series).high[parent]))
+        elif start.step > high:
+            self.links[job] = Link(parent, int(high), high, end)
+        else:
+            interval = start.stride or reach.interval[parent]
+            is_large = is_large_branch(start.step, interval, low, high)
+            doubt = self._doubt(beginning, parent, end == high) if declared is None else ""
+            self.links[job] = Link(parent, int(start.step - interval), high, end, is_large, doubt)
+
+    def _doubt(self, beginning: Beginning, parent: int, ends_alike: bool) -> str:
+        """Any job that is long enough has passed a given step."""
+        if ends_alike:
+            doubt = "it ends at the very same step, as a run like it would"
+        elif int(self._roots[parent]) in self._orphans:
+            doubt = "that begins late too"
+        elif logs_other_tags(beginning.launch, self._ends.latest(parent, beginning.series)):
+            doubt = "it logs other tags"
+        else:
+            return ""
+        # Equal values would not settle it: runs with one seed have them too.
+        return "" if self._has_checkpoint(beginning, parent) else doubt
+
+    def _singled_out(self, beginning: Beginning, jobs: list[int]) -> list[int]:
+        """Those that a second sign speaks for."""
+        latest = (self._ends.latest(job, beginning.series) for job in jobs)
+        shown = list(compress(jobs, (logs_again(beginning.launch, each) for each in latest)))
+        if len(shown) == 1:
+            return shown
+        return [job for job in shown or jobs if self._has_checkpoint(beginning, job)]
+
+    def _has_checkpoint(self, beginning: Beginning, job: int) -> bool:
+        return has_checkpoint(beginning, self._jobs[job], self._tree.levels_alone(job))
 
     def _ended_before(self, job: int, others: Array) -> Array:
         is_before = self._ends.last_time[others] <= self._ends.first_time[job]
@@ -91,31 +121,18 @@ class Parents:
         ]
 
     def _by_settings(self, job: int, beginning: Beginning, reach: Reach) -> int | str | None:
-        if resume_of(self._agreement.values[job]).is_refused:
+        if (resume := resume_of(self._agreement.values[job])).is_refused:
             return "its settings say that it resumes none"
         if not len(named := self._declared(job)):
             return None
         named = named[self._ends.last_time[named].argsort(kind="stable")]
-        fitting = np.concatenate(reach.fitting(named)[::-1])
-        if len(fitting):
+        if len(fitting := np.concatenate(reach.fitting(named)[::-1])):
             return int(fitting[-1])
-        # Any experiment has a version_0, so that name is believed only if the steps fit.
-        earlier = named[reach.high[named] < reach.first]
-        if len(earlier) and not is_log_folder(self._jobs[earlier[-1]].place.name):
-            return int(earlier[-1])
-        names = resume_of(self._agreement.values[job]).paths
-        steps = [step for path in names for step in checkpoint_steps(path)]
-        start = beginning.start
-        is_named = any(0 <= start.step - step <= MOST_INTERVALS * start.interval for step in steps)
-        return (
-            int(earlier[-1])
-            if len(earlier) and (is_named or self._is_home_named(earlier[-1], names))
-            else None
-        )
-
-    def _is_home_named(self, job: int, paths: list[str]) -> bool:
-        home = next(p for p in self._jobs[job].place.ancestry() if not is_log_folder(p.name))
-        return any(home.name in path.split("/") for path in paths)
+        # It was killed with some steps unflushed.
+        for earlier in named[reach.high[named] < reach.first][-1:].tolist():
+            if resume.pattern or is_named_by(resume.paths, self._jobs[earlier], beginning):
+                return int(earlier)
+        return None
 
     def _by_steps(self, job: int, beginning: Beginning, reach: Reach) -> int | str:
         why = "no job beside it ended before it, near the step at which it begins"
@@ -146,35 +163,25 @@ class Parents:
         is_seamless: bool,
     ) -> int | str:
         """Settle on one of the candidates whose steps fit, unless that could be chance."""
-        last_time, names = self._ends.last_time, self._jobs
+        jobs, by_end = self._jobs, self._ends.last_time[matches].argsort(kind="stable")
         if len(matches) > _MOST_MATCHES:
             return f"it could go on from any of {len(matches):,} jobs"
-        heads = self._latest_of_lines(matches[last_time[matches].argsort(kind="stable")].tolist())
-        heads = [each for each in heads if not _are_phases(names[each], names[job])]
-        if not heads:
+        heads = self._latest_of_lines(matches[by_end].tolist())
+        if not (heads := [each for each in heads if not are_phases(jobs[each], jobs[job])]):
             return "it is another phase than the job before it"
-        if beginning.launch.epoch and not beginning.is_by_epoch:
-            heads = [each for each in heads if not self._has_epoch_fallen(beginning, each)]
-            if not heads:
-                return "its epoch is back at the start"
-        parent = heads[-1]
+        heads = [each for each in heads if not has_epoch_fallen(beginning, each, self._ends)]
+        if not heads:
+            return "its epoch is back at the start"
+        parent, listed = heads[-1], some(sorted(jobs[each].name for each in heads))
         others = candidates[self._roots[candidates] != self._roots[parent]]
-        if heads[1:] or (
-            len(others) and not self._is_beyond_chance(parent, others, reach, is_seamless)
-        ):
-            shown = [each for each in heads if self._logs_again(beginning, each)]
-            if len(shown) != 1:
-                shown = [each for each in shown or heads if self._has_checkpoint(beginning, each)]
-            if len(shown) != 1:
-                listed = some(sorted(names[each].name for each in heads))
-                return (
-                    f"it could resume any of {listed}"
-                    if heads[1:]
-                    else f"it fits {listed} only by steps that could be chance"
-                )
+        if heads[1:] or not self._is_beyond_chance(parent, others, reach, is_seamless):
+            if len(shown := self._singled_out(beginning, heads)) != 1 and heads[1:]:
+                return f"it could resume any of {listed}"
+            if not shown:
+                return f"it fits {listed} only by steps that could be chance"
             [parent] = shown
         if not self._agreement.are_comparable(parent, job):
-            return f"its hyperparameters or those of {names[parent].name!r} could not be read"
+            return f"its hyperparameters or those of {jobs[parent].name!r} could not be read"
         return parent
 
     def _latest_of_lines(self, matches: list[int]) -> list[int]:
@@ -209,7 +216,8 @@ class Parents:
         self, parent: int, others: Array, reach: Reach, is_seamless: bool
     ) -> bool:
         """Among many jobs that log alike, some end at any given step."""
-        if is_seamless and len(others) * reach.window <= _COINCIDENCE * reach.first:
+        is_fine = is_seamless and len(others) * reach.window <= _COINCIDENCE * reach.first
+        if is_fine or not len(others):
             return True
         # In a queue of jobs that all begin late, each follows the last by chance.
         last_time = self._ends.last_time
@@ -217,45 +225,3 @@ class Parents:
             bool(last_time[parent] > last_time[others].max())
             and int(self._roots[parent]) not in self._orphans
         )
-
-    def _has_epoch_fallen(self, beginning: Beginning, parent: int) -> bool:
-        assert beginning.launch.epoch
-        first, stride = beginning.launch.first_epochs()
-        last = self._ends.last_epochs(beginning.launch.epoch)[parent]
-        if first.is_integer() and stride.is_integer():
-            return bool(first < 1 <= last)
-        # A fraction of an epoch grows with the steps, from 0 at step 0.
-        start = beginning.launch.starts[beginning.launch.epoch]
-        reached = self._ends.steps(beginning.launch.epoch).high[parent]
-        expected = last * min(1.0, start.step / reached) if reached > 0 else 0
-        return bool(first < 1 and 2 * first < expected)
-
-    def _logs_again(self, beginning: Beginning, parent: int) -> bool:
-        """Whether a resume logged again, to the bit, what a job logged after its checkpoint."""
-        launch = beginning.launch
-        for series in launch.witnesses:
-            if not is_schedule(series[1]):
-                steps, values = launch.extents.rows(launch.spans[series][0])
-                theirs = self._ends.rows(parent, series)
-                _, new, old = np.intersect1d(steps, theirs[0], return_indices=True)
-                telling = {each for each in values[new].tolist() if not each.is_integer()}
-                if len(telling) > 1 and np.array_equal(values[new], theirs[1][old]):
-                    return True
-        return False
-
-    def _has_checkpoint(self, beginning: Beginning, parent: int) -> bool:
-        """Whether a file of a job is named after the step from which another goes on."""
-        place, start = self._jobs[parent].place, beginning.start
-        for _ in range(self._tree.levels_alone(parent)):
-            place = place.parent if is_log_folder(place.name) else place
-        try:
-            files = list(place.storage.find(Pattern(place.path), lambda name: True))
-        except OSError:
-            return False
-        steps = (step for file in files for step in checkpoint_steps(file.path[len(place.path) :]))
-        return any(start.step - start.interval - 1 <= step <= start.step + 1 for step in steps)
-
-
-def _are_phases(one: Job, other: Job) -> bool:
-    names = one.place.name, other.place.name
-    return all(map(is_phase, names)) and not is_same_sweep(*names)

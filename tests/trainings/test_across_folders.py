@@ -92,6 +92,26 @@ def test_a_probe_erases_nothing(disk):
     assert "a fork of 'reference'" in disk.reason("probe")
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (range(100), range(60, 100)),
+        (range(40, 100), range(80, 150)),
+        (
+            points("a", range(99)) + points("b", range(99)),
+            points("a", range(80, 150)) + points("c", range(80, 150)),
+        ),
+    ],
+    ids=["the same end", "no beginning", "other tags"],
+)
+def test_an_overlap_that_any_run_could_have_drops_nothing(disk, first, second):
+    disk.launch("x", first)
+    disk.launch("y", second)
+    assert disk.folders() == apart("x", "y")
+    (disk.root / "x" / f"checkpoint-{disk.forks()['y'][1]}").touch()
+    assert disk.folders() == {"x": ["x", "y"]}
+
+
 def test_a_later_experiment_leaves_a_chain_alone(disk):
     disk.launch("first", range(100))
     disk.launch("second", range(95, 400))
