@@ -3,12 +3,13 @@
 import json
 import re
 import shutil
+from itertools import product
 from pathlib import Path
 
 import pytest
 
 import tbframe
-from tests.events import curve, write
+from tests.events import curve, tensor, write
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,6 +27,14 @@ def framework_logs(example_files):
         )
         write(trial, curve([1, 2], "ray/tune/loss", plus=-number))
         (trial / "params.json").write_text(json.dumps({"train_loop_config": {"lr": lr}}))
+    for env, algorithm, seed in product(("Ant", "Hopper"), ("ppo", "sac"), range(3)):
+        settings = f"|param|value|\n|-|-|\n|exp_name|{algorithm}|\n|seed|{seed}|\n|env_id|{env}|"
+        text = {"plugin": "text", "dtype": "DT_STRING", "string_val": [settings.encode()]}
+        returns = curve(
+            range(20), "charts/episodic_return", plus=seed + len(env) * ord(algorithm[0])
+        )
+        folder = Path(f"runs/{env}__{algorithm}__{seed}__1700000000")
+        write(folder, tensor("hyperparameters/text_summary", 0, shape=[1], **text), returns)
 
 
 @every_page

@@ -43,6 +43,8 @@ from tbframe._util.messages import check_choice
 from tbframe._util.names import Selection
 
 _PR_CURVES_OF_ONE_RUN = 6
+#: Runs that begin or end within this part of an average's length do so together.
+_RAGGED = 0.02
 
 
 def chart_of(
@@ -206,7 +208,17 @@ def _average_lines(
         points["value"] = floats(frame, "raw")
         plain = Estimate(estimate.estimator, "ci")
         table["raw"] = aligned_statistics(points, list(keys), x, align, plain, task)["center"]
-    return _statistics_lines(table, table[list(keys)].set_axis(by, axis=1), x, estimate.is_chosen)
+    labels = table[list(keys)].set_axis(by, axis=1)
+    heads, lines = _statistics_lines(table, labels, x, estimate.is_chosen)
+    return heads, list(map(_without_ragged_ends, lines))
+
+
+def _without_ragged_ends(line: Line) -> Line:
+    """Where runs end a few steps apart, their average would leap to the level of the last one."""
+    assert line.n is not None and line.nonfinite is not None
+    runs, margin = line.n + line.nonfinite, _RAGGED * (line.x[-1] - line.x[0])
+    head, tail = runs[line.x <= line.x[0] + margin], runs[line.x >= line.x[-1] - margin]
+    return line.take(slice(int(head.argmax()), len(runs) - int(tail[::-1].argmax())))
 
 
 def _statistics_lines(

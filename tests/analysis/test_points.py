@@ -118,3 +118,12 @@ def test_comparison_adds_no_point_where_its_tag_was_not_logged(function, expecte
     frame = stack(series([2] * 4), series([3, 0.5], [1, 3], tag="val")).assign(clip=NAN)
     added = frame.tb.derive(new=function).query("tag == 'new'")
     assert added[["step", "value"]].to_numpy().tolist() == expected
+
+
+def test_drawn_average_does_not_leap_where_runs_end_a_few_steps_apart():
+    def drawn(*ends):
+        runs = [series([end] * end, run=str(end)) for end in ends]
+        return stack(*runs).tb.plot(estimator="mean").axes[0].lines[0].get_ydata()
+
+    assert set(drawn(199, 200, 201)) == {200}
+    assert set(drawn(100, 200)) == {150, 200}

@@ -1,6 +1,5 @@
 """Two synthetic studies, as they lie on a disk after a month, give the truth that made them."""
 
-import importlib
 import json
 
 import pandas as pd
@@ -14,9 +13,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::tbframe.RestartWarning")
 
 
 @pytest.fixture
-def studies(corpus, monkeypatch):
-    monkeypatch.syspath_prepend(corpus.parent / "tools")
-    return importlib.import_module("studies")
+def studies(tool):
+    return tool("studies")
 
 
 def test_reinforcement_learning(studies, tmp_path):
