@@ -138,7 +138,7 @@ def _column(survey: Survey, name: str) -> pd.Series:
     if name in survey.hparams.columns:
         return survey.hparams[name]
     if name == survey.status_name:
-        return survey.status
+        return survey.runs["status"]
     known = list(map(str, survey.hparams.columns))
     near = difflib.get_close_matches(name, known) or known
     hint = f"Try {some(near, 3)}." if near else "These runs have none."

@@ -13,6 +13,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, TypeAlias, cast, get_args
 
+import numpy as np
 import pandas as pd
 
 from tbframe._analysis import (
@@ -24,13 +25,15 @@ from tbframe._analysis import (
     positions,
     run_constants,
     select,
+    status,
 )
 from tbframe._charts import shortened
 from tbframe._conventions import HIDDEN
+from tbframe._health import status_table
 from tbframe._kinds import Kind, kind_of
-from tbframe._lineage import Lineage, RestartPolicy
+from tbframe._lineage import Lineage, RestartPolicy, kept, pieces_of
 from tbframe._logs import Logs, snapshot_of
-from tbframe._query import Hparams, Options, Query, Snapshot, open_scan
+from tbframe._query import Hparams, Options, Query, Scan, Snapshot, open_scan
 from tbframe._sources import EVENT_FILES, Paths, Source
 from tbframe._storage import without_credentials
 from tbframe._util.messages import Notify, check_choice, printable
@@ -40,13 +43,16 @@ Readable: TypeAlias = Paths | Logs | pd.DataFrame
 
 #: Writers flush every two minutes by default, so a run this quiet may well be alive.
 _GROWING_SECONDS = 300.0
+#: While the logs do not change, this often it is asked whether a running run has stopped.
+_REJUDGING_SECONDS = 10.0
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
     """The runs and tags of a source at one moment."""
 
-    #: Indexed by name: ``last_step``, ``last_time``, ``damaged`` and ``growing``.
+    #: Indexed by name: ``last_step``, ``last_time``, ``damaged``, ``growing``, ``status`` and
+    #: ``parent``.
     runs: pd.DataFrame
     #: With the same index, a column for each hyperparameter.
     hparams: pd.DataFrame
@@ -57,11 +63,6 @@ class Survey:
     def labels(self) -> list[str]:
         """The runs' names as the page lists them."""
         return shortened([run if run.isprintable() else printable(run) for run in self.runs.index])
-
-    @cached_property
-    def status(self) -> pd.Series:
-        """How each run stands, where that is known."""
-        return self.runs["growing"].map({True: "running", False: None})
 
     @property
     def status_name(self) -> str:
@@ -114,12 +115,16 @@ class Origin(ABC):
     def reveal(self, asker: str, names: Sequence[str]) -> None:  # noqa: B027
         """Have the survey show those credentials that are among the names that are asked for."""
 
+    def resumes(self, runs: Sequence[str], tags: Sequence[str]) -> dict[tuple[str, str], list[int]]:
+        """By run and scalar tag, the first step that was logged after each resume, if known."""
+        return {}
+
     def narrowed(self, runs: Sequence[str], text: Sequence[str]) -> "Origin":
         """The same source, with only these runs' hyperparameters and these tags of text."""
         other, series = copy.copy(self), self.survey.series
-        kept = series[(series["kind"] != "text") | series["tag"].isin(text)]
+        named = series[(series["kind"] != "text") | series["tag"].isin(text)]
         other.survey = replace(
-            self.survey, hparams=self.survey.hparams.loc[list(runs)], series=kept
+            self.survey, hparams=self.survey.hparams.loc[list(runs)], series=named
         )
         return other
 
@@ -157,7 +162,10 @@ class LogsOrigin(Origin):
         self._revealed: dict[str, list[str]] = {}
         self._sizes: dict[str, int] = {}
         self._grew_at: dict[str, float] = {}
-        nothing = pd.DataFrame(columns=["last_step", "last_time", "damaged", "growing"])
+        self._judged_at = 0.0
+        nothing = pd.DataFrame(
+            columns=["last_step", "last_time", "damaged", "growing", "status", "parent"]
+        )
         no_series = pd.DataFrame(columns=["run", "tag", "kind", "count"])
         self.survey = Survey(nothing, nothing[[]], no_series)
 
@@ -229,15 +237,16 @@ class LogsOrigin(Origin):
         """Catch up with the snapshot, and return whether anything changed."""
         with open_scan(self.snapshot, self._survey_query()) as scan:
             if scan.whole is self._surveyed and not always:
-                runs = self.survey.runs
-                growing = self._growing(runs)
-                if growing == runs["growing"].tolist():
+                before = self.survey.runs
+                runs = before.assign(growing=self._growing(before))
+                is_due = time.monotonic() - self._judged_at > _REJUDGING_SECONDS
+                if is_due and (runs["status"] == "running").any():
+                    runs["status"] = self._statuses()
+                if runs[["growing", "status"]].equals(before[["growing", "status"]]):
                     return False
-                self.survey = Survey(
-                    runs.assign(growing=growing), self.survey.hparams, self.survey.series
-                )
+                self.survey = replace(self.survey, runs=runs)
                 return True
-            runs = _by_run(scan.runs())
+            runs = _by_run(scan.runs()).assign(status=self._statuses())
             hparams = _by_run(scan.hparams(quiet=quiet))
             series = scan.tag_table(by_run=True, embeddings=False).sort_values("tag", kind="stable")
             self._surveyed = scan.whole
@@ -249,6 +258,33 @@ class LogsOrigin(Origin):
         self.survey = Survey(runs, hparams, series)
         self.version += 1
         return True
+
+    def _statuses(self) -> pd.Series:
+        """By name. What a resume took back says nothing of a run's state, even if it is drawn."""
+        self._judged_at = time.monotonic()
+        query = Query.parse(restarts="drop" if self.restarts == "keep" else self.restarts)
+        with open_scan(self.snapshot, query) as scan:
+            return _by_run(status_table(scan))["status"]
+
+    def resumes(self, runs: Sequence[str], tags: Sequence[str]) -> dict[tuple[str, str], list[int]]:
+        def work(scan: Scan) -> dict[tuple[str, str], list[int]]:
+            lineage = scan.lineage
+            pieces = kept(pieces_of(lineage, [("scalars", tag) for tag in tags], scan.store))
+            goes_on = (np.diff(pieces["run"]) == 0) & (np.diff(pieces["tag"]) == 0)
+            is_resume = np.where(
+                np.diff(pieces["file"]) == 0,
+                np.diff(pieces["section"]) != 0,  # After a START marker.
+                lineage.role[pieces["file"][1:]] == "resume",
+            )
+            found: dict[tuple[str, str], list[int]] = {}
+            for at in np.flatnonzero(goes_on & is_resume) + 1:
+                series = lineage.names[pieces["run"][at]], tags[pieces["tag"][at]]
+                found.setdefault(series, []).append(int(pieces["min_step"][at]))
+            return found
+
+        query = Query.parse(runs=runs, restarts=self.restarts)
+        with open_scan(self.snapshot, query, quiet=True) as scan:
+            return scan.compute(work)
 
     def _growing(self, runs: pd.DataFrame) -> list[bool]:
         """By the log's own clock, which may be off, or because we saw it grow."""
@@ -315,8 +351,13 @@ class FrameOrigin(Origin):
                 "last_time": ends["wall_time"].array if "wall_time" in ends.columns else pd.NaT,
                 "damaged": False,
                 "growing": False,
+                "status": None,
+                "parent": None,
             }
         )
+        if self.kind == "scalars" and "value" in named.columns:
+            judged = _by_run(status(named))["status"]
+            runs["status"] = judged.reindex(map(str, runs["run"])).array
         layout = lay_out(named, ["run", "tag"])
         series = named[["run", "tag"]].take(layout.rows(layout.starts))
         by_tag = lay_out(series, ["tag"]).arrange(pd.RangeIndex(len(series)).to_numpy())

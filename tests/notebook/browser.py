@@ -24,7 +24,7 @@ DRAWN = """plot => {
         y: axis(y, top),
         lines: lines.map(line => ({
             label: line.label, colour: line.colour, dash: line.dash, x: list(line.x),
-            y: list(line.y), raw: list(line.raw),
+            y: list(line.y), raw: list(line.raw), marks: line.marks,
             across: list(line.across, left), down: list(line.down, top),
         })),
     };

@@ -79,7 +79,7 @@ def test_a_failure_is_shown_and_outlived(tmp_path, explore, monkeypatch):
         raise ConnectionError("the share is gone")
 
     with monkeypatch.context() as patch:
-        patch.setattr("tbframe._sources.source.Source.find", unreachable)
+        patch.setattr("tbframe._sources.source.Source.listing", unreachable)
         eventually(lambda: "ConnectionError: the share is gone" in notices(view))
         append(path, curve([1]))
     eventually(lambda: steps(view) == {"a": [0, 1]} and not notices(view))

@@ -1,7 +1,10 @@
 """Finding runs in the page: their names, the filters, their status, and where they resumed."""
 
+import math
+
 import pytest
 
+from tests.events import T0, curve, start, write
 from tests.notebook.browser import eventually
 from tests.notebook.filter_cases import AWKWARD, BAD_CONDITIONS, CONDITIONS, SEARCHES
 from tests.notebook.page import frame_of
@@ -82,3 +85,61 @@ def test_long_names_are_cut_only_where_they_are_alike(report):
     values = screen.panel.locator("td:last-child")
     expect(values).to_have_count(8)
     assert len(set(values.all_text_contents())) == 8
+
+
+def test_each_runs_status_is_shown_and_can_be_filtered_on(report, explore):
+    whole = [1 / (1 + step) for step in range(50)]
+    curves = {"a": whole, "b": whole, "c": whole, "cut": whole[:9], "nan": [*whole[1:], math.nan]}
+    screen = report(frame_of(curves))
+    counts = screen.find("statuses").get_by_role("button")
+    expect(counts).to_have_text(["✕1 diverged", "3 finished", "◐1 unfinished"])
+    expect(screen.run_row("cut").get_by_title("unfinished", exact=True)).to_be_visible()
+    expect(screen.run_row("nan").get_by_title("diverged", exact=True)).to_be_visible()
+
+    where = screen.root.get_by_placeholder("Filter by")
+    for count, runs in ((counts.first, ["nan"]), (counts.last, ["cut"]), (counts.last, [*curves])):
+        count.click()
+        expect(screen.listed_runs()).to_have_text(runs)
+    where.fill("status!=finished")
+    screen.open_tab("Table")
+    expect(screen.panel.locator("td:last-child")).to_have_text(["◐unfinished", "✕diverged"])
+
+    view = explore(frame_of(curves))
+    view.runs.where = "status!=finished"
+    assert "runs=['cut', 'nan']" in view.code
+
+
+def test_a_hyperparameter_called_status_keeps_its_name(report):
+    screen = report(frame_of({"a": [1.0, 0.5], "b": [1.0, math.nan]}, status=["old", "new"]))
+    where = screen.root.get_by_placeholder("Filter by")
+    screen.find("statuses").get_by_role("button", name="diverged").click()
+    expect(where).to_have_value("run_status=diverged")
+    where.fill("status=old")
+    expect(screen.listed_runs()).to_have_text(["a"])
+
+
+@pytest.mark.parametrize(("x", "places"), [("step", [6, 12]), ("elapsed", [100, 200])])
+def test_a_curve_is_marked_where_its_run_resumed(report, tmp_path, x, places):
+    write(tmp_path / "logs" / "a", curve(range(6)))
+    again = start(12, T0 + 199), curve(range(12, 20), time=T0 + 200)
+    write(tmp_path / "logs" / "a", curve(range(6, 12), time=T0 + 100), *again, name="tfevents.2")
+    write(tmp_path / "logs" / "b", curve(range(20), plus=9))
+    screen = report(tmp_path / "logs", x=x)
+    resumed, whole = eventually(lambda: screen.drawn("loss", "marks"))
+    assert ([mark["x"] for mark in resumed], whole) == (places, [])
+    expect(screen.panel).to_contain_text("◇ marks where a run resumed.")
+    line = screen.chart("loss")["lines"][0]
+    screen.page.mouse.move(line["across"][6], line["down"][6])
+    expect(screen.tooltip.locator("td")).to_have_text(["a", "resumed", str(places[0])])
+
+
+def test_a_fork_is_marked_where_it_leaves_its_parent(report, tmp_path):
+    logs = tmp_path / "logs"
+    write(logs / "trunk", curve(range(40)))
+    write(logs / "branch", curve(range(21, 40), plus=5, time=T0 + 900))
+    (logs / "trunk" / "config.yaml").write_text("lr: 0.1")
+    (logs / "branch" / "config.yaml").write_text(f"lr: 0.5\nresume_from: {logs}/trunk/step_20.pt")
+    screen = report(logs)
+    [mark], trunk = eventually(lambda: screen.drawn("loss", "marks"))
+    assert (mark["x"], mark["text"], trunk) == (21, "forked from trunk", [])
+    expect(screen.panel).to_contain_text("▷ marks where a run forked.")

@@ -37,7 +37,7 @@ def progress(scene: Scene) -> dict[str, Any]:
     return {
         "last_steps": runs["last_step"].to_numpy(float, na_value=np.nan),
         "damaged": np.flatnonzero(runs["damaged"]).tolist(),
-        "status": _hparam(survey.status_name, survey.status.loc[scene.runs]),
+        "status": _hparam(survey.status_name, runs["status"]),
     }
 
 

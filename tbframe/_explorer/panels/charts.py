@@ -10,6 +10,7 @@ from tbframe._charts import Chart, Line
 from tbframe._explorer.page.wire import narrowest
 from tbframe._explorer.panels.lines import even_sample, points_to_keep, sent, stretch_means
 from tbframe._explorer.panels.panel import Panel
+from tbframe._explorer.panels.turns import Turns
 from tbframe._explorer.view import Scene, View
 
 MOST_LINES = 100
@@ -124,11 +125,14 @@ def _packed(scene: Scene, chart: Chart, drawn: _Lines, most: int) -> dict[str, A
     members: dict[str, list[str]] = {}
     for run in view.shown:
         members.setdefault(scene.groups[run].label, []).append(run)
+    turns = Turns(scene)
 
     def pack(line: Line, is_faint_drawn: bool) -> dict[str, Any]:
         visible = Line(line.x, line.y, line.raw if is_faint_drawn else None, bands=line.bands)
         kept = points_to_keep(visible, most, view.x_range, view.logx)
         packed = sent(line, kept) | {"smoothing": view.smoothing}
+        if marked := turns.on(line):
+            packed["turns"] = marked
         if line.run is None:
             group = chart.colours.values.iloc[line.colour, 0]
             packed |= {"group": group, "runs": members[str(group)]}

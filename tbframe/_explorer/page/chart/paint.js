@@ -151,7 +151,7 @@ function turnsOf(line, axes, across, down) {
     const after = line.x.findIndex((value) => value >= x);
     const before = Math.max(after - 1, 0);
     const pixel = axes.x.pixel(x);
-    const share = (across[after] - pixel) / (across[after] - across[before]) || 0;
+    const share = (line.x[after] - x) / (line.x[after] - line.x[before]) || 0;
     const height = down[after] + (share && share * (down[before] - down[after]));
     if (!Number.isFinite(pixel + height)) return [];
     const text = parent === null ? "resumed" : `forked from ${parent}`;
