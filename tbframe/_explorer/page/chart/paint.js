@@ -74,7 +74,7 @@ export function paintAxes(context, { x, y }, { width, height, ink, title }) {
  */
 export function placed(line, axes) {
   const [across, down] = [pixels(axes.x, line.x), pixels(axes.y, line.y)];
-  const marks = [...crossesOf(line, axes), ...turnsOf(line, axes, across, down)];
+  const marks = [...crossesOf(line, axes), ...turnsOf(line, axes, down)];
   return { ...line, across, down, marks };
 }
 
@@ -142,24 +142,23 @@ function crossesOf(line, { x, y }) {
  * Where its run resumed or forked, on the stretch of the line that passes there.
  * @param {Line} line
  * @param {Axes} axes
- * @param {Numbers} across
  * @param {Numbers} down
  * @returns {Mark[]}
  */
-function turnsOf(line, axes, across, down) {
+function turnsOf(line, axes, down) {
   return (line.turns ?? []).flatMap(({ x, parent }) => {
     const after = line.x.findIndex((value) => value >= x);
     const before = Math.max(after - 1, 0);
-    const pixel = axes.x.pixel(x);
+    const across = axes.x.pixel(x);
     const share = (line.x[after] - x) / (line.x[after] - line.x[before]) || 0;
     const height = down[after] + (share && share * (down[before] - down[after]));
-    if (!Number.isFinite(pixel + height)) return [];
+    if (!Number.isFinite(across + height)) return [];
     const text = parent === null ? "resumed" : `forked from ${parent}`;
     return {
       x,
       text,
       shape: parent === null ? "diamond" : "triangle",
-      across: pixel,
+      across,
       down: height,
     };
   });
