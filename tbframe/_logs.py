@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
+import pyarrow as pa
 
 from tbframe._copy import Kinds, Rename, Request, copy_logs
 from tbframe._follow import Follower
@@ -26,6 +27,7 @@ from tbframe._query import (
     Steps,
     open_scan,
     problem_table,
+    record_batches,
     trace_table,
 )
 from tbframe._scan import Checksum
@@ -214,6 +216,35 @@ class Logs:
         query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points, exclude)
         with open_scan(self._snapshot, query) as scan:
             return scan.frame()
+
+    def to_arrow(
+        self,
+        *,
+        kind: Kind = "scalars",
+        runs: Selection = None,
+        tags: Selection = None,
+        steps: Steps = None,
+        hparams: Hparams = False,
+        restarts: RestartPolicy = "drop",
+        max_points: int | None = None,
+        exclude: Selection = None,
+    ) -> pa.RecordBatchReader:
+        """Stream the rows of ``read`` as Arrow record batches, in memory that does not grow.
+
+        DuckDB and polars can query it. It can be read once, and warns when it has been. Images and
+        clips are their encoded bytes. Tensors, lists and columns of mixed types are JSON text.
+
+        Examples
+        --------
+        >>> reader = tbframe.Logs("logs/*").to_arrow(tags="val/loss", hparams=["lr"])
+        >>> reader.schema.names
+        ['run', 'tag', 'step', 'wall_time', 'value', 'lr']
+        >>> sum(batch.num_rows for batch in reader)
+        492
+        """
+        query = Query.parse(kind, runs, tags, steps, hparams, restarts, max_points, exclude)
+        with open_scan(self._snapshot, query) as scan:
+            return record_batches(scan)
 
     def runs(self) -> pd.DataFrame:
         """Return a row for each run. Counts and steps are those that a read gives.

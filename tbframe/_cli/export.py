@@ -21,11 +21,8 @@ from tbframe._query import Query, Scan, open_scan, parse_steps
 from tbframe._util.messages import plural, printable
 from tbframe._write import save
 
-#: Small runs are read together, and large ones written in slices, of about this many rows.
-_BATCH_ROWS = 1 << 17
-_BATCH_CELLS = 1 << 21
-#: Rows that hold an image, a clip or a tensor.
-_LARGE_ROWS = 64
+#: A wide table is written in slices of about this many cells.
+_WIDE_CELLS = 1 << 19
 
 
 def export(arguments: Namespace) -> None:
@@ -97,12 +94,14 @@ def _parts(
         columns = statuses if columns is None else columns.join(statuses)
     yield (empty := with_run_columns(empty, columns))
 
-    height = max(1, min(_BATCH_ROWS, _BATCH_CELLS // len(empty.columns)))
-    height = _LARGE_ROWS if KINDS[query.kind].is_large else height
-    for frame in scan.batches(_BATCH_ROWS):
+    if not is_wide:
+        yield from (with_run_columns(each, columns) for each in scan.batches(len(empty.columns)))
+        return
+    height = max(1, _WIDE_CELLS // len(empty.columns))
+    for frame in scan.whole_runs():
         if is_final:  # At one step, of which `wide` keeps each tag's last value.
             frame = frame.assign(step=frame.groupby("run", observed=True)["step"].transform("max"))
-        if is_wide and len(frame):
+        if len(frame):
             frame = wide(frame, "last" if is_final else None)
         if is_final and len(frame):
             frame = frame.groupby(level=["run", "step"], observed=True, sort=False).first()

@@ -1,10 +1,7 @@
 """Write frames of one shape to a file, one after another."""
 
-import base64
-import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, BinaryIO, Self
 
 import msgspec
@@ -12,8 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tbframe._events import Audio, Image
-from tbframe._kinds import KINDS, Embedding, Kind
+from tbframe._kinds import Kind, arrow_array, as_plain, as_text, texts_of
 
 # What a spreadsheet takes for the start of a formula. An apostrophe makes the cell text.
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -25,9 +21,8 @@ class Writer(ABC):
 
     def __init__(self, file: BinaryIO, empty: pd.DataFrame, kind: Kind, is_wide: bool) -> None:
         self._file = file
-        self._is_media = KINDS[kind].is_media
-        # Elsewhere NaN stands for a gap: in a wide table, or among hyperparameters.
-        self._keeps_nan = not is_wide
+        #: That of the column of values, unless the table is wide.
+        self._kind = None if is_wide else kind
         self._begin(empty)
 
     def _begin(self, empty: pd.DataFrame) -> None:  # noqa: B027 - not every format has a header
@@ -63,17 +58,7 @@ class _ArrowWriter(Writer):
         return pa.table(arrays, names=list(frame.columns))
 
     def _array(self, name: str, column: pd.Series) -> pa.Array:
-        if name == "value" and self._is_media:
-            return pa.array([each.read() for each in column], pa.large_binary())
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            codes = column.cat.codes.to_numpy(np.int32)
-            names = pa.array(column.cat.categories.tolist(), pa.string())
-            return pa.DictionaryArray.from_arrays(codes, names, mask=codes < 0)
-        if column.dtype.kind == "O":
-            return _texts(column, _text)
-        if name == "value" and self._keeps_nan:
-            return pa.array(column.to_numpy())
-        return pa.array(column)
+        return arrow_array(column, self._kind if name == "value" else None)
 
 
 class _TypedWriter(_ArrowWriter):
@@ -110,9 +95,9 @@ class _Csv(_ArrowWriter):
         if isinstance(column.dtype, pd.CategoricalDtype):
             used = column.cat.remove_unused_categories().cat
             codes = used.codes.to_numpy()
-            return _texts(used.categories, _inert).take(pa.array(codes, mask=codes < 0))
+            return texts_of(used.categories, _inert).take(pa.array(codes, mask=codes < 0))
         if column.dtype.kind == "O":
-            return _texts(column, _inert)
+            return texts_of(column, _inert)
         if isinstance(column.dtype, pd.DatetimeTZDtype):
             import pyarrow.compute
 
@@ -142,48 +127,13 @@ def _json_values(column: pd.Series) -> list[Any]:
     is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind != "O"
     if is_plain and np.isfinite(column.to_numpy()).all():
         return column.tolist()
-    return [each if type(each) is str else _plain(each) for each in column.tolist()]
-
-
-def _plain(value: Any) -> Any:
-    """A value in JSON's terms. Nothing stands for infinity there, so it is spelled out."""
-    if isinstance(value, Embedding):
-        value = value.to_numpy()
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Image | Audio):
-        return base64.b64encode(value.read()).decode()
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    if isinstance(value, dict):
-        return {str(key): _plain(each) for key, each in value.items()}
-    if isinstance(value, complex):
-        return [_plain(value.real), _plain(value.imag)]
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
-    if isinstance(value, pd.Timedelta):
-        return value.total_seconds()
-    return None if value is pd.NA or value is pd.NaT else value
-
-
-def _text(value: Any) -> str | None:
-    """Text as it is, and anything else, such as a tensor or a list, as JSON."""
-    plain = _plain(value)
-    if plain is None or isinstance(plain, str):
-        return plain
-    return msgspec.json.format(msgspec.json.encode(plain), indent=0).decode()
+    return [each if type(each) is str else as_plain(each) for each in column.tolist()]
 
 
 def _inert(value: Any) -> str | None:
-    text = _text(value)
-    is_risky = text and _FORMULA.match(text) and not isinstance(_plain(value), int | float)
+    text = as_text(value)
+    is_risky = text and _FORMULA.match(text) and not isinstance(as_plain(value), int | float)
     return f"'{text}" if is_risky else text
-
-
-def _texts(values: Any, convert: Callable[[Any], str | None]) -> pa.Array:
-    return pa.array([convert(each) for each in values.tolist()], pa.large_string())
 
 
 FORMATS: dict[str, type[Writer]] = {

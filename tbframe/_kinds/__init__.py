@@ -1,5 +1,6 @@
 """The kinds of value that logs hold: each one's columns, and how it is decoded."""
 
+from tbframe._kinds.arrow import arrow_array, arrow_table, as_plain, as_text, texts_of
 from tbframe._kinds.decoding import ADDRESS_COLUMNS, load
 from tbframe._kinds.embeddings import (
     CONFIG_NAME,
@@ -29,6 +30,10 @@ __all__ = [
     "Kind",
     "KindInfo",
     "Node",
+    "arrow_array",
+    "arrow_table",
+    "as_plain",
+    "as_text",
     "config_text",
     "entries_of",
     "file_in",
@@ -38,4 +43,5 @@ __all__ = [
     "nodes_of_event",
     "nodes_of_tensor",
     "read_config",
+    "texts_of",
 ]

@@ -1,5 +1,6 @@
 """A query becomes a ``Scan``: a schema, batches and diagnostics, for every kind alike."""
 
+from tbframe._query.arrow import record_batches
 from tbframe._query.diagnostics import Diagnostics
 from tbframe._query.graphs import GRAPH, META_GRAPH, graph_marks, graph_tensors
 from tbframe._query.indexed import IndexedRows, select_pieces
@@ -39,6 +40,7 @@ __all__ = [
     "picked",
     "problem_table",
     "read_rows",
+    "record_batches",
     "renamed_tags",
     "report",
     "select_pieces",

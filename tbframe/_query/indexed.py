@@ -1,6 +1,6 @@
 """The rows of the kinds whose points are series of the index."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from tbframe._index import MICROSECONDS, Pieces, Store
 from tbframe._kinds import KINDS
 from tbframe._lineage import Lineage, kept, pieces_of
 from tbframe._query.diagnostics import Batch, Diagnostics
+from tbframe._query.lots import lots_of
 from tbframe._query.problems import Problem
 from tbframe._query.query import Query
 from tbframe._query.rows import read_rows
@@ -36,8 +37,16 @@ class IndexedRows:
             )
         # In a list, so that no name here keeps the pieces alive while the frame is made.
         *held, diagnostics = self._select(lineage, narrow)
-        frame, said = self.frame_from(lineage, held.pop())
+        frame, said = self._frame_from(lineage, held.pop())
         return Batch(frame, diagnostics | said)
+
+    def stream(self, size: int) -> Iterator[Batch]:
+        """All rows, about ``size`` points at a time. The first batch has only diagnostics."""
+        pieces, diagnostics = self._select(self._lineage)
+        yield Batch(self.read([]).frame, diagnostics)
+        steps = self._query.steps
+        for lot in lots_of(pieces, size, 1 if steps and steps.last else self._query.max_points):
+            yield self._frame_from(self._lineage, lot)
 
     def filled(self) -> tuple[dict[str, int], list[str]]:
         """The runs that have points, with how many, and the tags that have any."""
@@ -55,7 +64,7 @@ class IndexedRows:
                 found.setdefault(several.name[several.run[row]], set()).add(int(several.file[row]))
         return found
 
-    def frame_from(self, lineage: Lineage, pieces: Pieces) -> Batch:
+    def _frame_from(self, lineage: Lineage, pieces: Pieces) -> Batch:
         query, kind = self._query, KINDS[self._query.kind]
         workers = min(self._snapshot.options.workers or default_workers(), default_workers())
         series, points = read_rows(pieces, kind, query.steps, query.max_points, workers)

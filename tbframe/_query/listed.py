@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -71,6 +71,10 @@ class ListedRows:
     def filled(self) -> tuple[dict[str, int], list[str]]:
         """The runs and tags that may have points."""
         return dict.fromkeys(self.names, 1), self._chosen
+
+    def stream(self, size: int) -> Iterator[Batch]:
+        """All rows, a run at a time."""
+        return (self.read([name]) for name in self.names)
 
     def files_read(self) -> dict[str, set[int]]:
         return {}

@@ -58,7 +58,7 @@ def _values(columns: Columns, kind: KindInfo) -> Array | None:
     return columns["value"] if kind.is_number else None
 
 
-def _interleaved(pieces: Pieces) -> Array:
+def interleaved(pieces: Pieces) -> Array:
     """The series whose pieces overlap in steps, as those of parallel writers do."""
     series = pieces["series"]
     overlap = (pieces["min_step"][1:] < pieces["max_step"][:-1]) & (series[1:] == series[:-1])
@@ -68,10 +68,10 @@ def _interleaved(pieces: Pieces) -> Array:
 
 def _in_step_order(pieces: Pieces, names: Sequence[str], workers: int = 1) -> Columns:
     columns = pieces.load(names, workers)
-    if len(interleaved := _interleaved(pieces)):
+    if len(mixed := interleaved(pieces)):
         bounds = np.append(0, pieces["count"].cumsum())
-        firsts = bounds[pieces["series"].searchsorted(interleaved)]
-        stops = bounds[pieces["series"].searchsorted(interleaved, "right")]
+        firsts = bounds[pieces["series"].searchsorted(mixed)]
+        stops = bounds[pieces["series"].searchsorted(mixed, "right")]
         for span in map(slice, firsts.tolist(), stops.tolist()):
             order = columns["step"][span].argsort(kind="stable")
             for column in columns.values():
@@ -82,7 +82,7 @@ def _in_step_order(pieces: Pieces, names: Sequence[str], workers: int = 1) -> Co
 def _batches(pieces: Pieces) -> list[Pieces]:
     """Divide the pieces into bounded lots. An interleaved series has to be sorted whole."""
     series, counts = pieces["series"], pieces["count"]
-    may_open = ~np.isin(series, _interleaved(pieces))
+    may_open = ~np.isin(series, interleaved(pieces))
     may_open[group_starts(series)] = True
     places = may_open.nonzero()[0]
     opens = places[group_starts((counts.cumsum() - counts)[places] // _BATCH_ROWS)]

@@ -32,6 +32,12 @@ from tbframe._util.messages import Notify, warnings_to
 
 T = TypeVar("T")
 
+_BATCH_ROWS = 1 << 17
+_BATCH_CELLS = 1 << 21
+#: Points that are images, clips or tensors, and others whose size the index does not tell.
+_LARGE_POINTS = 64
+_DECODED_POINTS = 2048
+
 
 @contextmanager
 def open_scan(
@@ -120,22 +126,43 @@ class Scan:
         }
         return self.read([]).frame.assign(**empty)
 
-    def batches(self, size: int) -> Iterator[pd.DataFrame]:
-        """The answer less its hyperparameters, in whole runs of about ``size`` rows in all."""
+    def batches(self, columns: int) -> Iterator[pd.DataFrame]:
+        """The answer less its hyperparameters, in frames that stay small with so many columns."""
+        schema, kind = self.schema(), KINDS[self.query.kind]
+        size = max(1, min(_BATCH_ROWS, _BATCH_CELLS // columns))
+        if not kind.is_number:
+            size = _LARGE_POINTS if kind.is_large else min(size, _DECODED_POINTS)
+        stream: Iterator[Batch] | None = None
+        delivered, diagnostics = 0, Diagnostics()
+
+        def advance(scan: Scan) -> Batch | None:
+            nonlocal stream, diagnostics
+            if stream is None:
+                stream, diagnostics = _skipping(scan.rows.stream(size), delivered), Diagnostics()
+            running, stream = stream, None  # It stays so if the index has lost rows.
+            batch, stream = next(running, None), running
+            return batch
+
+        while batch := self.compute(advance):
+            delivered, diagnostics = delivered + len(batch.frame), diagnostics | batch.diagnostics
+            if len(batch.frame):
+                yield _like(batch.frame, schema)
+        self.report(diagnostics)
+
+    def whole_runs(self) -> Iterator[pd.DataFrame]:
+        """As ``batches``, but no run is divided."""
         schema, diagnostics = self.schema(), Diagnostics()
-        # Only for numbers does the index tell how much memory a run will take.
-        size = size if KINDS[self.query.kind].is_number else 1
         batches: list[list[str]] = [[]]
         rows = 0
         for name, count in self.compute(lambda scan: scan.rows.filled())[0].items():
-            if rows >= size:
+            if rows >= _BATCH_ROWS:
                 batches.append([])
                 rows = 0
             batches[-1].append(name)
             rows += count
         for frame, said in map(self.read, batches):
             diagnostics |= said
-            yield like(frame, schema)
+            yield _like(frame, schema)
         self.report(diagnostics)
 
     def report(self, diagnostics: Diagnostics = Diagnostics()) -> None:  # noqa: B008 - frozen
@@ -220,7 +247,13 @@ class Scan:
         return found._replace(by_run={name: found.by_run.get(name, {}) for name in self.rows.names})
 
 
-def like(frame: pd.DataFrame, schema: pd.DataFrame) -> pd.DataFrame:
+def _skipping(batches: Iterator[Batch], rows: int) -> Iterator[Batch]:
+    for frame, diagnostics in batches:
+        yield Batch(frame.iloc[rows:] if rows else frame, diagnostics)
+        rows = max(rows - len(frame), 0)
+
+
+def _like(frame: pd.DataFrame, schema: pd.DataFrame) -> pd.DataFrame:
     """Give a frame the runs and tags of a schema for its categories."""
     names = {n: frame[n].cat.set_categories(schema[n].cat.categories) for n in ("run", "tag")}
     return frame.assign(**names)

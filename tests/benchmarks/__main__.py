@@ -14,6 +14,7 @@ NAMES = [
     "growth",
     "scaling",
     "trainings",
+    "arrow",
     "copying",
     "command",
     "accumulator",
