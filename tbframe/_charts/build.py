@@ -215,7 +215,8 @@ def _average_lines(
 
 def _without_ragged_ends(line: Line) -> Line:
     """Where runs end a few steps apart, their average would leap to the level of the last one."""
-    assert line.n is not None and line.nonfinite is not None
+    assert line.n is not None
+    assert line.nonfinite is not None
     runs, margin = line.n + line.nonfinite, _RAGGED * (line.x[-1] - line.x[0])
     head, tail = runs[line.x <= line.x[0] + margin], runs[line.x >= line.x[-1] - margin]
     return line.take(slice(int(head.argmax()), len(runs) - int(tail[::-1].argmax())))

@@ -50,7 +50,8 @@ def test_cluster(studies, tmp_path, capsys, seed, is_declared):
     main(["status", str(tmp_path), "--json"])
     rows = {row["run"]: row for row in json.loads(capsys.readouterr().out)}
     files = tbframe.Logs(tmp_path).files()
-    assert len(rows) == len(truth["trainings"])
+    # Unless it names its checkpoint, the job that only evaluates is a run of its own.
+    assert len(rows) == len(truth["trainings"]) + (not is_declared)
     for training in truth["trainings"]:
         row = rows[files["run"][files["folder"] == training["folders"][0]].item()]
         assert row["status"] == training["status"].replace("fork", "finished")
