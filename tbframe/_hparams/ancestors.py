@@ -11,6 +11,9 @@ from tbframe._sources import Place
 #: A folder, and then some above it.
 Line = tuple[Place, ...]
 
+#: Folders are asked for in the order of their names, so only the latest lines are of use again.
+_REMEMBERED = 1024
+
 
 class Ancestors:
     """A search goes up to the folder that the user named, and at least to that of the log's job.
@@ -28,6 +31,8 @@ class Ancestors:
 
     def named(self, place: Place) -> Line:
         """A folder and those above it, as far as the user named them. Empty if it lies outside."""
+        if len(self._named) > _REMEMBERED:
+            self._named.clear()
         line = self._named.get(place)
         if line is None:
             above = self.named(place.parent) if place.path else ()

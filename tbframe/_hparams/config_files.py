@@ -1,6 +1,7 @@
 """The config files in some folders, each read once."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 
 from tbframe._conventions import CONFIG_NAMES, JOB_CONFIGS
 from tbframe._hparams.merging import earlier_winning
@@ -9,6 +10,9 @@ from tbframe._hparams.values import Values
 from tbframe._index import Store
 from tbframe._sources import Place, files_named
 from tbframe._storage import Files, StoredFile
+
+#: Reading this many at a time bounds the memory that their bytes take.
+_AT_ONCE = 4096
 
 
 class ConfigFiles:
@@ -37,12 +41,15 @@ class ConfigFiles:
         if not new:
             return
         files, place_of, name_of = files_named(new, CONFIG_NAMES)
-        found = read_configs(files, self._store)
+        found = chain.from_iterable(
+            read_configs(files[at : at + _AT_ONCE], self._store)
+            for at in range(0, len(files), _AT_ONCE)
+        )
         self._searched |= dict.fromkeys(new)
         self._files.append(files)
         barred = {at for at, file in files.others.items() if file.error}
         for file, (at, name) in enumerate(zip(place_of.tolist(), name_of.tolist(), strict=True)):
-            place, stated = new[at], found[file]
+            place, stated = new[at], next(found)
             if file in barred and not self._is_named(place):
                 continue
             self._note(place, CONFIG_NAMES[name], stated)

@@ -26,7 +26,9 @@ def make_run(folder, *records, files=None):
 
 def values_by_run(path, **options):
     """Each run's values, less the missing ones. The index must make no difference."""
-    table, *others = [tbframe.Logs(path, cache=cache, **options).hparams() for cache in (False, True, True)]
+    table, *others = [
+        tbframe.Logs(path, cache=cache, **options).hparams() for cache in (False, True, True)
+    ]
     for other in others:
         pd.testing.assert_frame_equal(other, table)
     rows = {row.pop("run"): row for row in table.to_dict("records")}

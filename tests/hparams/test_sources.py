@@ -149,7 +149,7 @@ def test_keras_runs_take_those_of_their_nearest_ancestor(tmp_path):
         "b/fit/train": {"units": 2},
         "c": {"units": 0},
     }
-    alone = tbframe.read_tfevents(tmp_path, runs="a/train", hparams=True)
+    alone = tbframe.read_tfevents(tmp_path, runs="a/train", hparams=True, join=False)
     assert alone.iloc[:, 5:].to_dict("list") == {"units": [1]}
 
 
@@ -207,10 +207,14 @@ def test_a_broken_summary_is_a_warning_cold_and_warm(tmp_path):
 
 def test_a_rerun_does_not_inherit_values_from_the_attempt_before(tmp_path):
     make_run(tmp_path / "rerun", plugin(optimizer="sgd", momentum=0.9))
-    make_run(tmp_path / "amended", plugin(optimizer="sgd"))
-    for run, step, values in [("rerun", 0, {"optimizer": "adam"}), ("amended", 1, {"seed": 1})]:
-        later = events.scalar("loss", step, 1, events.T0 + 100)
-        events.write(tmp_path / run, later, plugin(**values), name=f"{events.NAME}.2")
+    make_run(tmp_path / "amended", plugin(optimizer="sgd"), events.curve(range(1, 10)))
+    later = {
+        "rerun": (range(10), plugin(optimizer="adam")),
+        "amended": (range(10, 20), plugin(seed=1)),
+    }
+    for run, (steps, values) in later.items():
+        points = [events.scalar("loss", step, 2, events.T0 + 100 + step) for step in steps]
+        events.write(tmp_path / run, points, values, name=f"{events.NAME}.2")
     assert values_by_run(tmp_path) == {
         "amended": {"optimizer": "sgd", "seed": 1},
         "rerun": {"optimizer": "adam"},
