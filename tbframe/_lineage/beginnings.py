@@ -34,6 +34,8 @@ class Curves:
         lists = logs.series[0]
         self.series = list({each for listed in lists for each in listed if each[0] == "scalars"})
         self._count, self._pieces = len(logs), Pieces.of(logs, self.series, store)
+        #: For each file: whether any had ended when it began. Only then can its epoch link it.
+        self.is_later = ~(logs.first_time < np.fmin.reduce(logs.last_time, initial=np.inf))
         pieces = self._pieces
         starts = group_starts(pieces["file"], pieces["written"])
         names = "file", "written", "min_step", "max_step", "count", "distinct"
@@ -71,7 +73,8 @@ class Curves:
         found[file] = True
         found[file[is_curve]] = False
         found[self._beginning_late(is_curve)] = True
-        if len(epochs := self._lines_where(is_epoch)):
+        epochs = self._lines_where(is_epoch)
+        if len(epochs := epochs[self.is_later[file[epochs]]]):
             firsts = self._pieces.take(self._firsts[epochs])
             values = firsts.assign(count=np.ones(len(firsts), np.int64)).load(["value"])["value"]
             found[file[epochs[values > 1]]] = True

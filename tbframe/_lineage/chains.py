@@ -41,6 +41,11 @@ def find_chains(
     extents.add(file for at in doubtful for file in jobs[at].lanes)
     launches = {at: jobs[at].launches(extents) for at in doubtful}
     late = {at: found for at, own in launches.items() if (found := beginning_of(own))}
+    late = {
+        at: found
+        for at, found in late.items()
+        if not found.is_by_epoch or curves.is_later[found.launch.log_of[found.series].file]
+    }
     scoring = [at for at, own in launches.items() if not any(each.witnesses for each in own)]
     if not late and len(scoring) in (0, len(jobs)):
         return Chains([], {}, {})
