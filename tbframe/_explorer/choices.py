@@ -10,7 +10,7 @@ from tbframe._conventions import is_bookkeeping, is_headline
 from tbframe._explorer.filters import filter_runs, names_in, searched
 from tbframe._explorer.sources import FrameOrigin, Origin, Survey
 from tbframe._kinds import Kind
-from tbframe._util.names import Selection, match_quietly, suggest
+from tbframe._util.names import Selection, Selector, match_names, match_quietly, suggest
 
 _EVERYTHING = re.compile("")
 
@@ -73,10 +73,22 @@ class Choice(traitlets.HasTraits):
             if set(value) <= set(names):
                 self._wanted, self._picked, self._undo = wanted, picked, None
                 return
-        matched = match_quietly(self._all_names(), self._wanted or [], self.noun)[0]
+        matched = self._match(self._wanted or [])[0]
         if set(matched) != set(names):
             self._wanted, self._picked = None, set(names)
         self._undo = (self._wanted, self._picked), (*now, self.value)
+
+    def warn_unless_matched(self) -> None:
+        """Warn of those of the user's selectors that match nothing."""
+        match_names(self.names, self._match(self._wanted or [])[1], self.noun)
+
+    def _match(self, wanted: Selection) -> tuple[list[str], list[Selector]]:
+        """As in a read, a name that joining has taken away selects what it became."""
+        names, aliases = self._all_names(), self.origin.aliases(self.noun)
+        gone = aliases.keys() - names
+        chosen, unmatched = match_quietly([*names, *gone], wanted, self.noun)
+        found = set(chosen).union(*(aliases[name] for name in gone.intersection(chosen)))
+        return [name for name in names if name in found], unmatched
 
     def _all_names(self) -> list[str]:
         raise NotImplementedError
@@ -95,7 +107,7 @@ class Choice(traitlets.HasTraits):
 
     @traitlets.validate("value")
     def _as_names(self, proposal: Any) -> tuple[str, ...]:
-        chosen, unmatched = match_quietly(self.names, proposal["value"], self.noun)
+        chosen, unmatched = self._match(proposal["value"])
         if unmatched:
             hint = suggest(unmatched[0], self.names, self.noun)
             raise traitlets.TraitError(f"No {self.noun} matches {unmatched[0]!r}. {hint}")
@@ -103,10 +115,11 @@ class Choice(traitlets.HasTraits):
 
     def _chosen(self, ranked: Sequence[str]) -> list[str]:
         if self._wanted is not None:
-            return match_quietly(self.names, self._wanted, self.noun)[0]
+            return self._match(self._wanted)[0]
         # Names that are gone stay picked, for logs that are wiped and written again.
         if self._picked:
-            return [name for name in self.names if name in self._picked]
+            known = {*self.names, *self.origin.aliases(self.noun)}
+            return self._match(self._picked & known)[0]
         names = set(self.names)
         kept = [name for name in self.value if name in names]
         return self._with_newcomers(kept, [n for n in ranked[: self._first] if n not in kept])

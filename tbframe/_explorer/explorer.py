@@ -95,11 +95,14 @@ def explore(
     check_choice("live", live, (None, True, False))
     check_interval(interval)
     origin = origin_of(source, "explore")
+    grouping = {"join_by": join_by, "exclude": exclude}
+    given = {name: value for name, value in grouping.items() if value is not None}
     if isinstance(origin, FrameOrigin):
         origin.check_drawable()
+        if given:
+            raise ValueError(f"A frame is read already. Pass {min(given)}= to read_tfevents.")
     else:
-        given = {"join_by": join_by, "exclude": exclude}
-        if given := {name: value for name, value in given.items() if value is not None}:
+        if given:
             origin.snapshot = origin.snapshot.regrouped(**given)
         origin.read_as(origin.join if join is None else join, restarts)
         join = origin.join

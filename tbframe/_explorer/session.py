@@ -70,8 +70,8 @@ class Session(CheckedOptions):
         self.runs, self.tags = RunChoice(origin, runs), TagChoice(origin, tags)
         waiting = isinstance(origin, LogsOrigin) and origin.survey.runs.empty
         if not waiting:
-            match_names(self.runs.names, runs, "run")
-            match_names(self.tags.names, tags, "tag")
+            self.runs.warn_unless_matched()
+            self.tags.warn_unless_matched()
         self.observe(self._on_option, OPTIONS)
         for choice in (self.runs, self.tags):
             choice.observe(lambda _: self._changed(), choice.settable)

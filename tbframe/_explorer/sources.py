@@ -7,7 +7,8 @@ import threading
 import time
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -33,7 +34,7 @@ from tbframe._health import status_table
 from tbframe._kinds import Kind, kind_of
 from tbframe._lineage import Lineage, RestartPolicy, kept, pieces_of
 from tbframe._logs import Logs, snapshot_of
-from tbframe._query import Hparams, Options, Query, Scan, Snapshot, open_scan
+from tbframe._query import Hparams, Options, Query, Scan, Snapshot, open_scan, renamed_tags
 from tbframe._sources import EVENT_FILES, Paths, Source
 from tbframe._storage import without_credentials
 from tbframe._util.messages import Notify, check_choice, printable
@@ -117,6 +118,10 @@ class Origin(ABC):
 
     def resumes(self, runs: Sequence[str], tags: Sequence[str]) -> dict[tuple[str, str], list[int]]:
         """By run and scalar tag, the first step that was logged after each resume, if known."""
+        return {}
+
+    def aliases(self, noun: str) -> Mapping[str, Collection[str]]:
+        """By the name that TensorBoard shows, what joining has made of each "run" or "tag"."""
         return {}
 
     def narrowed(self, runs: Sequence[str], text: Sequence[str]) -> "Origin":
@@ -224,6 +229,16 @@ class LogsOrigin(Origin):
         named = list(chain(*self._revealed.values()))
         return Query.parse(restarts=self.restarts, hparams=named or False)
 
+    def aliases(self, noun: str) -> Mapping[str, Collection[str]]:
+        if (lineage := self._surveyed) is None or lineage.names == lineage.inventory.names:
+            return {}
+        if noun == "tag":
+            return renamed_tags(lineage)
+        runs_of = defaultdict(set)
+        for folder, run in zip(lineage.folder.tolist(), lineage.name[lineage.run], strict=True):
+            runs_of[lineage.inventory.names[folder]].add(run)
+        return runs_of
+
     def lineage(self) -> Lineage:
         with open_scan(self.snapshot, Query.parse(restarts=self.restarts)) as scan:
             return scan.whole
@@ -314,7 +329,12 @@ class LogsOrigin(Origin):
         columns: Hparams = list(hparams) or False
         query = Query.parse(kind, runs, tags, None, columns, self.restarts, max_points)
         with open_scan(self.snapshot, query, notify=unless_about_names) as scan:
-            return scan.frame()
+            frame = scan.frame()
+        # To a read, a tag also means those that joining has made of it.
+        found = set(frame["tag"].cat.categories)
+        if tags is None or found <= set(tags):
+            return frame
+        return select(frame, tags=[tag for tag in tags if tag in found])
 
     def call(self, kind: Kind, hparams: Sequence[str]) -> tuple[str, list[str]]:
         options = [] if kind == "scalars" else [f"kind={kind!r}"]

@@ -5,9 +5,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from tensorboardX import SummaryWriter
 
 import tbframe
-from tests.events import T0, curve, write
+from tests.events import T0, append, curve, version, write
 from tests.notebook.page import change, lines, notices, panel, sent
 
 FRAMEWORKS = Path(__file__).parents[1] / "data" / "frameworks"
@@ -54,7 +55,7 @@ def test_split_makes_a_run_of_each_training(tmp_path, explore):
     write(tmp_path / "a", curve(range(5)))
     write(tmp_path / "a", curve(range(3), time=T0 + 99), name="events.out.tfevents.1700000099.host")
     view = explore(tmp_path)
-    assert "rerun" in notices(view)
+    assert (view.runs.value, notices(view)) == (("a", "a#1"), "")
     change(view, restarts="split")
     assert {run: len(line["x"]) for run, line in lines(view, "loss").items()} == {
         "a#1": 5,
@@ -95,3 +96,40 @@ def test_switching_renames_the_x_axis_and_the_overlay(explore):
     assert (view.tags.value, view.x) == (("epoch_loss",), "epoch_learning_rate")
     assert view.overlay == (("epoch_loss",),)
     assert not sent(view, "notices")["failures"]
+
+
+def test_names_as_tensorboard_shows_them_still_select(explore):
+    view = explore(FRAMEWORKS / "keras", runs="run-1/validation", tags="epoch_loss")
+    assert view.runs.value == ("run-1",)
+    assert view.tags.value == ("train/epoch_loss", "validation/epoch_loss")
+    view.runs.value = "run-0/train"
+    assert view.runs.value == ("run-0",)
+
+
+def test_a_tag_does_not_bring_those_that_joining_made_of_it(tmp_path, explore):
+    with SummaryWriter(tmp_path / "a") as writer:
+        for step in range(3):
+            writer.add_scalars("loss", {"train": 1.0, "val": 2.0}, step)
+    with SummaryWriter(tmp_path / "b") as writer:
+        writer.add_scalar("loss", 3.0, 0)
+    view = explore(tmp_path, live=False)
+    change(view, tags=["loss"])
+    assert view.frame["tag"].tolist() == ["loss"]
+
+
+def test_a_picked_job_stays_selected_when_it_turns_out_to_be_a_resume(tmp_path, explore):
+    write(tmp_path / "version_0", curve(range(100)))
+    path = write(tmp_path / "version_1", version(T0 + 200))
+    view = explore(tmp_path)
+    change(view, runs=["version_1"])
+    append(path, curve(range(100, 110), time=T0 + 201))
+    view.refresh()
+    assert view.frame["step"].tolist() == list(range(110))
+
+
+def test_exclude_outlives_a_switch(sweep, explore):
+    view = explore(sweep, exclude="*sgd*", tags="val/loss")
+    change(view, join=False)
+    assert (len(view.runs.value), notices(view)) == (6, "")
+    with pytest.raises(ValueError, match="Pass exclude= to read_tfevents"):
+        explore(view.frame, exclude="*seed=0")
