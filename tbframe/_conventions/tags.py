@@ -83,7 +83,9 @@ def is_bookkeeping(tag: str) -> bool:
 @lru_cache(REMEMBERED)
 def is_epoch(tag: str) -> bool:
     """Whether its value is the epoch: ``train/epoch``, but not ``Loss/epoch``."""
-    return bool(compiled(f"(({people.FILLER}) )*epochs?").fullmatch(words_of(tag)))
+    *before, last = words_of(tag).split(" ")
+    is_filler = (compiled(people.FILLER).fullmatch(word) for word in before)
+    return last in ("epoch", "epochs") and all(is_filler)
 
 
 @lru_cache(REMEMBERED)

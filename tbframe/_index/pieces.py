@@ -54,8 +54,10 @@ class Pieces:
 
         wanted = (written >= 0).nonzero()[0]
         owner = np.arange(len(segment)).repeat(counts)[wanted]
-        order = (file_of[owner] * len(series) + written[wanted]).argsort(kind="stable")
-        wanted, owner = wanted[order], owner[order]
+        rank = file_of[owner] * len(series) + written[wanted]
+        if (rank[1:] < rank[:-1]).any():
+            order = rank.argsort(kind="stable")
+            wanted, owner = wanted[order], owner[order]
         line, segment = line[wanted], segment[owner]
         column = partial(piece_column, lines, chosen=line)
         columns = {

@@ -32,7 +32,7 @@ class Curves:
 
     def __init__(self, logs: Manifests, store: Store) -> None:
         lists = logs.series[0]
-        self.series = list({each for listed in lists for each in listed if each[0] == "scalars"})
+        self.series = sorted({each for listed in lists for each in listed if each[0] == "scalars"})
         self._count, self._pieces = len(logs), Pieces.of(logs, self.series, store)
         #: For each file: whether any had ended when it began. Only then can its epoch link it.
         self.is_later = ~(logs.first_time < np.fmin.reduce(logs.last_time, initial=np.inf))

@@ -67,7 +67,9 @@ def objects(values: Sequence[Any]) -> Array:
 
 
 def frame_of(columns: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame(columns, copy=False)
+    frame = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
+    frame.columns = _index_of(list(columns))
+    return frame
 
 
 def holds_numbers(column: pd.Series) -> bool:
