@@ -19,6 +19,7 @@ from tbframe._analysis.columns import (
     ordered_codes,
     positions,
 )
+from tbframe._conventions import PLACEHOLDER_TAG, PLACEHOLDER_VALUE
 from tbframe._kinds import KINDS, kind_of
 from tbframe._util.arrays import ranks_within
 from tbframe._util.messages import some
@@ -229,12 +230,14 @@ def need_constants(frame: pd.DataFrame, keys: Sequence[str], runs: Layout) -> No
 
 def without_placeholders(frame: pd.DataFrame, among: Mask | bool = True) -> pd.DataFrame:
     """Drop the ``hp_metric`` of -1 that Lightning logs at step 0, where a run has a real one."""
-    is_tagged = (frame["tag"] == "hp_metric").to_numpy(dtype=bool, na_value=False)
+    is_tagged = (frame["tag"] == PLACEHOLDER_TAG).to_numpy(dtype=bool, na_value=False)
     tagged = np.flatnonzero(is_tagged & among)
     if not len(tagged):
         return frame
     points = frame.take(tagged)
-    is_placeholder = (floats(points, "value") == -1) & (positions(points, "step") == 0)
+    is_placeholder = (floats(points, "value") == PLACEHOLDER_VALUE) & (
+        positions(points, "step") == 0
+    )
     runs = ordered_codes(points["run"])
     dropped = tagged[is_placeholder & np.isin(runs, runs[~is_placeholder])]
     return frame.take(np.delete(np.arange(len(frame)), dropped)) if len(dropped) else frame
