@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from tbframe._events import Series
 from tbframe._index.batches import FACTS, Batch
@@ -18,10 +19,18 @@ from tbframe._index.manifest import Manifest, answers
 from tbframe._index.segment import Segment, series_named, unpack_lines
 from tbframe._scan import PIECE_COLUMNS, Checksum
 from tbframe._storage import Files, Stamp
-from tbframe._util.arrays import Array, empty, ranges
+from tbframe._util.arrays import Array, empty, mixed, ranges, ranks_within
 
 #: A selection this many times smaller than its pool gets a pool of its own.
 _SPARSE = 4
+#: To hash a line of a table, less where its piece is stored.
+_STEP_WEIGHTS = np.array(
+    [
+        0 if name in ("position", "bytes", "checksum") else xxh3_64_intdigest(name.encode()) | 1
+        for name in PIECE_COLUMNS
+    ],
+    np.uint64,
+)
 
 
 class Tables(NamedTuple):
@@ -261,6 +270,20 @@ class Manifests:
         found = [series_named(*lists[at]) for at in np.flatnonzero(is_used).tolist()]
         return found, (is_used.cumsum() - 1)[which]
 
+    def by_steps(self) -> tuple[Manifests, Array]:
+        """One of each set of files whose pieces have the same series, rows and steps, and which
+        stands for each file. The runs of a sweep mostly do.
+        """
+        tables, (segment, file) = self.tables, self.segments
+        lines = tables.table.lines.view(np.uint64) @ _STEP_WEIGHTS
+        segments = _sums(mixed(lines, lines >> np.uint64(32)), tables.pieces)
+        counts = np.bincount(file, minlength=len(self))
+        segments = mixed(mixed(segments, tables.named)[segment], ranks_within(counts))
+        _, firsts, which = np.unique(
+            _sums(segments, counts), return_index=True, return_inverse=True
+        )
+        return Manifests(self._pool, self._places[firsts]), which
+
     # What follows is for the index itself.
 
     @property
@@ -309,3 +332,9 @@ class Manifests:
     def _column(self, fact: str, attribute: str, dtype: type = np.int64) -> Array:
         of_singles = list(map(attrgetter(attribute), self._pool.singles))
         return np.asarray(self._pool.column(fact, of_singles, dtype)[self._places])
+
+
+def _sums(hashes: Array, counts: Array) -> Array:
+    """Add up each of several groups of the given lengths."""
+    totals = np.append(np.uint64(0), hashes.cumsum())[np.append(0, counts.cumsum())]
+    return np.asarray(totals[1:] - totals[:-1])

@@ -1,6 +1,5 @@
 """Which jobs do not begin at the beginning, and so may go on from another."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -34,8 +33,6 @@ class Curves:
         lists = logs.series[0]
         self.series = sorted({each for listed in lists for each in listed if each[0] == "scalars"})
         self._count, self._pieces = len(logs), Pieces.of(logs, self.series, store)
-        #: For each file: whether any had ended when it began. Only then can its epoch link it.
-        self.is_later = ~(logs.first_time < np.fmin.reduce(logs.last_time, initial=np.inf))
         pieces = self._pieces
         starts = group_starts(pieces["file"], pieces["written"])
         names = "file", "written", "min_step", "max_step", "count", "distinct"
@@ -60,28 +57,17 @@ class Curves:
     def last_values(self, lines: Array) -> Array:
         return self._pieces.take(self._lasts[lines]).last_rows().load(["value"])["value"]
 
-    def may_go_on(self) -> Array:
-        """For each file, whether it may not be the beginning of a training.
-
-        It errs only towards yes, so that no answer depends on how the index divides files.
-        """
+    def may_begin_late(self) -> Array:
+        """For each file, whether its steps leave room for it to go on from another."""
         file, low, high = (self.columns[name] for name in ("file", "min_step", "max_step"))
         is_curve = high > low
-        is_curve[self._lines_where(is_own_counter)] = False
+        is_curve[self.lines_of({each for each in self.series if is_own_counter(each[1])})] = False
         # With no curve, it may be an evaluation, or a resume that has only just begun.
         found = np.zeros(self._count, bool)
         found[file] = True
         found[file[is_curve]] = False
         found[self._beginning_late(is_curve)] = True
-        epochs = self._lines_where(is_epoch)
-        if len(epochs := epochs[self.is_later[file[epochs]]]):
-            firsts = self._pieces.take(self._firsts[epochs])
-            values = firsts.assign(count=np.ones(len(firsts), np.int64)).load(["value"])["value"]
-            found[file[epochs[values > 1]]] = True
         return found
-
-    def _lines_where(self, test: Callable[[str], bool]) -> Array:
-        return self.lines_of({each for each in self.series if test(each[1])})
 
     def _beginning_late(self, is_curve: Array) -> Array:
         """The files whose most frequent curve may begin late, or half of whose curves far later."""
@@ -103,6 +89,30 @@ class Curves:
         far, curves = (np.bincount(file, each, self._count) for each in (is_far, is_curve))
         leading = file[(is_late | is_far) & (rows == most[file])]
         return np.append(leading, np.flatnonzero((far > 0) & (2 * far >= curves)))
+
+
+def may_go_on(logs: Manifests, store: Store) -> Array:
+    """For each file, whether it may not be the beginning of a training.
+
+    It errs only towards yes, so that no answer depends on how the index divides files.
+    """
+    alike, which = logs.by_steps()
+    curves = Curves(alike, store)
+    found = curves.may_begin_late()[which]
+    is_later = begins_after_any(logs)
+    if is_later.any() and (epochs := [each for each in curves.series if is_epoch(each[1])]):
+        pieces = Pieces.of(logs, epochs, store)
+        order = np.lexsort((pieces["min_step"], pieces["written"], pieces["file"]))
+        order = order[group_starts(pieces["file"][order], pieces["written"][order])]
+        firsts = pieces.take(order[is_later[pieces["file"][order]]])
+        values = firsts.assign(count=np.ones(len(firsts), np.int64)).load(["value"])["value"]
+        found[firsts["file"][values > 1]] = True
+    return np.asarray(found)
+
+
+def begins_after_any(logs: Manifests) -> Array:
+    """For each file, whether any had ended when it began. Only then can its epoch link it."""
+    return np.asarray(~(logs.first_time < np.fmin.reduce(logs.last_time, initial=np.inf)))
 
 
 def beginning_of(launches: list[Launch]) -> Beginning | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tbframe._hparams import Finder
 from tbframe._lineage.agreement import Agreement
-from tbframe._lineage.beginnings import Curves, beginning_of
+from tbframe._lineage.beginnings import Curves, beginning_of, begins_after_any
 from tbframe._lineage.ends import Ends
 from tbframe._lineage.jobs import Job
 from tbframe._lineage.parents import Link, Parents
@@ -41,10 +41,11 @@ def find_chains(
     extents.add(file for at in doubtful for file in jobs[at].lanes)
     launches = {at: jobs[at].launches(extents) for at in doubtful}
     late = {at: found for at, own in launches.items() if (found := beginning_of(own))}
+    is_later = begins_after_any(inventory.manifests)
     late = {
         at: found
         for at, found in late.items()
-        if not found.is_by_epoch or curves.is_later[found.launch.log_of[found.series].file]
+        if not found.is_by_epoch or is_later[found.launch.log_of[found.series].file]
     }
     scoring = [at for at, own in launches.items() if not any(each.witnesses for each in own)]
     if not late and len(scoring) in (0, len(jobs)):

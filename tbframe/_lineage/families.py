@@ -6,7 +6,7 @@ import numpy as np
 
 from tbframe._conventions import is_phase, rank_of
 from tbframe._index import Manifests, Store
-from tbframe._lineage.beginnings import Curves, beginning_of
+from tbframe._lineage.beginnings import beginning_of, may_go_on
 from tbframe._lineage.launches import Lane, Launch, Log
 from tbframe._lineage.spans import Extents
 from tbframe._lineage.subfolders import may_have_parts
@@ -34,9 +34,7 @@ def families(paths: Sequence[str]) -> Array:
 
 def any_may_go_on(listing: Listing, heads: Manifests, store: Store) -> bool:
     """Whether the beginnings of some files leave room for a job that goes on from another."""
-    doubtful = np.flatnonzero(
-        Curves(heads, store).may_go_on() | (heads.is_head & (heads.rows == 0))
-    )
+    doubtful = np.flatnonzero(may_go_on(heads, store) | (heads.is_head & (heads.rows == 0)))
     if not len(doubtful):
         return False
     family = families(listing.paths).repeat(np.diff(listing.starts))

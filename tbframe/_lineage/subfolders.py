@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from tbframe._conventions import (
     is_keras_tag,
@@ -19,6 +19,7 @@ from tbframe._lineage.launches import Lane
 from tbframe._lineage.tag_map import TagMap
 from tbframe._sources import Inventory, Place
 from tbframe._util.messages import some
+from tbframe._util.names import shapes_of
 
 
 def join_subfolders(
@@ -36,6 +37,12 @@ def join_subfolders(
 
 def may_have_parts(paths: Sequence[str]) -> bool:
     """Whether any folder lies in another, or is named like a part. In most sweeps none does."""
+    # Without their digits, the paths of a sweep are few. That can only turn a no into a yes.
+    shapes = shapes_of(paths)
+    return _may_have_parts(shapes) and _may_have_parts(paths)
+
+
+def _may_have_parts(paths: Collection[str]) -> bool:
     split = [path.rpartition("/") for path in paths]
     if may_be_parts({each[2] for each in split}):
         return True

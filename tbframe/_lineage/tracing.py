@@ -8,7 +8,7 @@ import numpy as np
 from tbframe._conventions import is_closing_score
 from tbframe._hparams import Finder, conflicts
 from tbframe._index import Store
-from tbframe._lineage.beginnings import Curves
+from tbframe._lineage.beginnings import Curves, may_go_on
 from tbframe._lineage.chains import Chains, find_chains
 from tbframe._lineage.history import History
 from tbframe._lineage.jobs import Job
@@ -90,12 +90,12 @@ class _Tracer:
 
     def _chains(self, jobs: list[Job], plain: Array) -> tuple[Chains, list[Job], Array]:
         """Link the jobs. A plain file that this says anything about is plain no more."""
-        curves = Curves(self._inventory.manifests, self._store)
-        if not (may_go_on := curves.may_go_on()).any():
+        logs = self._inventory.manifests
+        if not (is_doubtful := may_go_on(logs, self._store)).any():
             return Chains([], {}, {}), jobs, plain
-        singles = self._as_jobs(plain)
+        singles, curves = self._as_jobs(plain), Curves(logs, self._store)
         chains = find_chains(
-            jobs + singles, may_go_on, curves, self._extents, self._inventory, self._finder
+            jobs + singles, is_doubtful, curves, self._extents, self._inventory, self._finder
         )
         self._notes |= {file: note for job, note in chains.notes.items() for file in job.lanes}
         involved = {*chains.notes, *(chain[0] for chain in chains.joined)}

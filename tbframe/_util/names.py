@@ -29,11 +29,10 @@ def natural_key(name: str) -> tuple[list[Any], str]:
 def natural_order(names: Sequence[str]) -> list[int]:
     """The places of many names, sorted as by ``natural_key`` but without a list for each."""
     order = sorted(range(len(names)), key=names.__getitem__)
-    text = "\0".join(names)
     # Names that differ only in digits, as numbered and dated ones do, are in order already.
-    if len(set(text.translate(_DIGITS_ALIKE).split("\0"))) <= 1:
+    if len(shapes_of(names)) <= 1:
         return order
-    parts = _NUMBER.split(text)
+    parts = _NUMBER.split("\0".join(names))
     values = {each: float(each) if "." in each else int(each) for each in set(parts[1::2])}
     # Each number becomes its rank, behind a mark that sorts before any text.
     ranks = {value: f"\1{rank:8}" for rank, value in enumerate(sorted(set(values.values())))}
@@ -45,6 +44,12 @@ def split_number(name: str) -> tuple[str, int | None]:
     """``name#2``, an earlier training or an evaluation's tag, as its two parts."""
     stem, mark, number = name.rpartition("#")
     return (stem, int(number)) if mark and number.isdecimal() else (name, None)
+
+
+def shapes_of(names: Iterable[str]) -> set[str]:
+    """The names with each digit made a zero."""
+    text = "\0".join(names)
+    return set(text.translate(_DIGITS_ALIKE).split("\0")) if text else set()
 
 
 def selectors(wanted: Selection, what: str) -> list[Selector] | None:
