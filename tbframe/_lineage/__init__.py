@@ -1,7 +1,7 @@
 """Which training each file belongs to, and what it gives to it."""
 
-from tbframe._lineage.families import any_may_go_on, families
 from tbframe._lineage.forks import forks_of
+from tbframe._lineage.independence import any_may_go_on, families
 from tbframe._lineage.options import RESTART_POLICIES, Join, Joining, RestartPolicy
 from tbframe._lineage.pieces import kept, pieces_of, runs_going_backward
 from tbframe._lineage.settings import settings_of
