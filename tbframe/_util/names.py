@@ -30,8 +30,14 @@ def natural_order(names: Sequence[str]) -> list[int]:
     """The places of many names, sorted as by ``natural_key`` but without a list for each."""
     order = sorted(range(len(names)), key=names.__getitem__)
     # Names that differ only in digits, as numbered and dated ones do, are in order already.
-    if len(shapes_of(names)) <= 1:
+    if len(shapes := shapes_of(names)) <= 1:
         return order
+    # Nor does it take much for those that hold one number, between the same words.
+    texts = {(shape.partition("0")[0], shape.rpartition("0")[2]) for shape in shapes}
+    before, after = min(texts)
+    digits = slice(len(before), -len(after) or None)
+    if len(texts) == 1 and all(set(shape[digits]) == {"0"} for shape in shapes):
+        return sorted(order, key=[int(name[digits]) for name in names].__getitem__)
     parts = _NUMBER.split("\0".join(names))
     values = {each: float(each) if "." in each else int(each) for each in set(parts[1::2])}
     # Each number becomes its rank, behind a mark that sorts before any text.

@@ -45,7 +45,8 @@ def test_many_names_sort_as_each_does_alone():
             names = list(
                 {"".join(rng.choices(alphabet, k=rng.randint(1, size))) for _ in range(99)}
             )
-            for some in (names, [name for name in names if len(name) == size]):
+            numbered = [f"job{name}/tb" for name in names]
+            for some in (names, numbered, [name for name in names if len(name) == size]):
                 assert [some[at] for at in natural_order(some)] == sorted(some, key=natural_key)
 
 
