@@ -8,8 +8,7 @@ from tbframe._conventions import is_epoch, is_own_counter
 from tbframe._events import Series
 from tbframe._index import Manifests, Pieces, Store
 from tbframe._lineage.launches import Launch
-from tbframe._lineage.roles import MOST_INTERVALS
-from tbframe._lineage.spans import Start
+from tbframe._lineage.spans import MOST_INTERVALS, Start
 from tbframe._util.arrays import HIGHEST, Array, Columns, group_starts
 
 #: A tag that lags behind the others, as most of Stable-Baselines3's do, begins earlier than this.

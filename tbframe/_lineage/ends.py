@@ -10,8 +10,7 @@ from tbframe._events import Series
 from tbframe._lineage.beginnings import Beginning, Curves
 from tbframe._lineage.jobs import Job
 from tbframe._lineage.launches import Launch
-from tbframe._lineage.roles import MOST_INTERVALS
-from tbframe._lineage.spans import Extents
+from tbframe._lineage.spans import MOST_INTERVALS, Extents
 from tbframe._lineage.tag_map import TagMap
 from tbframe._util.arrays import Array
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tbframe._events import Series
 from tbframe._lineage.launches import Lane, Launch, Log
-from tbframe._lineage.spans import Span, cut_short, start_of
+from tbframe._lineage.spans import Span, Start, cut_short, start_of
 from tbframe._lineage.table import Role
 from tbframe._lineage.tag_map import TagMap
 
@@ -40,6 +40,10 @@ class Held:
         if own := start_of(self.spans[-1].steps).interval:
             return own
         return (self.top - self.began) / max(self.rows - 1, 1)
+
+    def is_begun_again(self, start: Start) -> bool:
+        """Whether a curve goes back to within one of its intervals of where this began."""
+        return start.step <= self.top and start.step - start.interval < self.began
 
     def reaching(self, step: float) -> list[Span]:
         return self.spans[bisect_left(self.spans, step, key=_TOP) :]

@@ -14,7 +14,7 @@ from tbframe._lineage.agreement import Agreement
 from tbframe._lineage.beginnings import Beginning
 from tbframe._lineage.ends import Ends, Reach
 from tbframe._lineage.jobs import Job
-from tbframe._lineage.roles import is_large_branch
+from tbframe._lineage.resuming import is_large_branch
 from tbframe._lineage.signs import (
     are_phases,
     has_checkpoint,

@@ -12,6 +12,8 @@ from tbframe._index import Manifests, Pieces, Store
 from tbframe._kinds import KINDS
 from tbframe._util.arrays import HIGHEST, LOWEST, Array, group_starts
 
+#: A curve goes on just where it stopped if it skips at most this many logging intervals.
+MOST_INTERVALS = 1.5
 #: With fewer, the mean distance between steps is as good a guess as the first.
 _MANY_STEPS = 10
 
@@ -82,6 +84,11 @@ class Start(NamedTuple):
     def is_late(self) -> bool:
         """Whether it is a curve that begins more than an interval past step 0."""
         return self.step > self.interval > 0
+
+    def keeps_step_with(self, other: "Start") -> bool:
+        """Whether it lies within another's steps, as a series that shares its counter does."""
+        last = other.last_step + max(other.interval, self.interval)
+        return other.step - other.interval <= self.step and self.last_step <= last
 
 
 class Extents:

@@ -9,9 +9,10 @@ from tbframe._events import Series
 from tbframe._kinds import GRAPH_PLUGINS
 from tbframe._lineage.history import Entry, History
 from tbframe._lineage.launches import Launch, Log, by_series
-from tbframe._lineage.roles import Branch, Verdict, judge
+from tbframe._lineage.roles import judge
 from tbframe._lineage.spans import Span, SpanKey, cut_short
 from tbframe._lineage.table import Edit, Fate, Role, Row
+from tbframe._lineage.verdicts import Branch, Verdict
 from tbframe._util.arrays import HIGHEST, LOWEST
 
 #: A resume that skips steps is tried against this many earlier trainings and attempts.

@@ -225,6 +225,21 @@ CASES = {
         "start extra extra extra extra",
         None,
     ),
+    "a new writer for each step": (
+        [points("loss", [step]) for step in r(4)],
+        {"a": {"loss": r(4)}},
+        "start resume resume resume",
+        None,
+    ),
+    "another training that logs its epoch less often": (
+        [fit(r(20), 0), by_step(points("loss", r(40)), epochs([19, 39]))],
+        {
+            "a": {"epoch": [19, 39], "loss": r(40)},
+            "a#1": {"epoch": r(20), "loss": r(20), "val_loss": [9, 19]},
+        },
+        "rerun start",
+        None,
+    ),
     "a lone score, again and again": (
         [points("score", [40])] * 2,
         {"a": {"score": [40]}, "a#1": {"score": [40]}},
