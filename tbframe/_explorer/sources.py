@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, TypeAlias, cast, get_args
 
@@ -63,7 +63,7 @@ class Survey:
     @cached_property
     def labels(self) -> list[str]:
         """The runs' names as the page lists them."""
-        return shortened([run if run.isprintable() else printable(run) for run in self.runs.index])
+        return _labels(tuple(self.runs.index))
 
     @property
     def status_name(self) -> str:
@@ -377,7 +377,7 @@ class FrameOrigin(Origin):
         )
         if self.kind == "scalars" and "value" in named.columns:
             judged = _by_run(status(named))["status"]
-            runs["status"] = judged.reindex(map(str, runs["run"])).array
+            runs["status"] = judged.reindex(list(map(str, runs["run"]))).array
         layout = lay_out(named, ["run", "tag"])
         series = named[["run", "tag"]].take(layout.rows(layout.starts))
         by_tag = lay_out(series, ["tag"]).arrange(pd.RangeIndex(len(series)).to_numpy())
@@ -415,6 +415,12 @@ class FrameOrigin(Origin):
 
 def origin_of(source: Readable, caller: str) -> LogsOrigin | FrameOrigin:
     return FrameOrigin(source, caller) if isinstance(source, pd.DataFrame) else LogsOrigin(source)
+
+
+@lru_cache(1)
+def _labels(runs: tuple[str, ...]) -> list[str]:
+    """Remembered, since growing logs give survey after survey of the same runs."""
+    return shortened([run if run.isprintable() else printable(run) for run in runs])
 
 
 def _by_run(table: pd.DataFrame) -> pd.DataFrame:

@@ -7,10 +7,14 @@ from contextlib import contextmanager
 
 PATIENCE_SECONDS = 60
 _QUIET_CHROMIUM = [
-    "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-    "--disable-component-update", "--disable-sync",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]  # fmt: skip
+]
 
 # Pixels are the page's, so that the mouse can go to them.
 DRAWN = """plot => {

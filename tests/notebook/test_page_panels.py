@@ -103,7 +103,7 @@ def test_importance_is_of_the_runs_that_pass_the_filters(logs, visit, report):
             write(logs / f"lr={lr},optimizer={optimizer},seed={seed}", curve([0, 1], plus=score))
     for screen, seed, optimizer in (
         (visit(), "100%$", "unknown"),
-        (report(logs), "0% in the 12 runs before filtering", "100% in the 12 runs"),
+        (report(logs), "0% among 12 runs, as filtered before", "100% among 12 runs"),
     ):
         screen.open_tab("Sweep")
         expect(screen.card("optimizer")).to_contain_text("importance 100%")

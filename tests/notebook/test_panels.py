@@ -5,6 +5,7 @@ import re
 import pandas as pd
 import pytest
 
+from tbframe.errors import SelectionWarning
 from tests.events import curve, image, write
 from tests.notebook.page import change, frame_of, panel, sent
 
@@ -38,6 +39,20 @@ def test_importance_is_the_accessors(sweep, explore):
     assert dict(score["importance"]["min"]) == pytest.approx(
         dict(zip(expected["hparam"], expected["share"], strict=True))
     )
+
+
+@pytest.mark.parametrize("how", ["last", "min"])
+def test_importance_treats_unfinished_and_diverged_runs_as_the_accessor_does(explore, how):
+    curves = {f"r{n}": [n % 2 + n / 50 + 9 / (1 + step) for step in range(50)] for n in range(8)}
+    curves |= {"cut": curves["r0"][:5], "dead": [*curves["r1"][:25], *[0.0] * 25]}
+    frame = frame_of(curves, lr=[1, 2] * 5, seed=[n // 2 for n in range(10)])
+    content = panel(explore(frame), "sweep")
+    with pytest.warns(SelectionWarning, match="cut"):
+        expected = frame.tb.importance("loss", how)
+    assert dict(content["scores"][0]["importance"][how]) == pytest.approx(
+        dict(zip(expected["hparam"], expected["share"], strict=True))
+    )
+    assert content["remarks"] == ["Importance leaves out 1 unfinished run."]
 
 
 @pytest.mark.parametrize("as_frame", [False, True])

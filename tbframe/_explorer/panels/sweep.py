@@ -12,7 +12,7 @@ from tbframe._explorer.choices import ranked_tags
 from tbframe._explorer.panels.panel import Panel
 from tbframe._explorer.panels.table import STATISTICS, summaries
 from tbframe._explorer.view import Scene
-from tbframe._util.messages import warnings_to
+from tbframe._util.messages import plural, warnings_to
 
 _MOST_SCORES = 12
 _MOST_HPARAMS = 48
@@ -25,15 +25,18 @@ def content(scene: Scene) -> dict[str, Any]:
     default = min(ranked[:_MOST_SCORES], key=lambda tag: not _is_held_out(tag), default=None)
     columns = summaries(scene, tags)
     hparams = survey.hparams.loc[scene.runs, survey.differing[:_MOST_HPARAMS]]
-    is_judged = hparams.index.isin(view.matching)
+    is_matching = hparams.index.isin(view.matching)
+    status = survey.runs["status"].loc[scene.runs].where(is_matching)
+    unfinished = int(status.isin(["unfinished"]).sum())
 
     def work(_: object) -> list[dict[str, Any]]:
         return [
-            {how: _shares(hparams, column, how, is_judged) for how in STATISTICS}
+            {how: _shares(hparams, column, how, status, is_matching) for how in STATISTICS}
             for column in columns
         ]
 
-    shares = scene.recall("importance", (tuple(scene.runs), view.matching, tuple(tags)), work)
+    key = tuple(scene.runs), view.matching, tuple(tags), unfinished
+    shares = scene.recall("importance", key, work)
     remarks = [
         f"The first {most} of {count:,} {what} are offered."
         for most, count, what in (
@@ -42,13 +45,15 @@ def content(scene: Scene) -> dict[str, Any]:
         )
         if count > most
     ]
+    if unfinished:
+        remarks.append(f"Importance leaves out {plural(unfinished, 'unfinished run')}.")
     scores = [
         column | {"importance": share, "is_default": column["tag"] == default}
         for column, share in zip(columns, shares, strict=True)
     ]
     return {
         "runs": scene.runs,
-        "judged": list(hparams.index[is_judged]),
+        "judged": list(hparams.index[is_matching]),
         "scores": scores,
         "remarks": remarks,
     }
@@ -59,10 +64,16 @@ def _is_held_out(tag: str) -> bool:
 
 
 def _shares(
-    hparams: pd.DataFrame, column: dict[str, Any], statistic: str, is_judged: Mask
+    hparams: pd.DataFrame,
+    column: dict[str, Any],
+    statistic: str,
+    status: pd.Series,
+    is_matching: Mask,
 ) -> list[tuple[str, float | None]]:
     """As ``df.tb.importance`` gives them, from a frame with one point for each run."""
-    scores = np.where(np.isfinite(column["last"]), column[statistic], np.nan)
+    is_sound = np.isfinite(column["last"]) & ~status.isin(["diverged"]).to_numpy()
+    scores = np.where(is_sound, column[statistic], np.nan)
+    is_judged = is_matching & ~status.isin(["unfinished"]).to_numpy()
     # A hyperparameter called "step" or "value" must clash with nothing.
     taken, tag = {*OWN_COLUMNS, *hparams.columns}, column["tag"]
     aliases = {free_name(n, "hparam", taken) if n in OWN_COLUMNS else n: n for n in hparams.columns}

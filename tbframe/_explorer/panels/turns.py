@@ -25,7 +25,9 @@ class Turns:
     def on(self, line: Line) -> list[dict[str, Any]]:
         """Each is at the first point that was logged after it. A resume has no ``parent``."""
         xs = self._resumes.get((str(line.run), line.tag), [])
-        turns = [{"x": x, "parent": None} for x in xs if line.x.min() <= x <= line.x.max()]
+        turns: list[dict[str, Any]] = [
+            {"x": x, "parent": None} for x in xs if line.x.min() <= x <= line.x.max()
+        ]
         if line.run in self._parents and not line.attempt:
             turns.append({"x": line.x[0], "parent": self._parents[line.run]})
         return turns
