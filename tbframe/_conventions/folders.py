@@ -8,8 +8,14 @@ from tbframe._conventions import people
 from tbframe._conventions.frameworks import OTHER_FORMATS
 from tbframe._conventions.patterns import EVERYONE, REMEMBERED, any_of, compiled
 
+#: What the names of our own event files hold. One is a whole run, or else one of a run's files with
+#: every row, and then the number of its subfolder follows. Its folder joins no other but by hand.
+RUN_MARK, PART_MARK = ".tbframe-run", ".tbframe-part"
+#: All the settings of such a run, where its other sources would give it different ones.
+RUN_SETTINGS = "tbframe-run.json"
+
 #: Paths of config files, from a folder. Where two give the same key, the earlier wins.
-CONFIG_NAMES = tuple(name for each in EVERYONE for name in each.configs)
+CONFIG_NAMES = (*(name for each in EVERYONE for name in each.configs), RUN_SETTINGS)
 #: Those that describe a whole job, with how many levels above its logs they may lie.
 JOB_CONFIGS = {name: levels for each in EVERYONE for name, levels in each.job_configs.items()}
 

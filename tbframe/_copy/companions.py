@@ -9,19 +9,19 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from tbframe._conventions import CONFIG_NAMES, HIDDEN, is_secret
+from tbframe._conventions import CONFIG_NAMES, HIDDEN, RUN_SETTINGS, is_secret
 from tbframe._copy.destination import Folders
 from tbframe._copy.modes import restrict
 from tbframe._hparams import Found
 from tbframe._kinds import CONFIG_NAME, Entry, config_text, file_in
-from tbframe._lineage import Run
-from tbframe._query import Options, Problem, Snapshot, open_scan
+from tbframe._lineage import Member, Run
+from tbframe._query import Options, Problem, Query, Snapshot, open_scan
 from tbframe._scan import Damage
-from tbframe._sources import Place, Source
+from tbframe._sources import Place, Source, files_named
 from tbframe._storage import StoredFile, describe
-from tbframe._util.messages import some, warn
+from tbframe._util.messages import warn
 from tbframe._util.threads import in_threads
-from tbframe.errors import HparamsWarning, SelectionWarning
+from tbframe.errors import SelectionWarning
 
 
 def copy_configs(runs: list[Run], folders: Folders) -> list[Problem]:
@@ -29,46 +29,53 @@ def copy_configs(runs: list[Run], folders: Folders) -> list[Problem]:
     wanted = {
         (place, folder): run.name
         for run in runs
-        for member in sorted(run.members, key=lambda member: member.tag_map.is_main)
+        for member in _with_a_say(run)
         for place, folder in folders.ancestry(member, run.name)
     }
-    jobs = [(place, folder, name) for place, folder in wanted for name in CONFIG_NAMES]
-    workers = max([1, *(place.storage.concurrency for place in folders.roots)])
-    found = in_threads(lambda job: job[0].storage.stat(f"{job[0].path}/{job[2]}"), jobs, workers)
-    files = {}
-    for (place, folder, name), file in zip(jobs, found, strict=True):
-        if file:
+    homes, files = list(wanted), {}
+    found, home_of, name_of = files_named([place for place, _ in homes], CONFIG_NAMES)
+    for at in home_of.argsort(kind="stable").tolist():
+        (place, folder), name = homes[home_of[at]], CONFIG_NAMES[name_of[at]]
+        if name != RUN_SETTINGS:
             made = folders.make_one(folder, [place])
-            files[made / name] = wanted[place, folder], file, made, name
+            files[made / name] = wanted[place, folder], found[at], made, name
+    workers = max([1, *(place.storage.concurrency for place in folders.roots)])
     problems = in_threads(lambda job: _copy_file(*job), files.values(), workers)
     return [problem for problem in problems if problem]
 
 
-def complete_hparams(expected: Found, runs: list[Run], folders: Folders) -> None:
-    """Write a config file for each run that has left a source of its hyperparameters behind.
+def _with_a_say(run: Run) -> list[Member]:
+    """A run's folders, less those that only evaluate it. The last has the last word."""
+    pairs = zip(run.owners, run.rows, strict=True)
+    members = dict.fromkeys(owner for owner, row in pairs if row.role != "evaluation")
+    return sorted(members, key=lambda member: member.tag_map.is_main)
 
-    That may be a folder that was not selected, a text summary, or the name of the source itself.
+
+def complete_hparams(expected: Found, runs: list[Run], folders: Folders) -> None:
+    """Write a config file for each run whose hyperparameters are not the source's in the copy.
+
+    Mostly a source of them was left behind: a folder that was not selected, a text summary, or the
+    name of the source itself. Where sources that disagree were merged, a config has to outrank all.
     """
     if not any(expected.by_run.values()):
         return
     options = Options(on_corrupt="ignore", checksum=False, cache=False, progress=False, join=False)
     snapshot = Snapshot(Source(folders.draft), options)
-    if not (missing := _missing(expected, snapshot, folders)):
-        return
-    for run in runs:
-        if run.name in missing:
-            _write_params(missing[run.name], run, folders.of(run.name))
-    if names := list(_missing(expected, snapshot, folders)):
-        message = (
-            f"The hyperparameters of {some(names)} are not quite the source's in the copy, as "
-            "files that disagree were merged. Compare Logs.hparams() of the two, or copy with "
-            'restarts="split".'
-        )
-        warn(HparamsWarning(message))
+    usual = [name for name in CONFIG_NAMES if name.endswith(".json") and name != RUN_SETTINGS]
+    for names in (usual, [RUN_SETTINGS]):
+        if not (missing := _missing(expected, snapshot, folders)):
+            return
+        for run in runs:
+            if run.name in missing:
+                values, copied = missing[run.name]
+                if names is usual:  # It would hide the credentials that came along.
+                    values = {key: value for key, value in values.items() if key not in copied}
+                if values or names is not usual:
+                    _write_config(values, run, [folders.of(run.name) / name for name in names])
 
 
-def _write_params(values: dict[str, Any], run: Run, folder: Path) -> None:
-    paths = (folder / name for name in CONFIG_NAMES if name.endswith(".json"))
+def _write_config(values: dict[str, Any], run: Run, paths: list[Path]) -> None:
+    """Write to the first path that is free."""
     if path := next((each for each in paths if not each.exists()), None):
         above = {place for member in run.members for place in member.place.ancestry()}
         configs = [
@@ -79,24 +86,25 @@ def _write_params(values: dict[str, Any], run: Run, folder: Path) -> None:
             print(json.dumps(values, indent=2), file=file)
 
 
-def _missing(expected: Found, copy: Snapshot, folders: Folders) -> dict[str, dict[str, Any]]:
-    """What to write for each run whose hyperparameters are not the source's in the copy.
+def _missing(
+    expected: Found, copy: Snapshot, folders: Folders
+) -> dict[str, tuple[dict[str, Any], set[str]]]:
+    """The hyperparameters of each run that has others in the copy, with credentials hidden.
 
-    A credential is never among it: it stays where it was copied, or else reads as hidden.
+    Beside them are the names of the credentials that came along in their own source.
     """
-    with open_scan(copy, refresh=True, notify=lambda _: None) as scan:
+    query = Query.parse(restarts="keep")  # So that a folder is one run, however many files it has.
+    with open_scan(copy, query, refresh=True, notify=lambda _: None) as scan:
         values = scan.hparam_values().by_run
         found = {Path(run.members[0].place.path): values[run.name] for run in scan.lineage}
     spelled = partial(json.dumps, sort_keys=True)  # In which NaN equals NaN, and 1 is not 1.0.
     missing = {}
     for name, wanted in expected.by_run.items():
         has = found.get(folders.of(name), {})
-        if wanted and spelled(wanted) != spelled(has):
-            secrets = {key for key, value in wanted.items() if is_secret(key, value)}
-            copied = {key for key in secrets if has.get(key) == wanted[key]}
-            wanted = wanted | dict.fromkeys(secrets - copied, HIDDEN)
-            if spelled(wanted) != spelled(has):
-                missing[name] = {key: each for key, each in wanted.items() if key not in copied}
+        secrets = {key for key, value in wanted.items() if is_secret(key, value)}
+        lost = {key for key in secrets if has.get(key) != wanted[key]}
+        if spelled(wanted | dict.fromkeys(lost, HIDDEN)) != spelled(has):
+            missing[name] = wanted | dict.fromkeys(secrets, HIDDEN), secrets - lost
     return missing
 
 

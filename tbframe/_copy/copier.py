@@ -1,10 +1,10 @@
 """A copy from start to finish.
 
 A run becomes one event file with no START marker, in which no series goes backward. So no
-reader has a restart to judge, and all of them see the rows that were selected.
+reader has a restart to judge, and all of them see the rows that were selected. The file's name
+marks it as a whole run, since what is left of the evidence might lead to other joins.
 """
 
-import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -16,16 +16,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tbframe._conventions import PART_MARK, RUN_MARK
+from tbframe._copy.chooser import Chooser
 from tbframe._copy.companions import complete_hparams, copy_configs, copy_embeddings
 from tbframe._copy.destination import Folders, checked, drafted, inside_source
 from tbframe._copy.metrics import moved_metrics
 from tbframe._copy.modes import restrict
-from tbframe._copy.records import Chooser
 from tbframe._copy.selection import Request, Selection, warn_of_clashes
 from tbframe._copy.transfer import transfer
 from tbframe._index import Pieces, Store
 from tbframe._kinds import Entry
-from tbframe._lineage import Lineage, Run, kept, pieces_of
+from tbframe._lineage import Lineage, Run, kept, pieces_of, subfolders_of
 from tbframe._query import (
     Diagnostics,
     Problem,
@@ -98,11 +99,10 @@ def _copy(path: Path, request: Request, scan: Scan) -> Copied:
         folders, stop = Folders(draft, roots), threading.Event()
         folders.make(runs)
         selection = replace(selection, new_metrics=moved_metrics(runs, selection, folders))
+        shares = runs, lineage.starts.tolist(), _by_run(pieces, lineage), _by_run(hparams, lineage)
         jobs = [
-            partial(_copy_run, run, own, settings, selection, store, folders.of(run.name), stop)
-            for run, own, settings in zip(
-                runs, _by_run(pieces, lineage), _by_run(hparams, lineage), strict=True
-            )
+            partial(_copy_run, run, row, own, settings, selection, store, folders, stop)
+            for run, row, own, settings in zip(*shares, strict=False)
         ]
         waiting = min(max(root.storage.concurrency for root in roots), _MOST_REMOTE_WORKERS)
         results = _run_all(jobs, snapshot.options.workers or waiting or default_workers(), stop)
@@ -131,27 +131,33 @@ def _copy(path: Path, request: Request, scan: Scan) -> Copied:
 
 def _copy_run(
     run: Run,
+    first_row: int,
     pieces: Pieces,
     hparams: Pieces,
     selection: Selection,
     store: Store,
-    folder: Path,
+    folders: Folders,
     stop: threading.Event,
 ) -> _Written:
-    chooser, places = Chooser(run, pieces, hparams, selection, store), range(len(run.logs))
-    # To keep every attempt, a copy needs the files and START markers that tell them apart.
-    groups = [[at] for at in places] if selection.keeps_all else [list(places)]
-    time = run.logs[0].opened_time
-    name = f"events.out.tfevents.{int(time) if 0 < time < 1e10 else 0}.tbframe"
-    size, lost = 0, []
-    for number, group in enumerate(groups):
-        suffix = f".{number:0{math.ceil(math.log10(len(groups)))}}" if len(groups) > 1 else ""
-        with open(path := folder / f"{name}{suffix}", "xb") as target:
+    chooser = Chooser(run, first_row, pieces, hparams, selection, store)
+    time, size, lost = run.logs[0].opened_time, 0, []
+    name = f"events.out.tfevents.{int(time) if 0 < time < 1e10 else 0}"
+    for suffix, group in _files_of(run, selection.keeps_all).items():
+        with open(path := folders.of(run.name) / f"{name}{suffix}", "xb") as target:
             restrict(path, (run.logs[at].file for at in group))
             lost += transfer(list(map(chooser.records, group)), chooser.needs_sorting, target, stop)
             size += target.tell()
     problems = [Problem(run.name, log.file.location, damage) for log, damage in lost]
     return _Written(size, problems, chooser.is_empty())
+
+
+def _files_of(run: Run, keeps_all: bool) -> dict[str, list[int]]:
+    """The places of the logs that go into each new file, by how its name ends."""
+    if not keeps_all:
+        return {RUN_MARK: list(range(len(run.rows)))}
+    # To keep every attempt, a copy needs the files and START markers that tell them apart.
+    parts, digits = subfolders_of(run.rows, run.inventory.manifests), len(str(len(run.rows) - 1))
+    return {f".{at:0{digits}}{PART_MARK}{part}": [at] for at, part in enumerate(parts)}
 
 
 def _run_all(

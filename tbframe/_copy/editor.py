@@ -1,10 +1,9 @@
 """Change a record that cannot be copied as it is. A value's data is never decoded."""
 
 import posixpath
-from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from tbframe._events import (
     EVENTS,
@@ -47,48 +46,59 @@ def plain(series: Series) -> Series:
     return ("scalars", series[1]) if series[0] == PLACEHOLDER else series
 
 
+class Outlet(NamedTuple):
+    """Where some values of a series go. Those of one series, in one file, may go to several."""
+
+    #: As written.
+    series: Series
+    #: As it is to be written.
+    tag: str
+    #: Added to their steps.
+    shift: int = 0
+
+
 @dataclass(slots=True)
 class Editor:
     """The changes to one event file's records. Series are as written."""
 
     log: Manifest
-    new_tags: dict[Series, str]
     new_metrics: dict[Metric, Metric]
     #: What to give the values of a series that have no metadata of their own.
     metadata: dict[Series, bytes] = field(default_factory=dict)
     _by_tag: dict[str, list[Series]] = field(default_factory=dict)
 
-    def renames(self, series: Series) -> bool:
-        """Whether a series' records hold a tag that changes, be it their own or a metric's."""
-        return series in self.new_tags or (series == EXPERIMENT and bool(self.new_metrics))
+    def changes(self, outlet: Outlet) -> bool:
+        """Whether its records get another step or tag, be that their own or a metric's."""
+        has_metrics = outlet.series == EXPERIMENT and bool(self.new_metrics)
+        return has_metrics or bool(outlet.shift) or outlet.tag != outlet.series[1]
 
-    def edit(self, record: memoryview, kept: list[Series] | None) -> bytes:
-        """Return a record with only the values of ``kept``, or with all."""
+    def edit(self, record: memoryview, outlets: list[Outlet]) -> bytes:
+        """Return a record with a value for each of some outlets, which have one shift."""
         event = parse(_shallow_event(), record[HEADER:-4])
-        values, left = event.summary.value, Counter(kept)
+        event.step += outlets[0].shift
+        values, left = event.summary.value, dict[Series, list[str]]()
+        for outlet in outlets:
+            left.setdefault(outlet.series, []).append(outlet.tag)
         for slot in reversed(range(len(values))):
             value = values[slot]
             series = self._series_of(value)
-            if kept is not None:
-                if not left[series]:
-                    del values[slot]
-                    continue
-                left[series] -= 1
-            if series in self.new_tags:
-                value.tag = self.new_tags[series]
+            if not left.get(series):
+                del values[slot]
+                continue
+            if (tag := left[series].pop()) != series[1]:
+                value.tag = tag
             if series in self.metadata and not value.metadata:
                 value.metadata = self.metadata[series]
             if series == EXPERIMENT:
                 value.metadata = self._with_new_metrics(value.metadata)
         return framed(event.SerializeToString())
 
-    def adopt_metadata(self, series: Series, first_event: Any) -> bool:
+    def adopt_metadata(self, series: Series, first_event: Any) -> None:
         """Take a series' metadata from its first event, as TensorFlow 1 writes it only there."""
         for value in first_event.summary.value:
             if (value.tag or value.node_name) == series[1] and value.metadata.ByteSize():
                 self.metadata[series] = value.metadata.SerializeToString()
-                return True
-        return False
+                return
 
     def _with_new_metrics(self, metadata: bytes) -> bytes:
         try:

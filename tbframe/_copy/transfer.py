@@ -8,8 +8,8 @@ from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
-import pyarrow as pa
 
+from tbframe._copy.editor import Outlet
 from tbframe._copy.records import Records, Stretches
 from tbframe._events import MARKED_EVENTS, event_class, log_changed, parse
 from tbframe._index import Manifest, read_ends, read_head
@@ -40,7 +40,7 @@ def transfer(
     sources: list[Records | Stretches], is_sorted: bool, target: BinaryIO, stop: threading.Event
 ) -> list[tuple[Manifest, Damage]]:
     """Write the records of some files end to end, or by step. Returns those that were unsound."""
-    logs, lost = [source.log for source in sources], []
+    logs, lost = [source.log for source in sources], list[tuple[Manifest, Damage]]()
     is_far = is_sorted or any(log.file.storage.concurrency for log in logs)
     size = _FAR_BATCH_BYTES if is_far else _NEAR_BATCH_BYTES
     with _Readers(logs) as readers:
@@ -59,7 +59,7 @@ def transfer(
                     lost.append((logs[part[0]], Damage(*part[1:], "bad_checksum", cause)))
                 else:
                     target.write(part)
-    return lost
+    return list(dict.fromkeys(lost))  # A record that is split was met more than once.
 
 
 def _version_record(log: Manifest, readers: "_Readers") -> bytes:
@@ -105,20 +105,30 @@ def _assembled(
     sources: dict[int, Records], batches: Iterator[Columns], readers: "_Readers"
 ) -> Iterator[_Part]:
     for batch in batches:
-        bounds = _bounds(batch["size"])
-        data, done = readers.read(batch, bounds), 0
-        unsound = set(_unsound(data, batch["size"]))
-        for at in sorted(unsound.union(np.flatnonzero(batch["edited"]).tolist())):
-            file, offset = int(batch["file"][at]), int(batch["offset"][at])
-            start, end = bounds[at : at + 2].tolist()
-            if done < start:
-                yield data[done:start]
-            if at in unsound:
-                yield file, offset, end - start
-            else:
-                yield sources[file].edit(offset, data[start:end])
-            done = end
+        data, done = readers.read(batch), 0
+        unsound, edited = set(_unsound(data, batch["size"])), _outlets(sources, batch)
+        if places := sorted(unsound.union(edited)):
+            columns = batch["file"], batch["offset"], batch["size"], batch["size"].cumsum()
+            facts = np.column_stack([column[places] for column in columns]).tolist()
+            for at, (file, offset, size, end) in zip(places, facts, strict=True):
+                if done < end - size:
+                    yield data[done : end - size]
+                if at in unsound:
+                    yield file, offset, size
+                else:
+                    yield sources[file].editor.edit(data[end - size : end], edited[at])
+                done = end
         yield data[done:]
+
+
+def _outlets(sources: dict[int, Records], batch: Columns) -> dict[int, list[Outlet]]:
+    """For each edited record, by its place in a batch, the outlets of its values."""
+    edited, found = np.flatnonzero(batch["edited"]), dict[int, list[Outlet]]()
+    for file in set(batch["file"][edited].tolist()):
+        own = edited[batch["file"][edited] == file]
+        outlets = sources[file].outlets_of(batch["offset"][own], batch["shift"][own])
+        found.update(zip(own.tolist(), outlets, strict=True))
+    return found
 
 
 def _batches(sources: dict[int, Records], is_sorted: bool, size: int) -> Iterator[Columns]:
@@ -128,7 +138,7 @@ def _batches(sources: dict[int, Records], is_sorted: bool, size: int) -> Iterato
         for at, each in sources.items()
     ]
     if is_sorted:
-        steps = np.concatenate([table.pop("step") for table in tables])
+        steps = np.concatenate([table["step"] for table in tables])
         order = steps.argsort(kind="stable")
         tables = [{n: np.concatenate([table[n] for table in tables])[order] for n in tables[0]}]
     for table in tables:
@@ -144,9 +154,11 @@ def _unsound(data: memoryview, sizes: Array) -> Iterator[int]:
     found = np.empty(len(sizes), np.int64)
     while at < len(sizes):
         count = kernel_or_twin().frame(data[start:], True, found[: len(sizes) - at])[0]
-        count = int(np.append(found[:count] != sizes[at : at + count], True).argmax())
-        if at + count < len(sizes):
-            yield at + count
+        if (is_wrong := found[:count] != sizes[at : at + count]).any():
+            count = int(is_wrong.argmax())
+        if at + count == len(sizes):
+            return
+        yield at + count
         start += int(sizes[at : at + count + 1].sum())
         at += count + 1
 
@@ -158,18 +170,23 @@ class _Readers(ExitStack):
         super().__init__()
         self._logs, self._open = logs, dict[int, Reader]()
 
-    def read(self, batch: Columns, bounds: Array) -> memoryview:
-        """The records end to end, at ``bounds``. The bytes last until the next call."""
-        order = np.lexsort((batch["offset"], batch["file"])) if _is_shuffled(batch) else None
-        if order is not None:
-            batch = take(batch, order)
-            bounds = _bounds(batch["size"])
-        data = _buffer("batch", int(bounds[-1]))
-        for start, stop in pairwise([*group_starts(batch["file"]).tolist(), len(bounds) - 1]):
-            file, offsets = int(batch["file"][start]), batch["offset"][start:stop]
-            with self.opened(file, int(offsets[0])) as reader:
-                _fill(data, bounds[start : stop + 1], reader, offsets)
-        return data if order is None else _pick(data, bounds, order.argsort())
+    def read(self, batch: Columns) -> memoryview:
+        """The records end to end. The bytes last until the next call."""
+        # Only a batch that was sorted by step has records of several files, or out of order.
+        order = np.lexsort((batch["offset"], batch["file"])) if "step" in batch else None
+        stored = batch if order is None else take(batch, order)
+        offsets, sizes = stored["offset"], stored["size"]
+        data, done = _buffer("batch", int(sizes.sum())), 0
+        starts = [0] if order is None else group_starts(stored["file"]).tolist()
+        for start, stop in pairwise([*starts, len(sizes)]):
+            with self.opened(int(stored["file"][start]), int(offsets[start])) as reader:
+                done += _fill(data[done:], reader, offsets[start:stop], sizes[start:stop])
+        if order is None:
+            return data
+        places, in_order = np.empty_like(sizes), _buffer("span", len(data))
+        places[order] = sizes.cumsum() - sizes
+        _gather(data, 0, places, batch["size"], in_order)
+        return in_order
 
     @contextmanager
     def opened(self, file: int, offset: int) -> Iterator[Reader]:
@@ -195,13 +212,6 @@ class _Readers(ExitStack):
         return self._open[file]
 
 
-def _bounds(sizes: Array) -> Array:
-    """Where records start if they are laid end to end, and where the last one ends."""
-    bounds = np.zeros(len(sizes) + 1, np.int64)
-    sizes.cumsum(out=bounds[1:])
-    return bounds
-
-
 def _buffer(name: str, size: int) -> memoryview:
     """One of this thread's buffers. Fresh pages would cost more than reading into them does."""
     buffers = vars(_THREAD)
@@ -210,34 +220,26 @@ def _buffer(name: str, size: int) -> memoryview:
     return memoryview(buffers[name])[:size]
 
 
-def _is_shuffled(batch: Columns) -> bool:
-    files, offsets = batch["file"], batch["offset"]
-    return bool((offsets[1:] < offsets[:-1]).any() or (files != files[0]).any())
-
-
-def _fill(data: memoryview, bounds: Array, reader: Reader, offsets: Array) -> None:
-    """Read records of one file, in file order, to the places in ``bounds``."""
-    # Records that touch are taken as one.
-    heads = np.append(0, np.flatnonzero(np.diff(offsets) != np.diff(bounds[:-1])) + 1)
-    offsets, bounds = offsets[heads], np.append(bounds[heads], bounds[-1])
-    ends = offsets + np.diff(bounds)
-    gaps = offsets[1:] - ends[:-1]
+def _fill(data: memoryview, reader: Reader, offsets: Array, sizes: Array) -> int:
+    """Read records of one file, in file order, end to end. Returns their bytes."""
     # Neighbours are read as one, as long as that takes about a chunk at most.
-    breaks = gaps > max(reader.seek_cost_bytes, _LEAST_GAP_BYTES)
-    breaks |= np.diff(offsets // reader.chunk_size) > 0
-    for first, stop in pairwise([0, *(breaks.nonzero()[0] + 1).tolist(), len(offsets)]):
-        start, place = int(offsets[first]), data[bounds[first] : bounds[stop]]
-        if (length := int(ends[stop - 1]) - start) == len(place):
-            reader.read_into(place, start)
-        else:
-            edges = np.column_stack([offsets[first:stop], ends[first:stop]]).ravel() - start
+    gaps = offsets[1:] - offsets[:-1] - sizes[:-1]
+    far = np.flatnonzero(gaps > max(reader.seek_cost_bytes, _LEAST_GAP_BYTES)) + 1
+    chunks = offsets.searchsorted(np.arange(offsets[0], offsets[-1], reader.chunk_size))
+    done = 0
+    for first, stop in pairwise(sorted({0, *far.tolist(), *chunks.tolist(), len(offsets)})):
+        start = int(offsets[first])
+        length = int(offsets[stop - 1] + sizes[stop - 1]) - start
+        if gaps[first : stop - 1].any():
             reader.read_into(span := _buffer("span", length), start)
-            place[:] = _pick(span, edges, np.arange(0, len(edges), 2))
+            done += _gather(span, start, offsets[first:stop], sizes[first:stop], data[done:])
+        else:
+            reader.read_into(data[done : done + length], start)
+            done += length
+    return done
 
 
-def _pick(data: memoryview, edges: Array, chosen: Array) -> memoryview:
-    """Join the chosen ones of the ranges that lie between some edges."""
-    buffers = [None, pa.py_buffer(edges), pa.py_buffer(data)]
-    picked = pa.Array.from_buffers(pa.large_binary(), len(edges) - 1, buffers).take(chosen)
-    size = int((edges[chosen + 1] - edges[chosen]).sum())
-    return memoryview(picked.buffers()[2]).cast("B")[:size]
+def _gather(data: memoryview, base: int, offsets: Array, sizes: Array, target: memoryview) -> int:
+    done: int = kernel_or_twin().gather_ranges(data, base, offsets, sizes, target)
+    assert done >= 0
+    return done

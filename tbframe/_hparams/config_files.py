@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from itertools import chain
 
-from tbframe._conventions import CONFIG_NAMES, JOB_CONFIGS
+from tbframe._conventions import CONFIG_NAMES, JOB_CONFIGS, RUN_SETTINGS
 from tbframe._hparams.merging import earlier_winning
 from tbframe._hparams.sources import Stated, read_configs
 from tbframe._hparams.values import Values
@@ -30,6 +30,8 @@ class ConfigFiles:
         self._faults: dict[Place, list[str]] = {}
         #: The configs of whole jobs, by their name and then their folder.
         self.of_jobs: dict[str, dict[Place, Stated]] = {}
+        #: For a copied run whose sources disagree, all its values. No other folder takes them.
+        self.final: dict[Place, Values] = {}
 
     def __bool__(self) -> bool:
         """Whether any folder has been searched."""
@@ -53,6 +55,9 @@ class ConfigFiles:
             if file in barred and not self._is_named(place):
                 continue
             self._note(place, CONFIG_NAMES[name], stated)
+            if CONFIG_NAMES[name] == RUN_SETTINGS and not stated.fault:
+                self.final[place] = stated.values
+                continue
             held = self._values.get(place)
             self._values[place] = earlier_winning([held, stated.values]) if held else stated.values
             if stated.fault:

@@ -102,6 +102,8 @@ class Finder:
         return lines
 
     def _resolve(self, part: Part, line: Line, faults: list[str]) -> Values:
+        if part.period is None and line[0] in self._configs.final:
+            return self._configs.final[line[0]]
         level, values = self._nearest(part, line, faults)
         values = self._with_the_jobs(values, line, level, faults)
         path, name = line[0].path, self._inventory.names[part.folder]

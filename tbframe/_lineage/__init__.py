@@ -1,5 +1,6 @@
 """Which training each file belongs to, and what it gives to it."""
 
+from tbframe._lineage.attempts import subfolders_of
 from tbframe._lineage.forks import forks_of
 from tbframe._lineage.independence import any_may_go_on, families
 from tbframe._lineage.options import RESTART_POLICIES, Join, Joining, RestartPolicy
@@ -32,5 +33,6 @@ __all__ = [
     "pieces_of",
     "runs_going_backward",
     "settings_of",
+    "subfolders_of",
     "trace_lineage",
 ]

@@ -6,6 +6,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from tbframe._conventions import PART_MARK
 from tbframe._index import Manifests
 from tbframe._lineage.table import Row
 from tbframe._lineage.tag_map import TagMap
@@ -16,9 +17,9 @@ def with_attempts(rows: list[Row], manifests: Manifests) -> list[Row]:
 
     The subfolders of a training count theirs apart, as they are written side by side.
     """
-    parts: dict[TagMap, list[int]] = defaultdict(list)
-    for row in rows:
-        parts[row.tag_map].append(row.file)
+    parts: dict[int, list[int]] = defaultdict(list)
+    for row, part in zip(rows, subfolders_of(rows, manifests), strict=True):
+        parts[part].append(row.file)
     found = {}
     for files in parts.values():
         logs = [manifests[file] for file in files]
@@ -33,3 +34,10 @@ def with_attempts(rows: list[Row], manifests: Manifests) -> list[Row]:
             if follower < len(starts) and not math.isnan(log.last_time):
                 opens_at[follower] = max(opens_at[follower], attempt + int(filled.sum()))
     return [row._replace(edits=(), attempts=found[row.file]) for row in rows]
+
+
+def subfolders_of(rows: list[Row], manifests: Manifests) -> list[int]:
+    """Number the rows alike if they are of one subfolder. In a copy, a file's name says which."""
+    numbers: dict[tuple[TagMap, str], int] = {}
+    keys = ((row.tag_map, manifests[row.file].file.name.partition(PART_MARK)[2]) for row in rows)
+    return [numbers.setdefault(key, len(numbers)) for key in keys]

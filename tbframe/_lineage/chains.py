@@ -50,6 +50,8 @@ def find_chains(
     scoring = [at for at, own in launches.items() if not any(each.witnesses for each in own)]
     if not late and len(scoring) in (0, len(jobs)):
         return Chains([], {}, {})
+    is_final = inventory.is_final[inventory.folder]
+    final = {at for at in doubtful if all(is_final[file] for file in jobs[at].lanes)}
     labels = (
         [label_of(job.name, inventory.source.labels) for job in jobs]
         if inventory.source.labels
@@ -66,16 +68,23 @@ def find_chains(
     for job in order:
         if job in late:
             parents.find(job, late[job])
-        else:
+        elif job not in final:
             parents.find_evaluated(job)
     agreement.read(np.unique(np.array([link.parent for link in parents.links.values()], np.int64)))
-    return _Joiner(jobs, parents, ends, agreement).chains(order)
+    return _Joiner(jobs, parents, ends, agreement, final).chains(order)
 
 
 class _Joiner:
     def __init__(
-        self, jobs: Sequence[Job], parents: Parents, ends: Ends, agreement: Agreement
+        self,
+        jobs: Sequence[Job],
+        parents: Parents,
+        ends: Ends,
+        agreement: Agreement,
+        final: set[int],
     ) -> None:
+        """The ``final`` jobs were written as runs of their own."""
+        self._final = final
         self._jobs, self._parents, self._ends, self._agreement = jobs, parents, ends, agreement
         #: How far each job gets, with those that join it.
         self._reach = {job: link.end for job, link in parents.links.items()}
@@ -151,6 +160,8 @@ class _Joiner:
             self._reach[parent] = max(self._reach[parent], self._reach[heir])
 
     def _objection(self, job: int, link: Link) -> str | None:
+        if job in self._final:
+            return "it was written as a run of its own"
         if keys := self._agreement.conflicts(job, link.parent):
             return f"it differs in {some(keys)}"
         if self._ends.last_time[link.parent] > self._ends.first_time[job]:

@@ -58,6 +58,8 @@ class _Tracer:
             [any(is_closing_score(tag) for _, tag in each) for each in lists], bool
         )
         self._is_special = has_closing[which] | (inventory.manifests.start_markers > 0)
+        if self._is_special.any():
+            self._is_special &= ~inventory.is_whole_run
 
     def lineage(self) -> Lineage:
         inventory, joining, named = self._inventory, self._joining, {}
@@ -116,7 +118,8 @@ class _Tracer:
         ] = False
         has_note = np.zeros(len(is_free), bool)
         if self._joining.subfolders:
-            jobs, notes = join_subfolders(inventory, np.flatnonzero(is_free).tolist(), self._finder)
+            folders = np.flatnonzero(is_free & ~inventory.is_final).tolist()
+            jobs, notes = join_subfolders(inventory, folders, self._finder)
             self._notes |= {
                 file: note for f, note in notes.items() for file in inventory.logs_in(f)
             }

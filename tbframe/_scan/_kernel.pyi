@@ -104,5 +104,19 @@ def copy_values(
     and where it goes.
     """
 
+def locate_records(
+    offsets: Array, end: int, kept: Array, starts: Array, sizes: Array, is_mixed: Array, /
+) -> int:
+    """Describe each record that is among ``kept``, and return how many there are.
+
+    Both lists are sorted, and have a record's offset once for each of its values. The last record
+    stops at ``end``. One ``is_mixed`` if only some of its values are kept.
+    """
+
+def gather_ranges(
+    data: memoryview, base: int, offsets: Array, sizes: Array, target: memoryview, /
+) -> int:
+    """Copy ranges of the data, which begins at ``base``, end to end. Returns their bytes, or -1."""
+
 def release_memory() -> None:
     """Give back what threads have freed. glibc keeps it for each, where no other can use it."""

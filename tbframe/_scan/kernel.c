@@ -10,6 +10,7 @@
 #endif
 
 #include "c/folders.h"
+#include "c/gathering.h"
 #include "c/grouping.h"
 #include "c/skimming.h"
 #include "c/streaming.h"
@@ -319,6 +320,42 @@ static PyObject *py_copy_values(PyObject *module, PyObject *args)
     return NULL;
 }
 
+static PyObject *py_locate_records(PyObject *module, PyObject *args)
+{
+    Py_buffer all, kept, starts, sizes, is_mixed;
+    long long end;
+    if (!PyArg_ParseTuple(args, "y*Ly*w*w*w*", &all, &end, &kept, &starts, &sizes, &is_mixed)) return NULL;
+    size_t count = COUNT(kept, int64_t);
+    int fits = starts.len >= kept.len && sizes.len >= kept.len && (size_t)is_mixed.len >= count;
+    Located found = {starts.buf, sizes.buf, is_mixed.buf};
+    Py_BEGIN_ALLOW_THREADS
+    if (fits) count = locate_records(all.buf, COUNT(all, int64_t), end, kept.buf, count, found);
+    Py_END_ALLOW_THREADS
+    PyBuffer_Release(&all);
+    PyBuffer_Release(&kept);
+    PyBuffer_Release(&starts);
+    PyBuffer_Release(&sizes);
+    PyBuffer_Release(&is_mixed);
+    return fits ? PyLong_FromSize_t(count) : PyErr_Format(PyExc_ValueError, "the records do not fit the columns");
+}
+
+static PyObject *py_gather_ranges(PyObject *module, PyObject *args)
+{
+    Py_buffer data, offsets, sizes, target;
+    long long base;
+    ptrdiff_t done;
+    if (!PyArg_ParseTuple(args, "y*Ly*y*w*", &data, &base, &offsets, &sizes, &target)) return NULL;
+    size_t count = COUNT(offsets.len < sizes.len ? offsets : sizes, uint64_t);
+    Py_BEGIN_ALLOW_THREADS
+    done = gather_ranges(data.buf, data.len, base, offsets.buf, sizes.buf, count, target.buf, target.len);
+    Py_END_ALLOW_THREADS
+    PyBuffer_Release(&data);
+    PyBuffer_Release(&offsets);
+    PyBuffer_Release(&sizes);
+    PyBuffer_Release(&target);
+    return PyLong_FromSsize_t(done);
+}
+
 static PyObject *py_release_memory(PyObject *module, PyObject *unused)
 {
 #ifdef __GLIBC__
@@ -344,6 +381,8 @@ static PyMethodDef methods[] = {
     {"read_files", py_read_files, METH_VARARGS, NULL},
     {"list_folders", py_list_folders, METH_VARARGS, NULL},
     {"copy_values", py_copy_values, METH_VARARGS, NULL},
+    {"locate_records", py_locate_records, METH_VARARGS, NULL},
+    {"gather_ranges", py_gather_ranges, METH_VARARGS, NULL},
     {"release_memory", py_release_memory, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -9,9 +9,18 @@ from numpy.typing import NDArray
 
 from tbframe._scan.blocks import unpack_numbers, unpack_pieces
 from tbframe._scan.checksums import FRAMING, HEADER, declared_length, mask
+from tbframe._scan.gathering import gather_ranges, locate_records
 from tbframe._scan.grouping import pack_rows
 
-__all__ = ["find_header", "frame", "pack_rows", "unpack_numbers", "unpack_pieces"]
+__all__ = [
+    "find_header",
+    "frame",
+    "gather_ranges",
+    "locate_records",
+    "pack_rows",
+    "unpack_numbers",
+    "unpack_pieces",
+]
 
 # The top half of a length under 4 GiB, then a checksum that is not zero.
 _PLAUSIBLE_HEADER = re.compile(rb"\x00\x00\x00\x00(?!\x00\x00\x00\x00)")

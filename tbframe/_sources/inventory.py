@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tbframe._conventions import PART_MARK, RUN_MARK
 from tbframe._index import Manifest, Manifests, Store
 from tbframe._sources.copies import copies_among, is_no_log
 from tbframe._sources.listing import Lister, Listing, Place
@@ -39,6 +40,23 @@ class Inventory:
     def roots(self) -> frozenset[Place]:
         """The folders that the user named."""
         return frozenset(Place(*root) for root in self.source.roots())
+
+    @cached_property
+    def is_whole_run(self) -> Array:
+        """For each file, whether we wrote it as all of a run, with nothing left to judge."""
+        return self._has_mark(RUN_MARK)
+
+    @cached_property
+    def is_final(self) -> Array:
+        """For each folder, whether we wrote all its files. Its run is then no part of another."""
+        foreign = self.folder[~(self.is_whole_run | self._has_mark(PART_MARK))]
+        return np.asarray(np.bincount(foreign, minlength=len(self.names)) == 0)
+
+    def _has_mark(self, mark: str) -> Array:
+        locations = self.manifests.locations
+        if mark not in "".join(locations):  # The usual case, at a fraction of the cost.
+            return np.zeros(len(locations), bool)
+        return np.array([mark in location for location in locations], bool)
 
     def place(self, folder: int) -> Place:
         return Place(self.storages[folder], self.paths[folder])

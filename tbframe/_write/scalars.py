@@ -25,6 +25,7 @@ from tbframe._analysis import (
     seconds,
     statistics_keys,
 )
+from tbframe._conventions import RUN_MARK
 from tbframe._events import EventWriter
 from tbframe._util.filenames import LONGEST_NAME_BYTES, UNSAFE_HERE, escaped, local_folder
 from tbframe._write.undo import all_or_none, make_folder
@@ -56,7 +57,7 @@ def to_tfevents(frame: pd.DataFrame, folder: str | os.PathLike[str]) -> Path:
                 rounded = values[rows].astype(np.float32).tolist()
             columns = map(str, tags[rows]), rounded, steps[rows].tolist(), times[rows].tolist()
             make_folder(target, made)
-            made.append(path := target / f"events.out.tfevents.{int(now)}.tbframe")
+            made.append(path := target / f"events.out.tfevents.{int(now)}{RUN_MARK}")
             with EventWriter(path, wall_time=float(times[rows].min())) as writer:
                 for tag, value, step, wall_time in zip(*columns, strict=True):
                     writer.scalar(tag, value, step, wall_time)

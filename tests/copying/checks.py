@@ -26,29 +26,22 @@ def loaded(logs, **query):
     return frame
 
 
-def copy_and_compare(source, dest, *, kinds=None, join=False, **filters):
+def copy_and_compare(source, dest, *, kinds=None, compared=KINDS, **filters):
     """Copy, and check that all of the copy is the source's selection. Returns the copy's Logs."""
-    logs = tbframe.Logs(source, join=join)
-    with warnings.catch_warnings(action="ignore", category=tbframe.TbframeWarning):
-        with warnings.catch_warnings(action="error", category=tbframe.HparamsWarning):
-            copy = tbframe.Logs(logs.copy(dest, kinds=kinds, **filters))
-        expected = {kind: loaded(logs, kind=kind, **filters) for kind in KINDS}
-        hparams = logs.hparams()
-    assert copy.problems().empty
+    options = {name: filters.pop(name) for name in ("join", "join_by") if name in filters}
+    logs = tbframe.Logs(source, **options)
     same = {"restarts": "keep"} if filters.get("restarts") == "keep" else {}
+    with warnings.catch_warnings(action="ignore", category=tbframe.TbframeWarning):
+        copy = tbframe.Logs(logs.copy(dest, kinds=kinds, **filters))
+        expected = {kind: loaded(logs, kind=kind, hparams=True, **filters) for kind in compared}
+    assert copy.problems().empty
     for kind, frame in expected.items():
-        found = loaded(copy, kind=kind, **same)  # With no warning, of restarts or of damage.
+        with warnings.catch_warnings():  # There is no other, of restarts or of damage.
+            if same:
+                warnings.filterwarnings("ignore", ".*restarts=.split", tbframe.HparamsWarning)
+            found = loaded(copy, kind=kind, hparams=True, **same)
         if kinds is None or kind in kinds:
-            pd.testing.assert_frame_equal(found, frame, check_exact=True, obj=kind)
+            pd.testing.assert_frame_equal(found, frame, check_exact=True, check_like=True, obj=kind)
         elif not {kind, *kinds} >= {"graphs", "tensors"}:
             assert found.empty, kind
-    if filters.get("restarts") != "split":
-        found = copy.hparams().astype({"run": str}).set_index("run")
-        hparams = hparams.astype({"run": str}).set_index("run").loc[found.index]
-        pd.testing.assert_frame_equal(
-            found.dropna(axis=1, how="all"),
-            hparams.dropna(axis=1, how="all"),
-            check_like=True,
-            check_dtype="runs" not in filters,
-        )
     return copy

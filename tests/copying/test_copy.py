@@ -213,32 +213,32 @@ def stating(time, **values):
 def test_a_reruns_hyperparameters_do_not_mix_with_the_earlier_ones(logs, dest):
     write(logs / "run", stating(T0, lr=1, momentum=9), curve(range(5)))
     write(logs / "run", stating(T0 + 99, lr=2), curve(range(5), time=T0 + 99), name=f"{NAME}.2")
-    assert copy_and_compare(logs, dest).hparams().values.tolist() == [["run", 2]]
+    found = copy_and_compare(logs, dest).hparams().fillna(0).set_index("run").T.to_dict()
+    assert found == {"run": {"lr": 2, "momentum": 0}, "run#1": {"lr": 1, "momentum": 9}}
     parts = copy_and_compare(logs, dest.with_name("split"), restarts="split").hparams()
     assert parts[["run", "lr"]].values.tolist() == [["run#1", 1], ["run#2", 2]]
 
 
-def test_hyperparameters_that_cannot_be_kept_apart_get_a_warning(logs, dest):
+def test_hyperparameters_whose_sources_are_merged_stay_the_runs(logs, dest):
     for number, text in enumerate([b'{"lr": 1, "old": 1}', b'{"lr": 2}']):
         args = tensor("args", number, T0 + number, plugin="text", dtype=7, string_val=[text])
         write(logs / "run", args, name=f"{NAME}.{number}")
-    with pytest.warns(tbframe.HparamsWarning, match="'run' are not quite"):
-        tbframe.Logs(logs).copy(dest)
+    assert copy_and_compare(logs, dest).hparams().values.tolist() == [["run", 1, 1]]
 
 
 def test_a_folder_may_be_the_trunk_of_several_runs(logs, dest):
     write(logs / "trunk", curve(range(6)))
     for number, fork in enumerate("ab"):
-        write(logs / fork, curve(range(3 + number, 9), plus=0.5, time=T0 + 99))
+        write(logs / fork, curve(range(4 + number, 9), plus=0.5, time=T0 + 99))
     copy = copy_and_compare(logs, dest, join={"A": ["trunk", "a"], "B": ["trunk", "b"]})
     assert copy.runs()["count"].tolist() == [9, 9]
 
 
 def test_a_run_at_the_top_keeps_its_name(logs, tmp_path):
     write(logs, curve(range(3)))
-    write(logs / "eval", curve(range(2)))
+    write(logs / "other", curve(range(2)))
     copy_and_compare(logs, tmp_path / "small")
-    assert sorted(os.listdir(tmp_path / "small")) == ["eval", "logs"]
+    assert sorted(os.listdir(tmp_path / "small")) == ["logs", "other"]
     copy_and_compare(logs, tmp_path / "new" / "logs")
     assert len(list(tmp_path.glob("new/logs/*tfevents*"))) == 1
 
@@ -338,7 +338,7 @@ def test_a_detour_does_not_hide_that_a_destination_exists(logs, dest):
 
 
 def test_the_metrics_of_add_hparams_follow_their_tags(dest):
-    logs = tbframe.Logs(Path(__file__).parents[1] / "data/frameworks/torch", join=True)
+    logs = tbframe.Logs(Path(__file__).parents[1] / "data/frameworks/torch")
     logs.copy(dest, runs="exp_a", rename={"hparam/loss": "final"})
     values = [value for each in events_in(dest / "exp_a") for value in each.summary.value]
     [content] = [v.metadata.plugin_data.content for v in values if v.tag == "_hparams_/experiment"]

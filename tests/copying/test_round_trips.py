@@ -29,7 +29,7 @@ def test_every_kind_in_every_encoding(tmp_path, writer, filters):
 
 @pytest.mark.parametrize("writer", ["tf1", "tf2", "torch", "tensorboardx"])
 def test_a_whole_copy_of_a_sound_file_has_its_bytes(tmp_path, writer):
-    copy_and_compare(WRITERS / writer, tmp_path / "copy")
+    copy_and_compare(WRITERS / writer, tmp_path / "copy", join=False)
     [source], [copy] = (
         folder.glob("*tfevents*") for folder in (WRITERS / writer, tmp_path / "copy" / writer)
     )
@@ -48,19 +48,20 @@ def test_every_folder_of_the_corpus(corpus, tmp_path, filters):
     "options",
     [
         {},
-        {"join": True},
-        {"join": True, "kinds": ["scalars"], "steps": "last"},
-        {"restarts": "split"},
+        {"kinds": ["scalars"], "steps": "last"},
+        {"join": False, "compared": ["scalars"]},
+        {"restarts": "split", "compared": ["scalars"]},
+        {"restarts": "keep", "compared": ["scalars"]},
     ],
     ids=str,
 )
 @pytest.mark.parametrize("name", sorted(folder.name for folder in FRAMEWORKS.glob("*/")))
 def test_every_framework(tmp_path, name, options):
     copy = copy_and_compare(FRAMEWORKS / name, tmp_path / "copy", **options)
-    assert (copy.runs()["files"] == 1).all()
+    assert options.get("restarts") == "keep" or (copy.runs()["files"] == 1).all()
 
 
 def test_a_resumed_training_becomes_one_folder(tmp_path):
-    copy = copy_and_compare(FRAMEWORKS / "lightning-hydra", tmp_path / "copy", join=True)
+    copy = copy_and_compare(FRAMEWORKS / "lightning-hydra", tmp_path / "copy")
     points = copy.read(tags="train_loss_step", hparams=["seed"])
     assert points.groupby("run", observed=True)["seed"].count().tolist() == [40] * 4

@@ -120,7 +120,7 @@ def test_the_corpus(corpus, tmp_path, loader):
 
 @both_loaders
 def test_joined_trainings(tmp_path, loader):
-    check(tbframe.Logs(WRITERS.with_name("frameworks"), join=True), tmp_path / "copy", loader)
+    check(tbframe.Logs(WRITERS.with_name("frameworks")), tmp_path / "copy", loader)
 
 
 def hparams_table(folder):

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <sys/mman.h>
 
+#include "../../tbframe/_scan/c/gathering.h"
 #include "../../tbframe/_scan/c/grouping.h"
 #include "../../tbframe/_scan/c/skimming.h"
 #include "../../tbframe/_scan/c/streaming.h"
@@ -176,6 +177,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     pack_and_unpack(rows, count, crc);
     free(rows);
+
+    /* The input as offsets and sizes, which a copy takes from the index. */
+    count = size / 16;
+    int64_t *numbers = malloc(4 * count * sizeof(int64_t) + 1), *others = numbers + count;
+    uint8_t *gathered = malloc(count + 1);
+    memcpy(numbers, data, 2 * count * sizeof(int64_t));
+    for (size_t at = 0; size % 2 && at < 2 * count; at++) numbers[at] &= 15;
+    Located found = {others + count, others + 2 * count, gathered};
+    assert(locate_records(numbers, count, (int64_t)size, others, count, found) <= count);
+    assert(gather_ranges(data, size, size % 3, (uint64_t *)numbers, (uint64_t *)others, count, gathered, count) <=
+           (ptrdiff_t)count);
+    free(numbers), free(gathered);
 
     /* The input as tags, to grow the table. */
     TagTable grown = {0};
