@@ -2,6 +2,7 @@ import sys
 import traceback
 from collections import Counter
 
+import aiohttp
 import fsspec
 import pytest
 
@@ -141,9 +142,6 @@ def test_an_unknown_protocol_is_named():
 def _short_silence(monkeypatch):
     monkeypatch.setattr(backends, "SILENCE_SECONDS", 0.6)
     monkeypatch.setattr(connection, "PATIENCE_SECONDS", 0.5)
-    backends._gcs_options.cache_clear()
-    yield
-    backends._gcs_options.cache_clear()
 
 
 @pytest.mark.timeout(30)
@@ -158,3 +156,15 @@ def test_google_is_given_up_on_when_silent_but_not_when_slow(store, fault):
         assert len(logs.read()) == 900
     else:
         assert logs.problems()["status"].tolist() == ["unreadable"]
+
+
+@pytest.mark.timeout(20)
+@pytest.mark.parametrize("store", ["gs"], indirect=True)
+def test_the_users_own_timeout_for_google_holds(store, monkeypatch):
+    monkeypatch.setattr(backends, "SILENCE_SECONDS", 600)
+    monkeypatch.setattr(connection, "PATIENCE_SECONDS", 0.5)
+    write(store.folder / "run", curve(range(9)))
+    store.proxy.fault = lambda request: "silent" if "/download/" in request.path else None
+    session = {"timeout": aiohttp.ClientTimeout(sock_read=0.6)}
+    logs = tbframe.Logs(store.url, storage_options=store.options | {"session_kwargs": session})
+    assert logs.problems()["status"].tolist() == ["unreadable"]

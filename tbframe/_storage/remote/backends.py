@@ -30,8 +30,8 @@ class Backend(NamedTuple):
     is_thread_safe: bool = False
     #: Whether ``find`` is one listing. The generic one takes a folder that fails for an empty one.
     lists_recursively: bool = False
-    #: Returns defaults for ``storage_options``.
-    options: Callable[[], dict[str, Any]] = dict
+    #: Returns defaults for ``storage_options``, given the user's.
+    options: Callable[[dict[str, Any]], dict[str, Any]] = lambda given: {}
     #: Turns off the new file system's own retries, which would multiply ours.
     limit_retries: Callable[[Any], None] = lambda system: None
     #: Reads a range of an open file. None to ask ``cat_file``, as asynchronous backends always do.
@@ -48,7 +48,7 @@ class Backend(NamedTuple):
     archive_details: Callable[[Any], Any] | None = None
 
 
-def _s3_options() -> dict[str, Any]:
+def _s3_options(_given: dict[str, Any]) -> dict[str, Any]:
     botocore = {"max_pool_connections": 2 * CONCURRENCY, "retries": {"total_max_attempts": 2}}
     return {"use_listings_cache": False, "config_kwargs": botocore}
 
@@ -59,13 +59,21 @@ def _timeout() -> Any:
     return aiohttp.ClientTimeout(sock_connect=SILENCE_SECONDS, sock_read=SILENCE_SECONDS)
 
 
-def _web_options() -> dict[str, Any]:
+def _web_options(_given: dict[str, Any]) -> dict[str, Any]:
     # A range of a compressed reply is not a range of the file.
     return {"headers": {"Accept-Encoding": "identity"}, "client_kwargs": {"timeout": _timeout()}}
 
 
+def _gcs_options(given: dict[str, Any]) -> dict[str, Any]:
+    # Older versions put requests_timeout in place of the session's even if it is None. A number
+    # would limit a whole download.
+    timeout = (given.get("session_kwargs") or {}).get("timeout") or _timeout()
+    session = _gcs_session()
+    return {"use_listings_cache": False, "session_kwargs": session, "requests_timeout": timeout}
+
+
 @functools.cache  # fsspec reuses a file system only for the same objects.
-def _gcs_options() -> dict[str, Any]:
+def _gcs_session() -> dict[str, Any]:
     """gcsfs retries for over 30 s and has no option against it, but lets other errors through."""
     import aiohttp
 
@@ -89,10 +97,7 @@ def _gcs_options() -> dict[str, Any]:
 
     hooks = aiohttp.TraceConfig()
     hooks.on_request_exception.append(on_failure)
-    session = {"raise_for_status": on_reply, "trace_configs": [hooks], "response_class": Reply}
-    # Older versions put this in place of the session's timeout even if it is None. A number would
-    # limit a whole download.
-    return {"use_listings_cache": False, "session_kwargs": session, "requests_timeout": _timeout()}
+    return {"raise_for_status": on_reply, "trace_configs": [hooks], "response_class": Reply}
 
 
 def _limit_azure_retries(system: Any) -> None:
@@ -125,7 +130,7 @@ _TABLE = {
         extra=("azure", "adlfs"),
         has_user=False,
         lists_recursively=True,
-        options=lambda: {"read_timeout": SILENCE_SECONDS},
+        options=lambda given: {"read_timeout": SILENCE_SECONDS},
         limit_retries=_limit_azure_retries,
         encoding=lambda details: getattr(details.get("content_settings"), "content_encoding", None),
     ),

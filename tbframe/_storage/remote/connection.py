@@ -138,7 +138,7 @@ class Connection:
 
 def _with_defaults(protocol: str, options: dict[str, Any]) -> dict[str, Any]:
     options = fsspec.config.conf.get(protocol, {}) | options
-    for name, ours in backend_for(protocol).options().items():
+    for name, ours in backend_for(protocol).options(options).items():
         theirs = options.get(name)
         if isinstance(ours, dict):
             options[name] = {**ours, **(theirs or {})}
