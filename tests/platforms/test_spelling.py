@@ -19,7 +19,7 @@ def logs(tmp_path, monkeypatch):
 
 
 def runs(path):
-    return read_every_way(path)["run"].tolist()
+    return read_every_way(path, join=False)["run"].tolist()
 
 
 def test_a_file_whose_status_changed_after_its_creation_is_unchanged_next_time(logs):

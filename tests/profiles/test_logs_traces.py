@@ -9,7 +9,7 @@ def test_traces_are_listed_under_the_closest_run(tmp_path):
     for run in ("a", "a/eval", "b"):
         (tmp_path / run).mkdir()
         (tmp_path / run / "events.out.tfevents.1").touch()
-    logs = Logs(tmp_path)
+    logs = Logs(tmp_path, join=False)
     assert logs.traces().shape == (0, 4)
 
     shutil.copy(recorded("narrow"), tmp_path / "a" / "node.example_42.1700000000.pt.trace.json.gz")
