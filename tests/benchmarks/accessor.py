@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-import tbframe  # noqa: F401 - registers df.tb
-from tests.benchmarks.workloads import START, TAGS
+import tbframe
+from tests.benchmarks.workloads import START, TAGS, ensure
 
 RUNS, STEPS = 100, 10_000
 LOSS, OTHER = TAGS[:2]
@@ -160,3 +161,19 @@ def run(work: Path) -> None:
     seeds = frame.tb.select(runs="run000?", tags=LOSS, steps=slice(1000))
     took = quickest(lambda: seeds.tb.across_runs(estimator="iqm", band="bootstrap"))
     print(f"\nIQM of 10 seeds at 1,000 steps, with 2,000 resamples: {took:.3f} s (target: 1 s).")
+    status_beside_ls(work)
+
+
+def status_beside_ls(work: Path) -> None:
+    print("\n| Warm, with opening (CPU time) | `status()` | `runs()` and `tags()` | Ratio |")
+    print("|---|---|---|---|")
+    for name in ("many", "scalars"):
+        opened = partial(tbframe.Logs, ensure(name, work), cache=work / "status-index")
+        opened().status()
+        status = quickest(lambda opened=opened: opened().status())
+        listing = quickest(lambda opened=opened: listed(opened()))
+        print(f"| `{name}` | {status:.3f} s | {listing:.3f} s | {status / listing:.1f}x |")
+
+
+def listed(logs: tbframe.Logs) -> object:
+    return logs.runs(), logs.tags()
