@@ -201,5 +201,5 @@ def _joined(parts: list[Array]) -> Array:
 
 def _sorted(parts: list[Array]) -> Array:
     joined = _joined(parts)
-    joined.sort()
+    joined.sort(kind="stable")  # The fastest for a few sorted stretches.
     return joined

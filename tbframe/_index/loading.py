@@ -154,7 +154,7 @@ def read_offsets(segment: Segment, store: Store) -> tuple[Array, Array]:
     pieces = {"segment": zeros, "line": np.arange(len(lines)), "start": zeros, "count": counts}
     offsets = load_pieces(table, pieces, ["offset"], store, 1)["offset"]
     valueless = offsets[(piece_column(lines, "series") < 0).repeat(counts)]
-    offsets.sort()
+    offsets.sort(kind="stable")  # It merges sorted stretches, which the pieces mostly are.
     return offsets, valueless
 
 

@@ -27,6 +27,7 @@ CASES = [
     ("scalars", None, "one tag of ten", "tags='val/loss'", "4x"),
     ("scalars", None, "five tags of ten", "tags='train/*'", "4x"),
     ("scalars", None, "from step 1,000 on", "steps=slice(1000, None)", "4x"),
+    ("scalars", None, "1,000 points a series", "max_points=1000", "4x"),
     ("long", None, "whole", "", ""),
     ("long", None, "1,000 points a series", "max_points=1000", "4x"),
 ]

@@ -123,8 +123,8 @@ def test_joined_trainings(tmp_path, loader):
     check(tbframe.Logs(WRITERS.with_name("frameworks")), tmp_path / "copy", loader)
 
 
-def hparams_table(folder):
-    """What TensorBoard's own plugin shows: each trial's units, and its metrics by display name."""
+def trials(folder):
+    """What TensorBoard's own plugin finds: the trials, and the experiment."""
     with python_loader(folder) as provider:
         context = backend_context.Context(TBContext(data_provider=provider))
         request = api_pb2.ListSessionGroupsRequest(
@@ -133,6 +133,12 @@ def hparams_table(folder):
         groups = list_session_groups.Handler(RequestContext(), context, "", request).run()
         metadata = context.hparams_metadata(RequestContext(), "")
         experiment = context.experiment_from_metadata(RequestContext(), "", True, metadata, [])
+    return groups, experiment
+
+
+def hparams_table(folder):
+    """Each trial's units, and its metrics by display name."""
+    groups, experiment = trials(folder)
     shown = {
         (each.name.group, each.name.tag): each.display_name for each in experiment.metric_infos
     }
@@ -161,3 +167,14 @@ def test_the_metrics_of_keras_stay_in_the_table_of_hyperparameters(tmp_path, joi
     expected = hparams_table(tmp_path / "logs")
     assert len(expected) == 4
     assert hparams_table(copy) == expected
+
+
+def test_lightnings_trials_stay_in_the_table_without_their_placeholder(tmp_path):
+    source = WRITERS.with_name("frameworks") / "lightning-hydra"
+    copy = tbframe.Logs(source).copy(tmp_path / "copy")
+    assert "hp_metric" in set(tbframe.read_tfevents(source, restarts="keep")["tag"])
+    assert "hp_metric" not in set(tbframe.read_tfevents(copy, restarts="keep")["tag"])
+    groups, experiment = trials(copy)
+    sessions = [each.name for group in groups.session_groups for each in group.sessions]
+    assert sorted(sessions) == tbframe.Logs(source).runs()["run"].tolist()
+    assert experiment.hparam_infos == trials(source)[1].hparam_infos

@@ -104,6 +104,7 @@ def test_a_job_may_go_on_from_a_copy(disk, dest):
 
 
 def test_a_closing_score_is_set_apart_once(disk, dest):
+    """Cut at step 4, the score ends one step past the loss, as a closing score does."""
     rows = ultralytics(range(1, 6), [6])
     disk.launch("a", [row for row in rows if row[:2] != ("train/box_loss", 4)])
     counts = copy_and_compare(disk.root, dest, steps=slice(5)).tags().set_index("tag")["count"]
