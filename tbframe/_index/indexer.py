@@ -9,7 +9,7 @@ import numpy as np
 from tbframe._index.batches import batches_in
 from tbframe._index.manifest import Manifest, manifest_key
 from tbframe._index.manifests import Manifests
-from tbframe._index.running import SMALL_BYTES, Jobs, Work, bytes_to_read
+from tbframe._index.running import LEAST_BATCHED_FILES, SMALL_BYTES, Jobs, Work, bytes_to_read
 from tbframe._index.store import Store
 from tbframe._index.update import Job, unreadable
 from tbframe._scan import Checksum
@@ -134,9 +134,8 @@ class Indexer:
             self._take_from(known, search, heads=heads)
         jobs = self._look_up(search, known, rescan)
         self.tally["reused"] += len(files) - len(errors) - len(jobs.files)
-        for file in np.flatnonzero(jobs.files.size_bytes >= SMALL_BYTES).tolist() if heads else ():
-            if bytes_to_read(job := jobs.job(file)) >= SMALL_BYTES:
-                jobs.special[file] = job._replace(mode="head")
+        if heads:
+            _only_heads(jobs)
         if jobs.files:
             scanned = self.run(jobs, checksum=rescan or self.checksum)
             search.settle(np.ones(len(scanned), bool), scanned)
@@ -200,3 +199,12 @@ def _with_known_failures(found: Manifests, known: Manifests) -> Manifests:
         if old >= 0 and not known.scan_id[old] and known[old].damage == found[at].damage:
             order[at] = len(found) + old
     return Manifests.concat([Manifests.concat([found, known]).take(order)])
+
+
+def _only_heads(jobs: Jobs) -> None:
+    """Many small files are scanned faster whole, in batches. So is a small append."""
+    is_few = len(jobs.files) < LEAST_BATCHED_FILES
+    for file in np.flatnonzero(is_few | (jobs.files.size_bytes >= SMALL_BYTES)).tolist():
+        job = jobs.job(file)
+        if bytes_to_read(job) >= SMALL_BYTES or job.previous is None:
+            jobs.special[file] = job._replace(mode="head")

@@ -24,7 +24,7 @@ from tbframe._util.threads import default_workers
 #: A small local file is mostly Python's work, which threads would only fight over. When there are
 #: enough of them, they are scanned and stored in batches.
 SMALL_BYTES = 128 << 10
-_LEAST_BATCHED_FILES = 32
+LEAST_BATCHED_FILES = 32
 _BATCH_FILES = 256
 _BATCH_BYTES = 2 << 20
 _MOST_SEEKERS = 16
@@ -164,7 +164,7 @@ def _divide(jobs: Jobs, work: Array, workers: int) -> tuple[deque[_Task], deque[
     is_batched = jobs.files.is_plain() & (jobs.files.size_bytes < SMALL_BYTES)
     for file, job in jobs.special.items():
         is_batched[file] &= is_read_whole(job)
-    is_batched &= is_batched.sum() >= _LEAST_BATCHED_FILES
+    is_batched &= is_batched.sum() >= LEAST_BATCHED_FILES
     small: list[_Task] = []
     large: list[tuple[int, int, Job]] = []
     for file in np.flatnonzero(~is_batched).tolist():

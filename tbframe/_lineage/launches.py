@@ -60,8 +60,8 @@ class Log:
     @cached_property
     def is_quiet(self) -> bool:
         """Whether it shows no progress, as a file with only settings or a graph does."""
-        has_points = any(span.series[0] == "scalars" or span.is_curve for span in self.spans)
-        return not has_points and not self.manifest.start_markers
+        is_config = (s.series[0] in ("text", "tensors") and not s.steps.high for s in self.spans)
+        return all(is_config) and not self.manifest.start_markers
 
     @property
     def may_state_settings(self) -> bool:

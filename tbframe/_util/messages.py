@@ -1,6 +1,7 @@
 """Wording shared by every layer: warnings, argument checks, and users' text made safe to print."""
 
 import contextlib
+import functools
 import importlib
 import os
 import sys
@@ -10,7 +11,8 @@ from contextvars import ContextVar, copy_context
 from numbers import Integral
 from types import FrameType, ModuleType
 
-_OUR_FRAMES = os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_OUR_FRAMES = _PACKAGE, contextlib.__file__, functools.__file__
 
 Notify = Callable[[Warning], None]
 

@@ -20,7 +20,10 @@ def table(done):
 @pytest.mark.parametrize(
     ("words", "runs"),
     [
-        ([KERAS], 9),
+        ([KERAS], 3),
+        ([KERAS, "--no-join"], 9),
+        ([KERAS, "--exclude", "run-0"], 2),
+        ([KERAS, "--join-by", "units"], 3),
         (["--join", KERAS], 3),
         ([KERAS, "--join"], 3),
         (["--join", "subfolders", KERAS], 3),
@@ -32,7 +35,7 @@ def test_join_is_bare_or_has_a_value(cli, words, runs):
 
 
 def test_best_counts_a_resumed_training_once(cli):
-    done = cli("best", LIGHTNING, "val_loss", "min", "--by", "lr", "--join")
+    done = cli("best", LIGHTNING, "val_loss", "min", "--by", "lr")
     first = dict(zip(*done.rows[:2], strict=True))
     assert (first["lr"], first["n"], round(float(first["mean"]), 4)) == ("0.01", "2", 0.3735)
 
@@ -44,14 +47,13 @@ def test_averaging_the_parts_of_one_training_gets_one_warning(cli, words):
     assert said.count("beginning later than the others") == 1
 
 
-def test_advice_to_join_is_in_the_shells_terms(cli):
-    said = cli("export", KERAS, "-o", "-", "--runs", "run-0").err
-    assert "Pass --join to" in said
+def test_advice_is_in_the_shells_terms(cli):
+    said = cli("export", KERAS, "-o", "-", "--runs", "run-0", "--no-join").err
     assert "--runs 'run-0/*'" in said
 
 
 def test_final_gives_each_training_a_row_with_the_hyperparameters_that_vary(cli):
-    rows = table(cli("export", LIGHTNING, "-o", "-", "--final", "--varying", "--join"))
+    rows = table(cli("export", LIGHTNING, "-o", "-", "--final", "--varying"))
     assert sorted((row["lr"], row["seed"]) for row in rows) == [
         ("0.001", "0"),
         ("0.001", "1"),
@@ -59,16 +61,16 @@ def test_final_gives_each_training_a_row_with_the_hyperparameters_that_vary(cli)
         ("0.01", "1"),
     ]
     assert all(row["test_acc"] and row["val_loss"] and row["train_loss_step"] for row in rows)
-    everything = table(cli("export", LIGHTNING, "-o", "-", "--final", "--hparams", "--join"))
+    everything = table(cli("export", LIGHTNING, "-o", "-", "--final", "--hparams"))
     assert set(rows[0]) < set(everything[0])
 
 
 def test_the_other_commands_join_too(cli):
     tag = "--tags", "validation/epoch_loss"
-    assert len(cli("tail", KERAS, "--join", *tag, "--timeout", 0).rows) == 1 + 3
-    assert "** run-0  oo run-1  ++ run-2" in cli("plot", KERAS, "--join", *tag).out
-    assert " in 3 runs" in cli("verify", KERAS, "--join").out
-    assert cli("copy", "--join", KERAS, "joined").status == 0
+    assert len(cli("tail", KERAS, *tag, "--timeout", 0).rows) == 1 + 3
+    assert "** run-0  oo run-1  ++ run-2" in cli("plot", KERAS, *tag).out
+    assert " in 3 runs" in cli("verify", KERAS).out
+    assert cli("copy", KERAS, "joined").status == 0
     assert len(tbframe.read_tfevents("joined", tags=tag[1], steps="last")) == 3
 
 
@@ -87,7 +89,9 @@ def test_split_makes_a_run_of_each_training(cli, rerun):
 
 
 def test_ls_files_says_what_became_of_each_file(cli, rerun):
-    header, first, second = cli("ls", "logs", "--files").rows
+    header, *rows = cli("ls", "logs", "--files").rows
     assert header == list(tbframe.Logs("logs").files().columns)
-    assert (first[2:4], first[8]) == (["first.tfevents", "start"], "5")
-    assert second[2:4] == ["second.tfevents", "rerun"]
+    assert [row[:4] for row in rows] == [
+        ["a", "a", "second.tfevents", "rerun"],
+        ["a#1", "a", "first.tfevents", "start"],
+    ]

@@ -43,23 +43,23 @@ def test_the_result_equals_that_of_pandas(sweep, options):
 
 
 def test_runs_have_the_names_that_the_whole_path_gives_them(tmp_path):
-    for name in ("", "a/x", "b/x", "b/x/eval"):
+    for name in ("", "a/x", "b/x", "b/x/y"):
         write(tmp_path / "logs" / name, tensor("t", 0, dtype=1, shape=[2], float_val=[1, 2]))
     assert_same_as_pandas([tmp_path / "logs/a", tmp_path / "logs/b"], kind="tensors")
     frame = assert_same_as_pandas(tmp_path / "logs", 4, kind="tensors")
-    assert frame["run"].tolist() == ["a/x", "b/x", "b/x/eval", "logs"]
+    assert frame["run"].tolist() == ["a/x", "b/x", "b/x/y", "logs"]
     assert isinstance(frame["value"].iloc[0], np.ndarray)
 
 
 def test_hyperparameters_have_one_type_and_pass_between_partitions(tmp_path):
     configs = {"a": "depth: 1\nact: relu", "b": "depth: 2.5\nact: 3", "c": "tag: x\nwide: true"}
-    for name in ("a", "a/eval", "b", "c", "d"):
+    for name in ("a", "a/sub", "b", "c", "d"):
         write(tmp_path / name, curve(range(2)))
     for name, text in configs.items():
         (tmp_path / name / "hparams.yaml").write_text(text)
     frame = assert_same_as_pandas(tmp_path, 5, hparams=True)
-    assert frame.loc[frame["run"] == "a/eval", "act"].tolist() == ["relu"] * 2
-    assert_same_as_pandas(tmp_path, runs=["a/eval", "d"], hparams=True)
+    assert frame.loc[frame["run"] == "a/sub", "act"].tolist() == ["relu"] * 2
+    assert_same_as_pandas(tmp_path, runs=["a/sub", "d"], hparams=True)
 
 
 def test_partitions_hold_whole_runs_and_about_equal_bytes(tmp_path):
@@ -106,7 +106,7 @@ def test_only_a_selector_that_matches_in_no_partition_warns(tmp_path):
 
 def test_restarts_and_damage_are_reported_as_in_pandas(tmp_path):
     write(tmp_path / "a", curve(range(5)), b"not a record at all")
-    write(tmp_path / "a", curve(range(3, 6), time=T0 + 99), name="later.tfevents")
+    write(tmp_path / "a", curve(range(3, 6), plus=0.5, time=T0 + 99), name="later.tfevents")
     with warnings.catch_warnings(record=True, action="always") as caught:
         tbframe.dask.read_tfevents(tmp_path).compute()
     assert [repr(each.message) for each in caught] == [*map(repr, read_and_warnings(tmp_path)[1])]

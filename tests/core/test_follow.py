@@ -38,7 +38,7 @@ def test_updates_hold_the_new_rows_of_old_files_new_files_and_new_runs(logs, liv
 def test_rewound_holds_the_rows_taken_back(logs, live, how):
     opened = tbframe.Logs(logs)
     frame, follower = opened.read(), opened.follow()
-    resumed = curve([7, 8], plus=0.5, time=LATER)
+    resumed = curve([7, 8, 9], plus=0.5, time=LATER)
     if how == "marker":
         append(live, start(7, LATER), resumed)
     elif how == "new file":
@@ -47,8 +47,8 @@ def test_rewound_holds_the_rows_taken_back(logs, live, how):
         write(logs / "a", version(), curve(range(7)), resumed)
     update = follower.poll()
     assert update.rewound["value"].tolist() == [7, 8, 9]
-    assert update.added["value"].tolist() == [7.5, 8.5]
-    assert update.apply(frame)["value"].tolist() == [*range(7), 7.5, 8.5]
+    assert update.added["value"].tolist() == [7.5, 8.5, 9.5]
+    assert update.apply(frame)["value"].tolist() == [*range(7), 7.5, 8.5, 9.5]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from tests.platforms.marks import not_on_windows
 
 @pytest.fixture
 def tree(logs, monkeypatch):
-    for run in ("run10", "run2", "run2/eval", ".hidden/x"):
+    for run in ("run10", "run2", "run2/sub", ".hidden/x"):
         write(logs / run, curve([1]))
     (logs / "empty").mkdir()
     (logs / "notes.txt").write_text("not a log")
@@ -29,21 +29,21 @@ def runs(path, **options):
 def test_a_folder_and_its_globs_agree(tree, path, monkeypatch):
     monkeypatch.setenv("HOME", str(tree.parent))
     monkeypatch.setenv("USERPROFILE", str(tree.parent))
-    assert runs(path) == [".hidden/x", "run2", "run2/eval", "run10"]
+    assert runs(path) == [".hidden/x", "run2", "run2/sub", "run10"]
 
 
 @pytest.mark.parametrize(
     ("path", "expected"),
     [
         ("logs/run1*", ["run10"]),
-        ("logs/*/eval", ["run2/eval"]),
+        ("logs/*/sub", ["run2/sub"]),
         ("logs/run?/events*", ["run2"]),
-        ("logs/run2", ["eval", "run2"]),
+        ("logs/run2", ["run2", "sub"]),
         (f"logs/run10/{NAME}", ["run10"]),
         ("logs/run2/../run10", ["run10"]),
-        (["logs/run10", "logs/run2/eval"], ["run2/eval", "run10"]),
+        (["logs/run10", "logs/run2/sub"], ["run2/sub", "run10"]),
         (["logs/run10", "logs/empty", "logs/run1*"], ["run10"]),
-        ({"base": "logs/run10", "new": "logs/run2"}, ["base", "new", "new/eval"]),
+        ({"base": "logs/run10", "new": "logs/run2"}, ["base", "new", "new/sub"]),
     ],
 )
 def test_runs_are_named_below_the_fixed_part(tree, path, expected):
@@ -53,7 +53,7 @@ def test_runs_are_named_below_the_fixed_part(tree, path, expected):
 
 def test_path_objects_and_generators_work(tree):
     assert runs(tree / "run10") == ["run10"]
-    assert list(tbframe.read_tfevents(tree.glob("run*"))["run"]) == ["run2", "run2/eval", "run10"]
+    assert list(tbframe.read_tfevents(tree.glob("run*"))["run"]) == ["run2", "run2/sub", "run10"]
 
 
 def test_a_named_file_is_read_whatever_it_is_called(logs):
@@ -144,4 +144,4 @@ def test_nothing_is_written_beside_the_logs(tree):
 
 def test_going_up_from_a_wildcard_is_refused(tree):
     with pytest.raises(ValueError, match="after a wildcard"):
-        tbframe.read_tfevents("logs/*/eval/..")
+        tbframe.read_tfevents("logs/*/sub/..")

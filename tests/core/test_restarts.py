@@ -51,9 +51,9 @@ def test_a_marker_drops_every_tag_even_before_the_resume_catches_up(logs):
 def test_a_resume_that_has_not_caught_up_ends_where_it_is(logs):
     write(logs, curve(range(10)), name="a.tfevents")
     write(logs, curve([3, 4], plus=0.5, time=LATER), name="b.tfevents")
-    assert dropped(logs, 7, steps="last")["value"].tolist() == [4.5]
-    assert tbframe.Logs(logs).runs()["last_step"].tolist() == [4]
-    assert read_every_way(logs, steps=slice(0, 3))["step"].tolist() == [0, 1, 2]
+    assert read_every_way(logs, steps="last")["value"].tolist() == [4.5, 9]
+    runs = tbframe.Logs(logs).runs()
+    assert runs[["run", "last_step"]].to_numpy().tolist() == [["logs", 4], ["logs#1", 9]]
 
 
 def test_a_marker_within_a_file(logs):
@@ -67,7 +67,7 @@ def test_five_reruns_from_step_zero(logs):
         write(
             logs, curve(range(3), plus=10 * rerun, time=T0 + 100 * rerun), name=f"tfevents.{rerun}"
         )
-    assert dropped(logs, 12)["value"].tolist() == [40, 41, 42]
+    assert read_every_way(logs, steps=2)["value"].tolist() == [42, 2, 12, 22, 32]
     kept = read_every_way(logs, restarts="keep")
     assert kept["attempt"].tolist() == (kept["value"] // 10).tolist() == sorted([*range(5)] * 3)
     assert read_every_way(logs, restarts="keep", steps="last")["value"].tolist() == [
@@ -91,7 +91,7 @@ def test_parallel_writers_merge_while_the_older_file_grows(logs):
 def test_a_file_that_writes_on_turns_out_to_be_parallel(logs):
     older = write(logs, curve(range(3)), name="a.tfevents")
     write(logs, curve([0, 1], plus=0.5, time=T0 + 10), name="b.tfevents")
-    assert dropped(logs, 3)["value"].tolist() == [0.5, 1.5]
+    assert read_every_way(logs, runs="logs")["value"].tolist() == [0.5, 1.5]
     append(older, curve([3], time=LATER))
     assert read_every_way(logs)["value"].tolist() == [0, 0.5, 1, 1.5, 2, 3]
 

@@ -63,25 +63,25 @@ def test_filters(tmp_path, encoding):
 @every_encoding
 @pytest.mark.parametrize("evidence", ["new file", "START"])
 def test_restarts(tmp_path, encoding, evidence):
-    path = events.write(tmp_path, logged(encoding, range(4)))
-    again = logged(encoding, [2, 4], time=T0 + 100)
+    path = events.write(tmp_path, logged(encoding, range(6)))
+    again = logged(encoding, [4, 6], time=T0 + 100)
     if evidence == "START":
-        events.append(path, events.start(2, T0 + 100), again)
+        events.append(path, events.start(4, T0 + 100), again)
     else:
         events.write(tmp_path, again, name=events.NAME + ".2")
     with pytest.warns(tbframe.RestartWarning, match="Dropped 2 values"):
-        assert steps_read(tmp_path, encoding) == [0, 1, 2, 4]
-    assert steps_read(tmp_path, encoding, restarts="keep") == [0, 1, 2, 3, 2, 4]
+        assert steps_read(tmp_path, encoding) == [0, 1, 2, 3, 4, 6]
+    assert steps_read(tmp_path, encoding, restarts="keep") == [*range(6), 4, 6]
     kind, rows, _ = ENCODINGS[encoding]
     kept = tbframe.read_tfevents(tmp_path, kind=kind, restarts="keep")
-    assert kept["attempt"].tolist() == [0] * 4 * rows + [1] * 2 * rows
+    assert kept["attempt"].tolist() == [0] * 6 * rows + [1] * 2 * rows
 
 
 @every_encoding
 def test_a_later_file_with_one_value_erases_nothing(tmp_path, encoding):
     events.write(tmp_path, logged(encoding, range(4)))
     events.write(tmp_path, logged(encoding, [2], time=T0 + 100), name=events.NAME + ".2")
-    assert steps_read(tmp_path, encoding) == [0, 1, 2, 2, 3]
+    assert steps_read(tmp_path, encoding) == [0, 1, 2, 3, 2]  # The last is under "tag#1".
 
 
 @every_encoding

@@ -107,11 +107,11 @@ def test_the_latest_graph_replaces_the_others(tmp_path):
     assert nodes(tmp_path, "name", "attempt", restarts="keep") == [["old", 0], ["new", 1]]
 
 
-def test_a_rerun_takes_the_graph_with_the_rest_and_a_resume_does_not(tmp_path):
+def test_a_graph_stays_with_its_training(tmp_path):
     for run, steps in {"rerun": range(5), "resume": range(4, 9)}.items():
         write(tmp_path / run, event(graph_def=graph("old").SerializeToString()), curve(range(5)))
         write(tmp_path / run, curve(steps, time=T0 + 99), name="later.tfevents")
-    assert nodes(tmp_path, "run") == [["resume"]]
+    assert nodes(tmp_path, "run") == [["rerun#1"], ["resume"]]
     assert nodes(tmp_path, "run", restarts="split") == [["rerun#1"], ["resume"]]
 
 
