@@ -88,7 +88,7 @@ def explore(
     selection = selection.tb.smooth(0.6)
     figure = selection.tb.plot(
         hue='optimizer',
-        palette={'adam': '#3b82f6', 'sgd': '#f28118'},
+        palette={'adam': '#3b82f6', 'sgd': '#e8710a'},
     )
     >>> view.close()
     """

@@ -230,7 +230,7 @@ def test_the_run_list_stays_scrolled_while_live_rewrites_it(lab):
     eventually(lambda: lab.drawn("loss") == ["run0"])
     runs = lab.find("list").first
     runs.evaluate("list => list.scrollTop = 300")
-    append(paths[20], curve([1]))
+    append(paths[20], curve([1], time=time.time()))
     expect(lab.run_row("run20")).to_contain_text("●")
     assert runs.evaluate("list => list.scrollTop") == 300
 
