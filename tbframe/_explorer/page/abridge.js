@@ -13,7 +13,7 @@ export function abridger(names) {
     forks ??= forksOf(names);
     const places = forks.get(name) ?? [name.length - 1];
     let reach = 0;
-    while (fits(around(name, places, reach + 1))) reach++;
+    while (reach < name.length && fits(around(name, places, reach + 1))) reach++;
     return around(name, places, reach);
   };
 }
