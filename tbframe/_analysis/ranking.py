@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from tbframe import _conventions as conventions
 from tbframe._analysis.columns import (
     SCALAR_COLUMNS,
     Integers,
@@ -26,6 +25,7 @@ from tbframe._analysis.series import (
     without_placeholders,
 )
 from tbframe._analysis.statistics import Estimate
+from tbframe._health import step_counters
 
 
 def summary(frame: pd.DataFrame) -> pd.DataFrame:
@@ -105,6 +105,6 @@ def _tags_at(frame: pd.DataFrame, rows: pd.DataFrame, tag: str) -> pd.DataFrame:
     names = tags.heads(heads)["tag"].tolist()
     table = np.full((len(rows), len(names)), np.nan)
     table[lines[owners], tags.numbers()[owners]] = values[places]  # Of several, the last stays.
-    counters = dict(zip(names, conventions.counters_of(list(map(str, names))), strict=True))
+    counters = dict(zip(names, step_counters(list(map(str, names))), strict=True))
     others = [name for name in names if name != tag and counters[name] == counters[tag]]
     return pd.DataFrame(table, rows.index, names)[others]

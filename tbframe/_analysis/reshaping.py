@@ -5,7 +5,6 @@ import os
 import numpy as np
 import pandas as pd
 
-from tbframe import _conventions as conventions
 from tbframe._analysis.columns import (
     SCALAR_COLUMNS,
     Floats,
@@ -27,6 +26,7 @@ from tbframe._analysis.series import (
     run_constants,
     without_placeholders,
 )
+from tbframe._health import step_counters
 from tbframe._util.arrays import Array
 from tbframe._util.messages import check_choice
 
@@ -48,9 +48,7 @@ def pivot(frame: pd.DataFrame, duplicates: str | None) -> tuple[pd.DataFrame, La
     tags = lay_out(names, ["tag"])
     columns = tags.heads(names)["tag"].tolist()
     # Keras's batch 6 is not its epoch 6.
-    names["counter"] = np.array(conventions.counters_of(list(map(str, columns))), object)[
-        tags.numbers()
-    ]
+    names["counter"] = np.array(step_counters(list(map(str, columns))), object)[tags.numbers()]
     blocks = lay_out(names, ["run", "counter"])
 
     if not _opens(steps, layout).all():

@@ -74,6 +74,11 @@ def is_set_aside(tag: str) -> bool:
     return split_number(tag)[1] is not None
 
 
+def step_counters(tags: Sequence[str]) -> list[str]:
+    """What the steps of each tag count, or "" for the run's own. ``tag#1`` counts as ``tag``."""
+    return conventions.counters_of([split_number(tag)[0] for tag in tags])
+
+
 def dead_losses(curves: Curves) -> dict[int, int]:
     """The place of each loss that leapt to exactly 0 and stayed, and how many zeros end it.
 

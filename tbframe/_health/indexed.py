@@ -5,8 +5,7 @@ import time
 import numpy as np
 import pandas as pd
 
-from tbframe import _conventions as conventions
-from tbframe._health.curves import Curves, is_set_aside
+from tbframe._health.curves import Curves, is_set_aside, step_counters
 from tbframe._health.pace import pace_of
 from tbframe._health.rule import statuses
 from tbframe._index import Pieces
@@ -104,7 +103,7 @@ def _curves(pieces: Pieces, tags: list[str], run_count: int) -> Curves:
 
 def _pacing_tags(curves: Curves) -> Array:
     """For each run, the tag that it logs most often of those that count its steps, or -1."""
-    counters = np.array(conventions.counters_of(curves.tags), object)[curves.tag]
+    counters = np.array(step_counters(curves.tags), object)[curves.tag]
     counts_steps = (counters == "") & ~curves.tagged(is_set_aside)
     tags = np.full(curves.run_count, -1)
     order = np.lexsort([curves.count, curves.is_curve, counts_steps])

@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 
 from tbframe import _conventions as conventions
-from tbframe._health.curves import Curves, dead_losses, is_past_its_best, is_set_aside
+from tbframe._health.curves import (
+    Curves,
+    dead_losses,
+    is_past_its_best,
+    is_set_aside,
+    step_counters,
+)
 from tbframe._util.arrays import LOWEST, Array
 from tbframe._util.names import split_number
 
@@ -164,9 +170,7 @@ def _most_in(groups: Array, column: Array, chosen: Array) -> Array:
 
 def _last_steps(curves: Curves, is_own: Array) -> Array:
     """Where each run ends, by the tags that count its own steps if it has any."""
-    counts_steps = is_own & (
-        np.array(conventions.counters_of(curves.tags), object)[curves.tag] == ""
-    )
+    counts_steps = is_own & (np.array(step_counters(curves.tags), object)[curves.tag] == "")
     chosen = counts_steps | ~curves.any_in_run(counts_steps)[curves.run]
     return curves.most_in_run(curves.last_step, chosen)
 

@@ -85,16 +85,15 @@ def test_globs_choose_a_tables_columns():
 
 
 def test_keras_batches_are_not_put_beside_its_epochs():
-    frame = pd.read_tfevents(FRAMEWORKS / "keras" / "run-0", join=True)
-    frame = stack(frame.astype({"tag": str}), series(range(50), run=".", tag="train/batch_loss"))
-    frame["run"] = "a"
+    frame = pd.read_tfevents(FRAMEWORKS / "keras")
+    frame = stack(frame, series(range(50), run="run-0", tag="train/batch_loss"))
     best = frame.tb.best("validation/epoch_loss", "min")
     assert best["train/epoch_loss"].notna().all()
     assert not [name for name in best if "batch_" in name or "iterations" in name]
     table = frame.tb.wide()
     per_epoch = table["train/epoch_loss"].notna()
     assert table[per_epoch].filter(regex="batch_|iterations").isna().all(axis=None)
-    assert table.count().sum() == len(frame)
+    assert table.count().sum() == len(frame.drop_duplicates(["run", "tag", "step"]))
 
 
 def test_batch_loss_beside_no_epochs_counts_the_usual_steps():

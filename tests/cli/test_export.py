@@ -16,7 +16,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import tbframe
-from tbframe._cli import export, formats
+from tbframe._cli import formats
+from tbframe._query import scan
 from tests.events import T0, curve, image, scalar, tensor, write
 
 LOGS = Path("logs")
@@ -25,7 +26,7 @@ FORMATS = ["parquet", "feather", "csv", "jsonl"]
 
 @pytest.fixture(autouse=True)
 def _several_batches(monkeypatch):
-    monkeypatch.setattr(export, "_BATCH_ROWS", 2000)
+    monkeypatch.setattr(scan, "_BATCH_ROWS", 2000)
 
 
 def lines(path):
@@ -76,7 +77,7 @@ def test_the_file_holds_what_the_library_reads(cli, sweep, extension, flags, opt
 
 @pytest.mark.parametrize("extension", FORMATS)
 def test_wide_has_the_columns_of_every_run(cli, monkeypatch, extension):
-    monkeypatch.setattr(export, "_BATCH_ROWS", 1)
+    monkeypatch.setattr(scan, "_BATCH_ROWS", 1)
     write(LOGS / "lr=1", scalar("loss", 0, 4), scalar("loss", 1, 3), scalar("step", 1, 9))
     write(LOGS / "lr=2", scalar("lr", 5, 0.5))
     cli("export", "logs", "-o", out := f"out.{extension}", "--wide", "--hparams")
@@ -94,7 +95,7 @@ def test_wide_has_the_columns_of_every_run(cli, monkeypatch, extension):
 
 
 def test_hyperparameters_keep_one_type_whichever_runs_have_them(cli, monkeypatch):
-    monkeypatch.setattr(export, "_BATCH_ROWS", 1)
+    monkeypatch.setattr(scan, "_BATCH_ROWS", 1)
     configs = ["{}", '{"n": 1, "on": true, "act": "relu", "mix": "x"}', '{"mix": [1, 2]}']
     for name, config in zip("abc", configs, strict=True):
         write(LOGS / name, scalar("loss", 0, 1))
@@ -171,7 +172,7 @@ def test_no_rows_still_give_the_columns(cli, flags):
 
 
 def test_each_warning_comes_once_for_the_whole_export(cli, monkeypatch):
-    monkeypatch.setattr(export, "_BATCH_ROWS", 1)
+    monkeypatch.setattr(scan, "_BATCH_ROWS", 1)
     for name in "ab":
         write(LOGS / name, curve(range(5), name), b"not a record at all")
         write(LOGS / name, curve([3, 4], name, time=T0 + 99), name="later.tfevents")
