@@ -60,7 +60,9 @@ def names():
             if inspect.isclass(value):
                 yield from members(f"{module}.{name}", value)
     yield from members("df.tb", pd.DataFrame.tb)
-    yield from members("explorer", importlib.import_module("tbframe._explorer.hosts.notebook").Explorer)
+    yield from members(
+        "explorer", importlib.import_module("tbframe._explorer.hosts.notebook").Explorer
+    )
 
 
 def flags(parser, command="tbframe"):

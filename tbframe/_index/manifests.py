@@ -140,7 +140,7 @@ class _Pool:
         )
 
 
-class Manifests:
+class Manifests(Sequence[Manifest]):
     """Never changed once made. A file is known by its place here.
 
     A ``Manifest`` is made only for a file that is asked for, and is then the same each time.
@@ -184,7 +184,7 @@ class Manifests:
     def __len__(self) -> int:
         return len(self._places)
 
-    def __getitem__(self, file: int) -> Manifest:
+    def __getitem__(self, file: int) -> Manifest:  # type: ignore[override]
         return self._pool[int(self._places[file])]
 
     def __iter__(self) -> Iterator[Manifest]:

@@ -99,8 +99,8 @@ class _Joiner:
             if job in links and links[job].step is not None:
                 children[links[job].parent].append(job)
         # The latest first, since a job has got as far as those that go on from it.
-        for parent in sorted(children, key=lambda parent: -self._ends.first_time[parent]):
-            self._decide(parent, children[parent])
+        for job in sorted(children, key=lambda job: -self._ends.first_time[job]):
+            self._decide(job, children[job])
 
         found, first_of = Chains([], {}, {}), dict[int, int]()
         members: dict[int, list[Job]] = {}

@@ -122,7 +122,7 @@ class History:
         held = self.held[series]
         for span in reversed(spans):
             del held.spans[held.spans.index(span, bisect_left(held.spans, span.top, key=_TOP))]
-            held.rows -= span.count
+            held.rows -= span.rows_left
             held.curves -= span.is_curve
         if not held.spans:
             del self.held[series]
@@ -150,5 +150,5 @@ class History:
             held.began = began
         elif span.is_curve or not held.curves:
             held.began = min(held.began, began)
-        held.rows += span.count
+        held.rows += span.rows_left
         held.curves += span.is_curve

@@ -115,7 +115,8 @@ class Launch:
         """The epoch at which it begins, and by how much that first moves: 0 if it never does."""
         assert self.epoch
         steps, values = self.extents.rows(self.spans[self.epoch][0])
-        values = values[min(steps.searchsorted(self.starts[self.epoch].step), len(values) - 1) :]
+        first = int(steps.searchsorted(self.starts[self.epoch].step))
+        values = values[min(first, len(values) - 1) :]
         return float(values[0]), float(values[(values != values[0]).argmax()] - values[0])
 
     def _is_lone_loss(self, series: Series) -> bool:

@@ -115,10 +115,8 @@ class Parents:
 
     def _declared(self, job: int) -> Array:
         named = self._tree.named(job, resume_of(self._agreement.values[job]))
-        return named[
-            (self._ends.first_time[named] < self._ends.first_time[job])
-            & self._ends.has_scalars[named]
-        ]
+        is_earlier = self._ends.first_time[named] < self._ends.first_time[job]
+        return np.asarray(named[is_earlier & self._ends.has_scalars[named]])
 
     def _by_settings(self, job: int, beginning: Beginning, reach: Reach) -> int | str | None:
         if (resume := resume_of(self._agreement.values[job])).is_refused:

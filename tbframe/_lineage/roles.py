@@ -115,8 +115,8 @@ def _epochs(launch: Launch, history: History) -> Epochs:
     before = after = last
     if reaching := held.reaching(step):
         steps, values = rows(min(reaching, key=lambda span: span.low))
-        before = values[max(steps.searchsorted(step, "right") - 1, 0)]
-        after = values[min(steps.searchsorted(step), len(steps) - 1)]
+        before = values[max(int(steps.searchsorted(step, "right")) - 1, 0)]
+        after = values[min(int(steps.searchsorted(step)), len(steps) - 1)]
     is_whole = all(each.is_integer() for each in (first, stride, began, last))
     is_at_start = first <= began or first < stride or (not is_whole and first <= 1.01 * stride)
     is_past = before >= first + 1 or (is_at_start and not is_whole and before > 2 * first + stride)
@@ -160,5 +160,5 @@ def _scores_again(launch: Launch, history: History, known: list[Series]) -> bool
     if not is_own or not set(known).issuperset(launch.scalars):
         return False
     again = [history.held[series].at(launch.starts[series].step) for series in launch.scalars]
-    rows = sum(span.count for spans in again for span in spans)
+    rows = sum(span.rows_left for spans in again for span in spans)
     return all(again) and 2 * rows > sum(held.rows for held in scalars)

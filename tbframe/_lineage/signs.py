@@ -32,7 +32,7 @@ def has_epoch_fallen(beginning: Beginning, parent: int, ends: Ends) -> bool:
 
 def logs_again(launch: Launch, earlier: Launch) -> bool:
     """Whether a resume logged again, to the bit, what a job logged after its checkpoint."""
-    telling = set()
+    telling: set[float] = set()
     for series in launch.witnesses:
         if series in earlier.spans and not is_timing(series[1]):
             new, old = (launch.extents.rows(each.spans[series][0]) for each in (launch, earlier))

@@ -63,7 +63,7 @@ class Span(NamedTuple):
         return self.steps.distinct > 1
 
     @property
-    def count(self) -> float:
+    def rows_left(self) -> float:
         """How many rows are left of it, if they are evenly spread."""
         rows, _, low, _, high = self.steps
         return rows if self.until >= high else rows * (self.until - low + 1) / (high - low + 1)

@@ -15,9 +15,12 @@ from tbframe.compat._results import AUDIO, HISTOGRAMS, IMAGES, SCALARS, TENSORS
 
 #: TensorBoard's class sorts values by the field that holds them, whatever they mean.
 FIELDS = {
-    SCALARS: "simple_value", HISTOGRAMS: "histo", IMAGES: "image", AUDIO: "audio",
+    SCALARS: "simple_value",
+    HISTOGRAMS: "histo",
+    IMAGES: "image",
+    AUDIO: "audio",
     TENSORS: "tensor",
-}  # fmt: skip
+}
 
 _KEPT = ("step", "wall_time", "value", "crc")
 

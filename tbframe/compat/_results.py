@@ -21,8 +21,13 @@ RUN_METADATA = "run_metadata"
 NORMAL_HISTOGRAM_BPS = (0, 668, 1587, 3085, 5000, 6915, 8413, 9332, 10000)
 
 DEFAULT_SIZE_GUIDANCE = {
-    SCALARS: 10000, HISTOGRAMS: 1, COMPRESSED_HISTOGRAMS: 500, IMAGES: 4, AUDIO: 4, TENSORS: 10,
-}  # fmt: skip
+    SCALARS: 10000,
+    HISTOGRAMS: 1,
+    COMPRESSED_HISTOGRAMS: 500,
+    IMAGES: 4,
+    AUDIO: 4,
+    TENSORS: 10,
+}
 STORE_EVERYTHING_SIZE_GUIDANCE = dict.fromkeys(DEFAULT_SIZE_GUIDANCE, 0)
 
 #: The fields of a summary value that are read, each with the name of TensorBoard's method for it.

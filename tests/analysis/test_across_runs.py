@@ -13,8 +13,18 @@ def test_seeds_at_different_steps_give_a_curve_that_stops_at_their_ends():
     frame = stack(series([0, 10, 20], [0, 10, 20]), series([2, 13, 23], [0, 11, 21], run="b"))
     table = frame.tb.across_runs()
     assert list(table.columns) == [
-        "tag", "step", "mean", "std", "median", "min", "max", "ci_low", "ci_high", "n", "nonfinite",
-    ]  # fmt: skip
+        "tag",
+        "step",
+        "mean",
+        "std",
+        "median",
+        "min",
+        "max",
+        "ci_low",
+        "ci_high",
+        "n",
+        "nonfinite",
+    ]
     assert table["step"].tolist() == [0, 10, 11, 20, 21]
     assert table["mean"].tolist() == [1, 11, 12, 21, 23]
     assert table["n"].tolist() == [2, 2, 2, 2, 1]

@@ -24,8 +24,15 @@ def test_summary_equals_pandas(frame):
     table = frame.tb.summary()
     assert table[["run", "tag"]].to_numpy().tolist() == names
     assert list(table.columns[2:]) == [
-        "count", "last", "last_step", "min", "min_step", "max", "max_step", "nonfinite",
-    ]  # fmt: skip
+        "count",
+        "last",
+        "last_step",
+        "min",
+        "min_step",
+        "max",
+        "max_step",
+        "nonfinite",
+    ]
     assert_array_equal(table.iloc[:, 2:].astype(float), expected)
 
 

@@ -88,9 +88,20 @@ class Times(NamedTuple):
 def rust_loader(root: Path, checksum: str, kind: str) -> float:
     samples = ",".join(dict.fromkeys(["scalars=all", f"{kind}=all", "images=0"]))
     command = [
-        server_binary(), "--logdir", str(root), "--host", "127.0.0.1", "--port", "0", "--reload",
-        "once", "-v", checksum, "--samples-per-plugin", samples,
-    ]  # fmt: skip
+        server_binary(),
+        "--logdir",
+        str(root),
+        "--host",
+        "127.0.0.1",
+        "--port",
+        "0",
+        "--reload",
+        "once",
+        "-v",
+        checksum,
+        "--samples-per-plugin",
+        samples,
+    ]
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as server:
         try:

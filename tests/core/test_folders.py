@@ -81,12 +81,24 @@ def test_a_dangling_or_looping_link_is_unreadable(logs, target):
 @pytest.mark.parametrize(
     "name",
     [
-        f"._{NAME}", f".{NAME}.crc", f".{NAME}.swp", f"{NAME}~", f"{NAME}:Zone.Identifier",
-        f"{NAME}.metadata", f"{NAME}.lock", f"{NAME}.dvc", f".{NAME}.icloud", f"{NAME}.md5",
-        f"{NAME}.sagemaker-uploaded", f"{NAME}_.gstmp", f".{NAME}.Xa3bQ9", f"{NAME}.part",
-        f".syncthing.{NAME}.tmp", f"{NAME}.profile-empty",
+        f"._{NAME}",
+        f".{NAME}.crc",
+        f".{NAME}.swp",
+        f"{NAME}~",
+        f"{NAME}:Zone.Identifier",
+        f"{NAME}.metadata",
+        f"{NAME}.lock",
+        f"{NAME}.dvc",
+        f".{NAME}.icloud",
+        f"{NAME}.md5",
+        f"{NAME}.sagemaker-uploaded",
+        f"{NAME}_.gstmp",
+        f".{NAME}.Xa3bQ9",
+        f"{NAME}.part",
+        f".syncthing.{NAME}.tmp",
+        f"{NAME}.profile-empty",
     ],
-)  # fmt: skip
+)
 def test_sidecars_and_unfinished_transfers_add_nothing_and_say_nothing(logs, name):
     write(logs / "a", LOG)
     for contents in (b"[ZoneTransfer]\r\nZoneId=3", b"", bytes(4096), LOG[:5000] + bytes(99)):

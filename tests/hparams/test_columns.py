@@ -82,8 +82,11 @@ def test_names_that_clash_with_ours_are_prefixed(tmp_path):
     row = logs.read(kind="images", hparams=True).iloc[0]
     assert row[["step", "width"]].tolist() == [7, 3]
     assert row.iloc[8:].to_dict() == {
-        "hparam_run": 1, "hparam_hparam_step": 2, "hparam_step": 3, "hparam_width": 4,
-    }  # fmt: skip
+        "hparam_run": 1,
+        "hparam_hparam_step": 2,
+        "hparam_step": 3,
+        "hparam_width": 4,
+    }
     assert list(logs.read(hparams=["run", "width"]).columns[5:]) == ["hparam_run", "width"]
     for name in ("width", "hparam_width"):
         assert logs.read(kind="images", hparams=[name]).columns[-1] == "hparam_width"

@@ -30,11 +30,26 @@ def read_config(folder, content, name="config.yaml"):
 
 def test_scalars_get_the_type_that_a_person_means(tmp_path):
     spelled = {
-        "3": 3, "1e-3": 0.001, "1E5": 1e5, "2.": 2.0, "010": 10, "1_000": 1000, "0x10": 16,
-        "-.inf": -np.inf, "yes": True, "False": False, "'3'": "3", "!!str 3": "3",
-        "12:30": "12:30", "2024-01-01": "2024-01-01", "2024_01": "2024_01", "${a.b}": "${a.b}",
-        "1234e567": "1234e567", "none": "none", "!custom 5": "5",
-    }  # fmt: skip
+        "3": 3,
+        "1e-3": 0.001,
+        "1E5": 1e5,
+        "2.": 2.0,
+        "010": 10,
+        "1_000": 1000,
+        "0x10": 16,
+        "-.inf": -np.inf,
+        "yes": True,
+        "False": False,
+        "'3'": "3",
+        "!!str 3": "3",
+        "12:30": "12:30",
+        "2024-01-01": "2024-01-01",
+        "2024_01": "2024_01",
+        "${a.b}": "${a.b}",
+        "1234e567": "1234e567",
+        "none": "none",
+        "!custom 5": "5",
+    }
     found = read_config(tmp_path, "".join(f"k{at}: {text}\n" for at, text in enumerate(spelled)))
     assert list(map(repr, found.values())) == list(map(repr, spelled.values()))
 
@@ -42,8 +57,12 @@ def test_scalars_get_the_type_that_a_person_means(tmp_path):
 def test_nesting_aliases_and_merges(tmp_path):
     content = "base: &b {lr: 1, wd: 2}\nopt:\n  wd: 3\n  <<: *b\non: {1: [a, {b: 2}]}\nnothing: ~"
     assert read_config(tmp_path, content) == {
-        "base.lr": 1, "base.wd": 2, "opt.lr": 1, "opt.wd": 3, "on.1": ["a", {"b": 2}],
-    }  # fmt: skip
+        "base.lr": 1,
+        "base.wd": 2,
+        "opt.lr": 1,
+        "opt.wd": 3,
+        "on.1": ["a", {"b": 2}],
+    }
 
 
 class AttributeDict(dict):
@@ -63,9 +82,14 @@ def test_python_objects_become_plain_data(tmp_path):
         "ordered": collections.OrderedDict(y=2),
     }
     assert read_config(tmp_path, yaml.dump(config), "hparams.yaml") == {
-        "args.depth": 2, "betas": [0.9, 0.99], "folder": "/data/set",
-        "loss": "collections.Counter", "lr": 0.25, "more.x": 1, "ordered.y": 2,
-    }  # fmt: skip
+        "args.depth": 2,
+        "betas": [0.9, 0.99],
+        "folder": "/data/set",
+        "loss": "collections.Counter",
+        "lr": 0.25,
+        "more.x": 1,
+        "ordered.y": 2,
+    }
 
 
 def test_nothing_is_executed(tmp_path):

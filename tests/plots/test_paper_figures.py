@@ -87,26 +87,38 @@ def test_labels_replace_names_values_and_columns(sweep):
     ("names", "expected"),
     [
         (["sweep/a", "sweep/b"], ["sweep/a", "sweep/b"]),
-        ([f"lr={lr},optimizer=adam,seed={n}" for lr, n in [(0.01, 1), (0.1, 2)]],
-         ["lr=0.01,seed=1", "lr=0.1,seed=2"]),
+        (
+            [f"lr={lr},optimizer=adam,seed={n}" for lr, n in [(0.01, 1), (0.1, 2)]],
+            ["lr=0.01,seed=1", "lr=0.1,seed=2"],
+        ),
         ([f"seed={n},augment=randaugment_m{n}" for n in (1, 2)], ["seed=1,m1", "seed=2,m2"]),
         ([f"{job}/lightning_logs/version_0" for job in (1, 2)], ["1", "2"]),
-        ([f"resnet50_imagenet_lr_{lr}_batch_256_final" for lr in ("1e-05", "3e-05")],
-         ["lr_1e-05", "lr_3e-05"]),
-        ([f"resnet50_batch_size_{n}_warmup_steps_100" for n in (32, 64)],
-         ["batch_size_32", "batch_size_64"]),
-        ([f"seed=1,per_device_batch_size={n}" for n in (8, 16)],
-         ["per_device_batch_size=8", "per_device_batch_size=16"]),
-        ([f"ppo2_actor_lr_0.1_critic_lr_{lr}" for lr in (0.1, 0.2)],
-         ["critic_lr_0.1", "critic_lr_0.2"]),
-        ([f"cifar_baseline_batch_size{n}_seed{n}" for n in (1, 2)],
-         ["batch_size1_seed1", "batch_size2_seed2"]),
+        (
+            [f"resnet50_imagenet_lr_{lr}_batch_256_final" for lr in ("1e-05", "3e-05")],
+            ["lr_1e-05", "lr_3e-05"],
+        ),
+        (
+            [f"resnet50_batch_size_{n}_warmup_steps_100" for n in (32, 64)],
+            ["batch_size_32", "batch_size_64"],
+        ),
+        (
+            [f"seed=1,per_device_batch_size={n}" for n in (8, 16)],
+            ["per_device_batch_size=8", "per_device_batch_size=16"],
+        ),
+        (
+            [f"ppo2_actor_lr_0.1_critic_lr_{lr}" for lr in (0.1, 0.2)],
+            ["critic_lr_0.1", "critic_lr_0.2"],
+        ),
+        (
+            [f"cifar_baseline_batch_size{n}_seed{n}" for n in (1, 2)],
+            ["batch_size1_seed1", "batch_size2_seed2"],
+        ),
         ([f"cifar-batch-size-{n}-dropout-0.1" for n in (1, 2)], ["batch-size-1", "batch-size-2"]),
         (["some/rather/long/folder/a", "some/rather/long/folder/a/b"], ["a", "a/b"]),
         (["some/rather/long/folder/a/b", "some/rather/long/folder/b/a"], ["a/b", "b/a"]),
         (["the/only/run/keeps/its/whole/name"], ["the/only/run/keeps/its/whole/name"]),
     ],
-)  # fmt: skip
+)
 def test_long_names_lose_what_they_all_share(names, expected):
     frame = stack(*(series([1, 2], run=name) for name in names))
     assert entries(frame.tb.plot()) == titles(frame.tb.plot(col="run")) == expected

@@ -50,11 +50,13 @@ def test_cells_say_which_runs_are_not_in_them():
         # Student's t for one degree of freedom is 12.706.
         "loss (last)": ["2.000 ± 12.706 (1 diverged)", "4.000", "NaN (1 diverged)"],
         "loss (step below 2)": [
-            "1.000 (1 diverged, 1 missed, n=1)", "NaN (1 missed, n=0)", "NaN (1 diverged)",
+            "1.000 (1 diverged, 1 missed, n=1)",
+            "NaN (1 missed, n=0)",
+            "NaN (1 diverged)",
         ],
         "acc (max)": ["", "0.5000", ""],
         "n": ["2", "1", "0"],
-    }  # fmt: skip
+    }
 
 
 @pytest.mark.parametrize(
@@ -93,9 +95,12 @@ def test_columns_that_differ_in_an_option_name_it():
     frame = runs(a=[[1, 3]]).assign(epoch=[0, 1])
     hows = ("last", {"window": 2}, "auc", {"how": "auc", "x": "epoch"}, "min")
     assert list(frame.tb.table({"loss": hows}).data.columns[1:]) == [
-        "loss (last, window 1)", "loss (last, window 2)", "loss (auc over step)",
-        "loss (auc over epoch)", "loss (min)",
-    ]  # fmt: skip
+        "loss (last, window 1)",
+        "loss (last, window 2)",
+        "loss (auc over step)",
+        "loss (auc over epoch)",
+        "loss (min)",
+    ]
 
 
 def test_latex_keeps_hyphens_and_the_users_headings():

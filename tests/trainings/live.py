@@ -85,9 +85,16 @@ def trainer():
     def new(*callbacks):
         config = hf.GPT2Config(vocab_size=20, n_positions=8, n_embd=8, n_layer=1, n_head=1)
         arguments = hf.TrainingArguments(
-            "out", max_steps=60, logging_steps=2, eval_strategy="steps", eval_steps=10,
-            save_steps=20, report_to="tensorboard", disable_tqdm=True, use_cpu=True,
-        )  # fmt: skip
+            "out",
+            max_steps=60,
+            logging_steps=2,
+            eval_strategy="steps",
+            eval_steps=10,
+            save_steps=20,
+            report_to="tensorboard",
+            disable_tqdm=True,
+            use_cpu=True,
+        )
         model = hf.GPT2LMHeadModel(config)
         return hf.Trainer(
             model, arguments, train_dataset=data, eval_dataset=data, callbacks=list(callbacks)

@@ -108,9 +108,15 @@ def test_plain_torch(frameworks):
     assert logs.runs()["run"].tolist() == ["exp_a", "exp_b", "video"]
     frame = read_every_way(frameworks / "torch", runs="exp_a", hparams=True)
     assert set(frame["tag"]) == {
-        "accuracy", "lr", "loss/train", "loss/val", "metrics/acc/train", "metrics/acc/val",
-        "hparams/accuracy", "hparam/loss",
-    }  # fmt: skip
+        "accuracy",
+        "lr",
+        "loss/train",
+        "loss/val",
+        "metrics/acc/train",
+        "metrics/acc/val",
+        "hparams/accuracy",
+        "hparam/loss",
+    }
     assert min(values(frame, "exp_a", "loss/val")) == pytest.approx(0.19)
     assert len(frame.columns) > 5
 
