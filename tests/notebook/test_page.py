@@ -232,7 +232,8 @@ def test_the_sweep_ranks_hyperparameters_and_brushing_selects(report):
     screen = report(frame_of(curves, seed=seed, lr=lr, same=[1] * 9))
     screen.open_tab("Sweep")
     expect(screen.titles()).to_have_text(["lr", "seed"])
-    expect(screen.card("lr")).to_contain_text("importance 99%")
+    # Of the ranks, with the diverged run last: 1 - (41.8 / 7) / (58 / 8).
+    expect(screen.card("lr")).to_contain_text("importance 18%")
     expect(screen.panel).to_contain_text("A cross marks the 1 run that diverged.")
     screen.drag("lr", (0.55, 0.01), (0.95, 0.5))
     screen.open_tab("Charts")

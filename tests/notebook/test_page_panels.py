@@ -103,10 +103,10 @@ def test_importance_is_of_the_runs_that_pass_the_filters(logs, visit, report):
             write(logs / f"lr={lr},optimizer={optimizer},seed={seed}", curve([0, 1], plus=score))
     for screen, seed, optimizer in (
         (visit(), "100%$", "unknown"),
-        (report(logs), "0% among 12 runs, as filtered before", "100% among 12 runs"),
+        (report(logs), "0% among 12 runs, as filtered before", "88% among 12 runs"),
     ):
         screen.open_tab("Sweep")
-        expect(screen.card("optimizer")).to_contain_text("importance 100%")
+        expect(screen.card("optimizer")).to_contain_text("importance 88%")  # Of the ranks.
         screen.root.get_by_placeholder("Filter by").fill("optimizer=adam")
         expect(screen.card("seed")).to_contain_text(re.compile(f"importance {seed}"))
         if optimizer == "unknown":

@@ -138,7 +138,8 @@ function within(value, range) {
 function importanceBar(share, otherRuns) {
   if (share === null) return element("span", {}, "importance unknown: too few runs");
   const scope = otherRuns === null ? "" : ` among ${plural(otherRuns, "run")}, as filtered before`;
-  const title = "The share of the score's variance that this hyperparameter explains by itself";
+  const title =
+    "The share of the variance in the runs' ranks that this hyperparameter explains by itself";
   return element(
     "span",
     { title },
