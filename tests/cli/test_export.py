@@ -175,7 +175,7 @@ def test_each_warning_comes_once_for_the_whole_export(cli, monkeypatch):
     monkeypatch.setattr(scan, "_BATCH_ROWS", 1)
     for name in "ab":
         write(LOGS / name, curve(range(5), name), b"not a record at all")
-        write(LOGS / name, curve([3, 4], name, time=T0 + 99), name="later.tfevents")
+        write(LOGS / name, curve([3, 4], name, plus=0.5, time=T0 + 99), name="later.tfevents")
     damage, restart, _ = cli("export", "logs", "-o", "out.csv", "--tags", "*").err.splitlines()
     assert "Skipped 2 problems in 2 files" in damage
     assert "Dropped 4 values" in restart
