@@ -113,6 +113,15 @@ def test_a_file_that_is_streamed_in_many_pieces(tmp_path, monkeypatch, checksum)
     assert size <= tbframe.Logs(tmp_path, cache=False).stats.bytes_read <= size + 8192
 
 
+def test_streaming_misses_no_flipped_bit_in_a_record_that_it_expects(tmp_path, monkeypatch):
+    good = scalar("loss", 300, 1.5)
+    bits = range(8 * len(good))
+    write(tmp_path, [good * (60 + bit % 7) + flipped(good, bit // 8, 1 << bit % 8) for bit in bits])
+    records, _, rows, *_ = everything(tmp_path, monkeypatch, twin=False, chunk_size=1024)
+    assert (records["status"] != "ok").sum() == len(bits)
+    assert rows["value"].tolist() == [1.5] * sum(60 + bit % 7 for bit in bits)
+
+
 def test_the_kernels_checksum_equals_crc32c_at_every_lane_boundary(tmp_path, monkeypatch):
     noise = random.Random(0).randbytes(200_000)
     sizes = [*range(40), *range(940, 1100), *range(3000, 3130), *range(6090, 6160), 9999, 200_000]

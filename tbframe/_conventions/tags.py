@@ -16,6 +16,7 @@ TEXT_TAGS = tuple(tag for each in EVERYONE for tag in each.texts)
 _CLOSING_MARKS = any_of(tag for each in EVERYONE for tag in each.closing_marks)
 _CLOSING_SCORES = any_of(tag for each in EVERYONE for tag in each.closing_scores)
 _OWN_COUNTERS = {tag: unit for each in EVERYONE for tag, unit in each.own_counters.items()}
+_ANY_OWN_COUNTER = any_of(_OWN_COUNTERS)
 _OTHER_COUNTERS = {tag: unit for each in EVERYONE for tag, unit in each.other_counters.items()}
 
 
@@ -112,6 +113,13 @@ def is_closing_score(tag: str) -> bool:
     return _is(tag, _CLOSING_SCORES)
 
 
+def has_closing_score(tags: Sequence[str]) -> bool:
+    """Whether any of them ``is_closing_score``. One search rules out thousands."""
+    return bool(compiled(_CLOSING_SCORES).search("\n".join(tags))) and any(
+        map(is_closing_score, tags)
+    )
+
+
 @lru_cache(REMEMBERED)
 def counter_of(tag: str) -> str | None:
     """What its steps count, such as "batches" or "seconds", if not what the run's others do."""
@@ -135,7 +143,7 @@ def is_running_total(tag: str) -> bool:
 @lru_cache(REMEMBERED)
 def is_own_counter(tag: str) -> bool:
     """Whether it counts steps of its own, which start again on a resume."""
-    return _is(tag, any_of(_OWN_COUNTERS))
+    return _is(tag, _ANY_OWN_COUNTER)
 
 
 def is_keras_tag(tag: str) -> bool:

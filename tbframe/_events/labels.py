@@ -30,6 +30,8 @@ class Labels:
         self._table = np.empty((0, 2), np.int32)
         #: How many labels the latest rows had.
         self.in_use = 0
+        #: The latest list of labels that the index has described, and how.
+        self.described: tuple[bytes | None, tuple[bytes, bytes]] = None, (b"", b"")
 
     def __len__(self) -> int:
         return len(self._meanings)

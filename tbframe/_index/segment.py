@@ -106,12 +106,17 @@ def pack(rows: Array, ends: Sequence[int] | Array, labels: Labels) -> tuple[Pack
     packed = Packed(*kernel_or_twin().pack_rows(rows, np.array(ends, np.int64), labels.table()))
     stops = np.frombuffer(packed.facts, np.int64)[:: len(PACKED_COLUMNS)].cumsum().tolist()
     used = [packed.labels[start:stop] for start, stop in pairwise([0, *stops])]
-    described: dict[bytes, Names] = {}  # The runs of a sweep log alike.
-    for each in set(used):
-        listed = np.frombuffer(each, np.int32)
-        names, plugins = labels.series(listed), labels.plugins(listed.tolist())
-        described[each] = _shared(msgpack.encode(names)), msgpack.encode(plugins)
+    described = {each: _described(labels, each) for each in set(used)}
     return packed, [described[each] for each in used]
+
+
+def _described(labels: Labels, used: bytes) -> Names:
+    """The runs of a sweep log alike, so this is mostly what it was the last time."""
+    if labels.described[0] != used:
+        listed = np.frombuffer(used, np.int32)
+        names, plugins = labels.series(listed), labels.plugins(listed.tolist())
+        labels.described = used, (_shared(msgpack.encode(names)), msgpack.encode(plugins))
+    return labels.described[1]
 
 
 def build_segment(rows: Array, start: int, end: int, labels: Labels) -> Segment:

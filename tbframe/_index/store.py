@@ -166,7 +166,8 @@ class Store:
 
         def enter(database: Database) -> bool:
             # Setting a key removes its file, which for a blob others may be reading.
-            new = [key for key in files if replace or not isinstance(database.get(key), ValueFile)]
+            held = {} if replace else database.get_many(list(files))
+            new = [key for key in files if not isinstance(held.get(key), ValueFile)]
             self._make_room(database, sum(sizes[key] for key in new))
             with database.transact():
                 for key in files:

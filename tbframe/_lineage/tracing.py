@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from tbframe._conventions import is_closing_score
+from tbframe._conventions import has_closing_score
 from tbframe._hparams import Finder, conflicts
 from tbframe._index import Store
 from tbframe._lineage.beginnings import Curves, may_go_on
@@ -55,7 +55,7 @@ class _Tracer:
         #: For each file: whether it needs judging even with no other beside it.
         lists, which = inventory.manifests.series
         has_closing = np.array(
-            [any(is_closing_score(tag) for _, tag in each) for each in lists], bool
+            [has_closing_score([tag for _, tag in each]) for each in lists], bool
         )
         self._is_special = has_closing[which] | (inventory.manifests.start_markers > 0)
         if self._is_special.any():

@@ -197,11 +197,8 @@ static uint32_t (*crc_update)(uint32_t, const uint8_t *, size_t) = crc_by_table;
 
 static uint32_t short_length_checksums[256];
 
-static inline uint32_t masked_crc(const uint8_t *p, size_t n)
-{
-    uint32_t crc = ~crc_update(~0u, p, n);
-    return (crc >> 15 | crc << 17) + 0xA282EAD8u;
-}
+static inline uint32_t masked(uint32_t crc) { return (crc >> 15 | crc << 17) + 0xA282EAD8u; }
+static inline uint32_t masked_crc(const uint8_t *p, size_t n) { return masked(~crc_update(~0u, p, n)); }
 
 static void checksum_init(void)
 {
@@ -222,6 +219,13 @@ static void checksum_init(void)
 /* Whether the n bytes at p are followed by their masked checksum. */
 static inline int checksum_holds(const uint8_t *p, size_t n) { return masked_crc(p, n) == load32(p + n); }
 
+/* Whether the checksum of a record's header holds, and with `check` that of its payload too. */
+static inline int is_whole(const uint8_t *p, uint64_t length, int check)
+{
+    return load32(p + 8) == (length < 256 ? short_length_checksums[length] : masked_crc(p, 8)) &&
+           (!check || checksum_holds(p + HEADER, length));
+}
+
 /* Store the size, framing included, of each leading whole record; return how many there are. */
 static size_t frame_records(const uint8_t *p, size_t left, int check, int64_t *sizes, size_t room,
                             size_t *consumed)
@@ -229,9 +233,7 @@ static size_t frame_records(const uint8_t *p, size_t left, int check, int64_t *s
     size_t count = 0, total = left;
     while (count < room && left >= FRAMING) {
         uint64_t length = load64(p);
-        if (length > left - FRAMING) break;
-        if (load32(p + 8) != (length < 256 ? short_length_checksums[length] : masked_crc(p, 8))) break;
-        if (check && !checksum_holds(p + HEADER, length)) break;
+        if (length > left - FRAMING || !is_whole(p, length, check)) break;
         sizes[count++] = (int64_t)(length + FRAMING);
         p += length + FRAMING;
         left -= length + FRAMING;

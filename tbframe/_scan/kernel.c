@@ -82,7 +82,7 @@ static PyObject *py_add_tag(PyObject *module, PyObject *args)
 /* Returns the table, or null with an exception set. */
 static TagTable *start_adding(PyObject *capsule, Py_buffer buffer, Py_ssize_t count, Rows *rows)
 {
-    *rows = (Rows){buffer.buf, COUNT(buffer, Row), (size_t)count, 0, NULL};
+    *rows = (Rows){buffer.buf, COUNT(buffer, Row), (size_t)count};
     if (rows->count <= rows->capacity) return PyCapsule_GetPointer(capsule, "tag table");
     PyErr_SetString(PyExc_ValueError, "the row count exceeds the buffer");
     return NULL;

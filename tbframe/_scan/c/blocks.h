@@ -36,11 +36,11 @@ static inline uint8_t *write_number(uint8_t *to, uint64_t number)
 
 static inline int read_number(Span *from, uint64_t *number)
 {
-    int is_whole = 1;
+    int is_complete = 1;
     if (from->size && *from->at < 0x80) *number = *from->at, *from = after(*from, 1);
-    else is_whole = read_varint(from, 10, number);
+    else is_complete = read_varint(from, 10, number);
     *number = *number >> 1 ^ (0 - (*number & 1));
-    return is_whole;
+    return is_complete;
 }
 
 /* Returns how many numbers there were, stopping at a broken one or when `room` runs out. */

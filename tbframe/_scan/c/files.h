@@ -34,13 +34,15 @@ static int read_file(const char *path, uint8_t *to, size_t size)
 }
 #endif
 
-/* How many whole records some bytes begin with. Their size is added to `bytes`. */
-static size_t count_records(Span data, int check, uint64_t *bytes)
+/* How many records some bytes are, or 0 unless they are all whole ones. */
+static size_t count_records(Span data, int check)
 {
     int64_t sizes[256];
     size_t count = 0;
-    for (size_t consumed = 1; data.size && consumed; data = after(data, consumed), *bytes += consumed)
+    for (size_t consumed; data.size; data = after(data, consumed)) {
         count += frame_records(data.at, data.size, check, sizes, 256, &consumed);
+        if (!consumed) return 0;
+    }
     return count;
 }
 
@@ -53,10 +55,8 @@ static void read_files(Span paths, const uint64_t *sizes, size_t count, int chec
     for (size_t at = 0; at < count && sizes[at] < room; to += sizes[at], room -= sizes[at++]) {
         const uint8_t *end = memchr(paths.at, 0, paths.size);
         if (!end) return;
-        if (read_file((const char *)paths.at, to, sizes[at])) {
-            uint64_t whole = 0, found = count_records((Span){to, sizes[at]}, check, &whole);
-            records[at] = whole == sizes[at] ? (int64_t)found : 0;
-        }
+        if (read_file((const char *)paths.at, to, sizes[at]))
+            records[at] = (int64_t)count_records((Span){to, sizes[at]}, check);
         paths = after(paths, end + 1 - paths.at);
     }
 }

@@ -91,9 +91,9 @@ static int list_folder(Lister *lister, const char *path, int64_t folder)
         errno = 0;
         found = readdir(listing);
     } while (found && look_at(lister, dirfd(listing), found, folder));
-    int is_whole = !found && !errno;
+    int is_complete = !found && !errno;
     closedir(listing);
-    return is_whole;
+    return is_complete;
 }
 #endif
 #endif

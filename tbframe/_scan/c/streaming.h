@@ -18,6 +18,7 @@ typedef struct {
 /* Add rows until there are `enough`, or all before `stop` has been read. */
 static void stream_events(Stream *stream, const TagTable *tags, uint64_t stop, size_t enough, Rows *rows)
 {
+    rows->is_unframed = 1, rows->check = stream->check;
     while (rows->count < enough && stream->offset + stream->held < stop) {
         uint64_t length = stream->held >= HEADER ? load64(stream->buffer) : 0;
         /* A whole record that is still here has been declined, or is damaged. */
@@ -28,12 +29,10 @@ static void stream_events(Stream *stream, const TagTable *tags, uint64_t stop, s
         if (end <= stream->held || !read_range(stream->descriptor, stream->buffer + stream->held,
                                                end - stream->held, stream->offset + stream->held))
             return;
-        Span whole = {stream->buffer, 0};
-        count_records((Span){stream->buffer, end}, stream->check, &whole.size);
-        size_t taken = read_events(tags, whole, (int64_t)stream->offset, rows);
+        size_t taken = read_events(tags, (Span){stream->buffer, end}, (int64_t)stream->offset, rows);
         memmove(stream->buffer, stream->buffer + taken, end - taken);
         stream->offset += taken, stream->held = end - taken;
-        if (!taken || taken < whole.size) return;
+        if (!taken) return;
     }
 }
 

@@ -8,6 +8,7 @@
 typedef struct {
     Row *at;
     size_t capacity, count;
+    int is_unframed, check; /* whether headers have yet to be tested, and payloads too */
     size_t images; /* how many image values have been read */
     const uint8_t *last_float; /* where the latest float32 scalar was read from */
     struct { Span tag, plugin; int field; } unknown; /* if a value was declined for its tag */
@@ -139,67 +140,81 @@ static inline int read_event(const TagTable *tags, Span record, int64_t offset, 
 
 /* Training loops log the same tags in the same order, so most events equal an earlier one but for
  * their time, step and value, and the label before tells which. To compare is four times faster than
- * to parse. A precedent holds the words of such an event from its step on, and which bits count. */
-enum { TIME_BYTES = 9, WORDS_AT_ONCE = 4, MOST_WORDS = 16, PRECEDENTS = 256 };
+ * to parse. A precedent holds the words of such an event, and which bits count. They end where its
+ * payload does, so that one pass serves its checksum too, and begin within its header. */
+enum { TIME_BYTES = 9, LEAST_WORDS = 3, MOST_WORDS = 17, PRECEDENTS = 256 };
 typedef struct Precedent {
     struct Precedent *next;
-    uint32_t length; /* of the payload; 0 until there is a precedent */
+    uint64_t length; /* of the payload; too long for any until there is a precedent */
+    uint32_t length_checksum;
+    uint32_t correction; /* turns the CRC of the words, begun at 0, into that of the payload */
     uint8_t words, step_bytes, value_at;
     int32_t label, form;
-    uint64_t bits[MOST_WORDS], mask[MOST_WORDS];
+    uint64_t bits[MOST_WORDS], mask[MOST_WORDS]; /* the last ones are used */
 } Precedent;
 
 /* Take note of a payload that is a time, a step, and then a summary with one float at `value`. */
 static int set_precedent(Precedent *precedent, Span payload, const uint8_t *value, const Row *row)
 {
-    if (payload.size <= TIME_BYTES || payload.size > TIME_BYTES + 8 * MOST_WORDS ||
-        payload.at[0] != (1 << 3 | 1) || payload.at[TIME_BYTES] != 2 << 3)
+    size_t words = (payload.size + 7) / 8, step_bytes = 1;
+    if (words < LEAST_WORDS || words > MOST_WORDS || payload.at[0] != (1 << 3 | 1) ||
+        payload.at[TIME_BYTES] != 2 << 3)
         return 0;
-    Span rest = after(payload, TIME_BYTES);
-    size_t step_bytes = 1;
-    while (rest.at[step_bytes] >= 0x80) step_bytes++;
+    while (payload.at[TIME_BYTES + step_bytes] >= 0x80) step_bytes++;
     if (step_bytes > 8) return 0;
-    *precedent = (Precedent){precedent->next, (uint32_t)payload.size, (uint8_t)((rest.size + 7) / 8),
-                             (uint8_t)step_bytes, (uint8_t)(value - payload.at), row->label, row->form};
-    memcpy(precedent->bits, rest.at, rest.size);
-    uint8_t *mask = memset(precedent->mask, 0xFF, rest.size);
-    memset(mask + 1, 0x80, step_bytes);
-    memset(mask + (value - rest.at), 0, 4);
+    const uint8_t *first = payload.at + payload.size - 8 * words;
+    uint8_t masks[8 * MOST_WORDS], *mask = (uint8_t *)memset(masks, 0xFF, sizeof masks) + (payload.at - first);
+    memset(mask + 1, 0, 8);
+    memset(mask + TIME_BYTES + 1, 0x80, step_bytes);
+    memset(mask + (value - payload.at), 0, 4);
+    for (size_t i = 0; i < words; i++) {
+        precedent->bits[MOST_WORDS - words + i] = load64(first + 8 * i);
+        precedent->mask[MOST_WORDS - words + i] = load64(masks + 8 * i);
+    }
+    precedent->length = payload.size, precedent->length_checksum = short_length_checksums[payload.size];
+    precedent->correction = ~crc_update(~0u, payload.at, payload.size) ^ crc_update(0, first, 8 * words);
+    precedent->words = (uint8_t)words, precedent->step_bytes = (uint8_t)step_bytes;
+    precedent->value_at = (uint8_t)(value - payload.at);
+    precedent->label = row->label, precedent->form = row->form;
     return 1;
 }
 
-/* It may look past the payload's end, by less than REPEAT_BYTES from the record's start. */
-enum { REPEAT_BYTES = FRAMING + TIME_BYTES + 8 * MOST_WORDS };
-static inline int repeats(const Precedent *precedent, const uint8_t *record)
+#ifdef CRC_WORD
+/* Whether a record is whole, and repeats a precedent. There must be REPEAT_BYTES to look at. */
+enum { REPEAT_BYTES = FRAMING + 8 * MOST_WORDS };
+CRC_TARGET static inline int repeats(const Precedent *precedent, const uint8_t *record)
 {
-    const uint8_t *rest = record + HEADER + TIME_BYTES;
-    if (load64(record) != precedent->length || !precedent->length || record[HEADER] != (1 << 3 | 1)) return 0;
-    for (size_t first = 0; first < precedent->words; first += WORDS_AT_ONCE) {
-        uint64_t difference = 0;
-        for (size_t word = first; word < first + WORDS_AT_ONCE; word++)
-            difference |= (load64(rest + 8 * word) ^ precedent->bits[word]) & precedent->mask[word];
-        if (difference) return 0;
+    if (load64(record) != precedent->length || load32(record + 8) != precedent->length_checksum ||
+        precedent->length > 8 * MOST_WORDS)
+        return 0;
+    const uint8_t *end = record + HEADER + precedent->length;
+    uint64_t crc = 0, difference = 0;
+    for (ptrdiff_t i = -precedent->words; i; i++) {
+        uint64_t word = load64(end + 8 * i);
+        crc = CRC_WORD(crc, word);
+        difference |= (word ^ precedent->bits[MOST_WORDS + i]) & precedent->mask[MOST_WORDS + i];
     }
-    return 1;
+    return !difference && masked((uint32_t)crc ^ precedent->correction) == load32(end);
 }
 
 /* A varint of a known size, of at most 8 bytes, which must all be there to read. */
 static inline uint64_t short_varint(const uint8_t *p, unsigned size)
 {
     uint64_t bits = load64(p) & 0x7F7F7F7F7F7F7F7Fu >> (64 - 8 * size);
-    bits = (bits & 0x007F007F007F007Fu) | (bits & 0x7F007F007F007F00u) >> 1;
+    bits -= (bits & 0x7F007F007F007F00u) >> 1;
     bits = (bits & 0x00003FFF00003FFFu) | (bits & 0x3FFF00003FFF0000u) >> 2;
-    return (bits & 0x000000000FFFFFFFu) | (bits & 0x0FFFFFFF00000000u) >> 4;
+    return (uint32_t)bits | bits >> 32 << 28;
 }
 
 /* Add rows for as long as events repeat their precedents. Returns the bytes taken. */
-NOT_INLINED static size_t read_repeats(Precedent **latest, Span data, int64_t offset, Rows *rows)
+CRC_TARGET NOT_INLINED static size_t read_repeats(Precedent **latest, Span data, int64_t offset, Rows *rows)
 {
+    if (data.size < REPEAT_BYTES) return 0;
     Precedent *precedent = *latest;
     Row *row = rows->at + rows->count, *end = rows->at + rows->capacity;
-    size_t at = 0;
-    for (; data.size - at >= REPEAT_BYTES && row < end && repeats(precedent->next, data.at + at); row++) {
-        const uint8_t *payload = data.at + at + HEADER;
+    const uint8_t *record = data.at, *last = data.at + data.size - REPEAT_BYTES;
+    for (; record <= last && row < end && repeats(precedent->next, record); row++) {
+        const uint8_t *payload = record + HEADER;
         precedent = precedent->next;
         PREFETCH(row);
         int64_t step = (int64_t)short_varint(payload + TIME_BYTES + 1, precedent->step_bytes);
@@ -207,28 +222,33 @@ NOT_INLINED static size_t read_repeats(Precedent **latest, Span data, int64_t of
         int32_t label = precedent->label, form = precedent->form;
         size_t size = FRAMING + precedent->length;
         row->step = step, row->wall_time = wall_time, row->value = value;
-        row->offset = offset + at, row->label = label, row->form = form;
-        at += size;
+        row->offset = offset + (record - data.at), row->label = label, row->form = form;
+        record += size;
     }
     rows->count = row - rows->at;
     *latest = precedent;
-    return at;
+    return record - data.at;
 }
+#endif
 
-/* Add the rows of framed records, up to the first that is declined or does not fit.
+/* Add the rows of records, up to the first that is declined, is not whole, or does not fit.
  * Returns the bytes taken. `offset` is where `data` lies in its file. */
 static size_t read_events(const TagTable *tags, Span data, int64_t offset, Rows *out)
 {
     Precedent precedents[PRECEDENTS], *latest = precedents;
-    for (int i = 0; i < PRECEDENTS; i++) precedents[i].length = 0, precedents[i].next = precedents;
+    for (int i = 0; i < PRECEDENTS; i++)
+        precedents[i].length = UINT64_MAX, precedents[i].length_checksum = 0, precedents[i].next = precedents;
     Rows rows = *out;
     size_t at = 0, count = rows.count, hits = 0, misses = 0;
     while (1) {
-        at += read_repeats(&latest, after(data, at), offset + at, &rows);
+#ifdef CRC_WORD
+        if (crc_update != crc_by_table) at += read_repeats(&latest, after(data, at), offset + at, &rows);
+#endif
         hits += rows.count - count;
         count = rows.count;
         if (data.size - at < FRAMING || load64(data.at + at) > data.size - at - FRAMING) break;
         Span record = {data.at + at, FRAMING + load64(data.at + at)};
+        if (rows.is_unframed && !is_whole(record.at, record.size - FRAMING, rows.check)) break;
         const Row *row = &rows.at[count];
         rows.last_float = NULL;
         if (count == rows.capacity || !read_event(tags, record, offset + at, &rows)) break;
