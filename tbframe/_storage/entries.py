@@ -109,7 +109,9 @@ def _kind_of(entry: os.DirEntry[str]) -> int:
             return IS_LINK
         if not entry.is_dir():
             return IS_UNSTAMPED
-        is_junction = IS_WINDOWS and getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0)
+        is_junction = IS_WINDOWS and bool(
+            getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0)
+        )
     except OSError:
         return IS_UNSTAMPED
     return IS_LINK if is_junction else IS_FOLDER

@@ -106,8 +106,10 @@ def trainer():
         (resumed := new()).train(resume_from_checkpoint=True)
     resumed.evaluate(data[:8])
     history = resumed.state.log_history
+    *curve, on_other_data = [entry["eval_loss"] for entry in history if "eval_loss" in entry]
     return {
-        "eval/loss": [entry["eval_loss"] for entry in history if "eval_loss" in entry],
+        "eval/loss": curve,
+        "eval/loss#1": [on_other_data],
         "train/loss": [entry["loss"] for entry in history if "loss" in entry],
     }
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import tbframe
+from tests.events import read_and_warnings
 
 PYTHON = os.environ.get("TBFRAME_TEST_FRAMEWORKS_PYTHON", sys.executable)
 NEEDS = {
@@ -26,8 +27,11 @@ def test_an_interrupted_resumed_and_tested_training_reads_as_it_was_reported(fra
     command = [PYTHON, Path(__file__).with_name("live.py"), framework, tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
-    with pytest.warns(tbframe.RestartWarning, match="by a resume") as caught:
-        frame = tbframe.read_tfevents(tmp_path, join=True, hparams=True)
-    assert len(caught) == frame["run"].nunique() == 1
+    frame, said = read_and_warnings(tmp_path, hparams=True)
+    assert frame["run"].nunique() == 1
+    # Lightning does the abandoned steps again to the bit, so it has nothing to warn of.
+    assert [type(each) for each in said] == (
+        [] if framework == "lightning" else [tbframe.RestartWarning]
+    )
     for tag, reported in json.loads(done.stdout.splitlines()[-1]).items():
         assert frame.loc[frame["tag"] == tag, "value"].tolist() == pytest.approx(reported, 1e-6)
