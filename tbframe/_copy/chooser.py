@@ -59,15 +59,15 @@ class Chooser:
         log = self._run.logs[at]
         cuts = [damage[:2] for damage in log.damage if damage.offset < log.resume_offset]
         cuts += [mark[:2] for mark in log.marks() if not self._keeps(at, mark)]
-        editor = Editor(log, self._selection.new_metrics)
-        is_changed = self._contested or any(map(editor.changes, self._outlets_of(at)))
+        editor = Editor(log, self._selection.new_metrics, self._contested)
+        is_changed = any(map(editor.changes, self._outlets_of(at)))
         if self._is_whole(at) and not is_changed and not self.needs_sorting:
             cuts.sort()
             starts = [0, *(offset + size for offset, size in cuts)]
             ends = [*(offset for offset, _ in cuts), log.resume_offset]
             return Stretches(log, list(zip(starts, ends, strict=True)))
         sieve = Sieve(editor, self._listed, partial(self._kept_rows, at), self._store)
-        return sieve.records({offset for offset, _ in cuts}, self._contested, self.needs_sorting)
+        return sieve.records({offset for offset, _ in cuts}, self.needs_sorting)
 
     def is_empty(self) -> bool:
         """Whether no summary or graph of the run is selected. Hyperparameters do not count."""
@@ -174,7 +174,6 @@ class Chooser:
         return selection.has_graph_events and is_current and in_range
 
     def _contested_tags(self) -> set[str]:
-        """The tags that several plugins come to share. Each of their values must name its own."""
         plugins: dict[str, set[str]] = {}
         for at, log in enumerate(self._run.logs):
             named = log.plugins()

@@ -63,16 +63,25 @@ class Editor:
 
     log: Manifest
     new_metrics: dict[Metric, Metric]
-    #: What to give the values of a series that have no metadata of their own.
+    #: The tags that several plugins come to share. Each of their values must name its own.
+    contested: set[str]
+    #: What to give a value of a series that has no metadata of its own, if its tag is contested
+    #: or it is the first in the copy. The records of the latter are at the offsets of ``takers``.
     metadata: dict[Series, bytes] = field(default_factory=dict)
+    takers: set[int] = field(default_factory=set)
     _by_tag: dict[str, list[Series]] = field(default_factory=dict)
 
     def changes(self, outlet: Outlet) -> bool:
-        """Whether its records get another step or tag, be that their own or a metric's."""
+        """Whether its records get metadata, or another step or tag, be that a metric's."""
         has_metrics = outlet.series == EXPERIMENT and bool(self.new_metrics)
-        return has_metrics or bool(outlet.shift) or outlet.tag != outlet.series[1]
+        is_moved = bool(outlet.shift) or outlet.tag != outlet.series[1]
+        return has_metrics or is_moved or outlet.tag in self.contested
 
-    def edit(self, record: memoryview, outlets: list[Outlet]) -> bytes:
+    def only_renames(self, outlet: Outlet) -> bool:
+        is_renamed = outlet.tag != outlet.series[1]
+        return is_renamed and not outlet.shift and outlet.tag not in self.contested
+
+    def edit(self, offset: int, record: memoryview, outlets: list[Outlet]) -> bytes:
         """Return a record with a value for each of some outlets, which have one shift."""
         event = parse(_shallow_event(), record[HEADER:-4])
         event.step += outlets[0].shift
@@ -87,7 +96,8 @@ class Editor:
                 continue
             if (tag := left[series].pop()) != series[1]:
                 value.tag = tag
-            if series in self.metadata and not value.metadata:
+            takes = offset in self.takers or tag in self.contested
+            if takes and series in self.metadata and not value.metadata:
                 value.metadata = self.metadata[series]
             if series == EXPERIMENT:
                 value.metadata = self._with_new_metrics(value.metadata)

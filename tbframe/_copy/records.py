@@ -41,8 +41,9 @@ class Records:
 
     log: Manifest
     editor: Editor
-    #: In file order: ``offset``, ``size``, ``edited``, ``shift``, and ``step`` if the run has to be
-    #: sorted. A record is listed once for each shift that its values have.
+    #: In file order: ``offset``, ``size``, ``edited``, ``shift``, ``renamed``, and ``step`` if the
+    #: run has to be sorted. A record is listed once for each shift that its values have. If all it
+    #: needs is a new tag for its one value, ``renamed`` is the outlet of that, and else -1.
     columns: Columns
     outlets: list[Outlet]
     #: For the records that are edited, the ``offset`` and ``outlet`` of each value that is kept.
@@ -70,10 +71,10 @@ class Sieve:
         self._rows, self._store = rows, store
         self._shifts = np.array([outlet.shift for outlet in outlets], np.int64)
 
-    def records(self, cuts: set[int], contested: set[str], with_steps: bool) -> Records:
+    def records(self, cuts: set[int], with_steps: bool) -> Records:
         """``cuts`` has the offsets to leave out, of those that hold no value."""
         editor, outlets = self._editor, self._outlets
-        is_edited = np.array([editor.changes(o) or o.tag in contested for o in outlets], bool)
+        is_edited = np.array(list(map(editor.changes, outlets)), bool)
         kept, edited = [_NO_OFFSETS], [_NO_OFFSETS]
         # For each outlet, the step and offset of the record that will be its first in the copy.
         openers: dict[Outlet, tuple[int, int]] = {}
@@ -89,17 +90,32 @@ class Sieve:
         takers = [
             (outlet.series, offset)
             for outlet, (_, offset) in openers.items()
-            if offset != firsts[outlet.series] or outlet.tag in contested
+            if offset != firsts[outlet.series] or outlet.tag in editor.contested
         ]
         donors = {series: firsts[series] for series, _ in takers}
         columns, sizes = self._locate(_sorted(kept), set(donors.values()), cuts)
         self._adopt_metadata(donors, sizes)
-        edited.append(np.array([at for each, at in takers if each in editor.metadata], np.int64))
-        columns["edited"][columns["offset"].searchsorted(_sorted(edited))] = True
+        editor.takers.update(offset for series, offset in takers if series in editor.metadata)
+        starts = columns["offset"]
+        columns["edited"][starts.searchsorted(list(editor.takers))] = True
+        is_intricate = columns["edited"].copy()
+        columns["edited"][starts.searchsorted(_sorted(edited))] = True
         if with_steps:
-            columns["step"] = self._written_steps(columns["offset"])
-        values = self._values_in(columns["offset"][columns["edited"]])
+            columns["step"] = self._written_steps(starts)
+        values = self._values_in(starts[columns["edited"]])
+        columns["renamed"] = self._renamed(columns["edited"], is_intricate, values)
         return Records(self._log, editor, self._by_shift(columns, values), outlets, values)
+
+    def _renamed(self, is_edited: Array, is_intricate: Array, values: Columns) -> Array:
+        if not len(values["offset"]):
+            return np.broadcast_to(np.int32(-1), len(is_edited))
+        is_simple = np.array(list(map(self._editor.only_renames, self._outlets)))
+        firsts = group_starts(values["offset"])
+        own, is_alone = values["outlet"][firsts], np.diff(firsts, append=len(values["offset"])) == 1
+        renamed = np.full(len(is_edited), -1, np.int32)
+        renamed[is_edited] = np.where(is_alone & is_simple[own], own, -1)
+        renamed[is_intricate] = -1
+        return renamed
 
     def _first_offsets(self, wanted: set[Series]) -> dict[Series, int]:
         """Where some series begin in the file."""

@@ -19,6 +19,7 @@ from tbframe._scan import (
     Damage,
     declared_length,
     framed,
+    kernel,
     kernel_or_twin,
     payload_of,
 )
@@ -30,6 +31,8 @@ _NEAR_BATCH_BYTES, _FAR_BATCH_BYTES = 1 << 20, 8 << 20
 #: Reading past this much costs less than another call.
 _LEAST_GAP_BYTES = 4096
 _MOST_OPEN_FILES = 8
+# Mirrored in renaming.h.
+_MOST_GROWTH = 15
 _THREAD = threading.local()
 
 #: Bytes to write, or else the file, offset and size of a record that is unsound.
@@ -106,7 +109,10 @@ def _assembled(
 ) -> Iterator[_Part]:
     for batch in batches:
         data, done = readers.read(batch), 0
-        unsound, edited = set(_unsound(data, batch["size"])), _outlets(sources, batch)
+        unsound = set(_unsound(data, batch["size"]))
+        if kernel() and batch["renamed"].max() >= 0:
+            data, batch = _renamed(data, batch, list(unsound), sources[batch["file"][0]].outlets)
+        edited = _outlets(sources, batch)
         if places := sorted(unsound.union(edited)):
             columns = batch["file"], batch["offset"], batch["size"], batch["size"].cumsum()
             facts = np.column_stack([column[places] for column in columns]).tolist()
@@ -116,9 +122,24 @@ def _assembled(
                 if at in unsound:
                     yield file, offset, size
                 else:
-                    yield sources[file].editor.edit(data[end - size : end], edited[at])
+                    yield sources[file].editor.edit(offset, data[end - size : end], edited[at])
                 done = end
         yield data[done:]
+
+
+def _renamed(
+    data: memoryview, batch: Columns, unsound: list[int], outlets: list[Outlet]
+) -> tuple[memoryview, Columns]:
+    """Let the kernel rename what it can, and return the batch with only the other edits to do."""
+    sizes, numbers = batch["size"].copy(), batch["renamed"].copy()
+    numbers[unsound] = -1
+    tags = [outlet.tag.encode() for outlet in outlets]
+    bounds = np.cumsum([0, *map(len, tags)], dtype=np.int64)
+    growth = int(np.diff(bounds)[numbers].sum()) + _MOST_GROWTH * len(sizes)
+    target = _buffer("renamed", len(data) + growth)
+    size = kernel_or_twin().rename_records(data, sizes, numbers, b"".join(tags), bounds, target)
+    assert size >= 0
+    return target[:size], batch | {"size": sizes, "edited": batch["edited"] & (numbers < 0)}
 
 
 def _outlets(sources: dict[int, Records], batch: Columns) -> dict[int, list[Outlet]]:

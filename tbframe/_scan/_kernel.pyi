@@ -118,5 +118,20 @@ def gather_ranges(
 ) -> int:
     """Copy ranges of the data, which begins at ``base``, end to end. Returns their bytes, or -1."""
 
+def rename_records(
+    data: memoryview,
+    sizes: Array,
+    numbers: Array,
+    tags: bytes,
+    bounds: Array,
+    target: memoryview,
+    /,
+) -> int:
+    """Copy records, each with the tag of its number unless that is -1. Returns their bytes, or -1.
+
+    Sets the new sizes, and -1 as the number of a record that is not one plain value. Beside its
+    tag, each needs 15 bytes to spare in the target.
+    """
+
 def release_memory() -> None:
     """Give back what threads have freed. glibc keeps it for each, where no other can use it."""

@@ -12,6 +12,7 @@
 #include "c/folders.h"
 #include "c/gathering.h"
 #include "c/grouping.h"
+#include "c/renaming.h"
 #include "c/skimming.h"
 #include "c/streaming.h"
 
@@ -356,6 +357,26 @@ static PyObject *py_gather_ranges(PyObject *module, PyObject *args)
     return PyLong_FromSsize_t(done);
 }
 
+static PyObject *py_rename_records(PyObject *module, PyObject *args)
+{
+    Py_buffer data, sizes, numbers, text, bounds, target;
+    ptrdiff_t done = -1;
+    if (!PyArg_ParseTuple(args, "y*w*w*y*y*w*", &data, &sizes, &numbers, &text, &bounds, &target)) return NULL;
+    size_t count = COUNT(sizes, uint64_t);
+    NewTags tags = {span_of(text), bounds.buf, COUNT(bounds, uint64_t) - 1};
+    Py_BEGIN_ALLOW_THREADS
+    if (count == COUNT(numbers, int32_t) && COUNT(bounds, uint64_t))
+        done = rename_records(span_of(data), sizes.buf, numbers.buf, count, tags, target.buf, target.len);
+    Py_END_ALLOW_THREADS
+    PyBuffer_Release(&data);
+    PyBuffer_Release(&sizes);
+    PyBuffer_Release(&numbers);
+    PyBuffer_Release(&text);
+    PyBuffer_Release(&bounds);
+    PyBuffer_Release(&target);
+    return PyLong_FromSsize_t(done);
+}
+
 static PyObject *py_release_memory(PyObject *module, PyObject *unused)
 {
 #ifdef __GLIBC__
@@ -383,6 +404,7 @@ static PyMethodDef methods[] = {
     {"copy_values", py_copy_values, METH_VARARGS, NULL},
     {"locate_records", py_locate_records, METH_VARARGS, NULL},
     {"gather_ranges", py_gather_ranges, METH_VARARGS, NULL},
+    {"rename_records", py_rename_records, METH_VARARGS, NULL},
     {"release_memory", py_release_memory, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

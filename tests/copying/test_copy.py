@@ -223,7 +223,8 @@ def test_hyperparameters_whose_sources_are_merged_stay_the_runs(logs, dest):
     for number, text in enumerate([b'{"lr": 1, "old": 1}', b'{"lr": 2}']):
         args = tensor("args", number, T0 + number, plugin="text", dtype=7, string_val=[text])
         write(logs / "run", args, name=f"{NAME}.{number}")
-    assert copy_and_compare(logs, dest).hparams().values.tolist() == [["run", 1, 1]]
+    assert copy_and_compare(logs, dest).hparams().values.tolist() == [["run", 2]]
+    assert (dest / "run" / "tbframe-run.json").exists()
 
 
 def test_a_folder_may_be_the_trunk_of_several_runs(logs, dest):

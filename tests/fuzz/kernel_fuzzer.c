@@ -5,6 +5,7 @@
 
 #include "../../tbframe/_scan/c/gathering.h"
 #include "../../tbframe/_scan/c/grouping.h"
+#include "../../tbframe/_scan/c/renaming.h"
 #include "../../tbframe/_scan/c/skimming.h"
 #include "../../tbframe/_scan/c/streaming.h"
 
@@ -154,6 +155,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(record + HEADER + size, &checksums[1], 4);
     decode(&tags, (Span){record, size + FRAMING}, 1 + size % 3);
     skim_file(&tags, (Span){record, size + FRAMING});
+    uint64_t bounds[] = {0, size % 200}, renamed_size = size + FRAMING;
+    uint64_t room = renamed_size + bounds[1] + MOST_GROWTH;
+    uint8_t *renamed = malloc(room);
+    int32_t number = 0;
+    ptrdiff_t written = rename_records((Span){record, size + FRAMING}, &renamed_size, &number, 1,
+                                       (NewTags){{record, size}, bounds, 1}, renamed, room);
+    assert(written == (ptrdiff_t)renamed_size && frame_records(renamed, written, 1, sizes, 4, &consumed) == 1);
+    free(renamed);
     free(record);
 
     /* The input as bytes of the index: a table of pieces, and a piece. */

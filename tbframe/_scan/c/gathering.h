@@ -1,6 +1,6 @@
 /* What a filtered copy does for each record: find its size, and move it next to the one before. */
-#ifndef GATHERING_H
-#define GATHERING_H
+#ifndef TBFRAME_GATHERING_H
+#define TBFRAME_GATHERING_H
 
 #include <stddef.h>
 #include <stdint.h>
