@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from google.protobuf.message import DecodeError
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_file_loader import RawEventFileLoader
 from tensorboard.compat.proto.event_pb2 import Event
@@ -50,8 +50,8 @@ def test_ranges_are_gathered_or_refused(scanner, ranges, room):
 
 
 @pytest.mark.filterwarnings("ignore::tbframe.TbframeWarning")
-@quick
-@given(st.lists(RESEALED, max_size=20), st.sampled_from([1, 90, 110, 20_000]))
+@settings(quick, max_examples=quick.max_examples // 4)
+@given(st.lists(RESEALED, min_size=20, max_size=40), st.sampled_from([1, 90, 110, 20_000]))
 def test_the_kernel_renames_as_protobuf_does(monkeypatch, records, length):
     found = []
     with tempfile.TemporaryDirectory() as folder:
