@@ -126,6 +126,7 @@ FRAMEWORKS = (
         "MMEngine",
         instead=Instead("scalars.json", "add TensorboardVisBackend to visualizer.vis_backends"),
         log_folders=("vis_data",),
+        texts=("config",),
         resume_paths=("load_from",),
         resume_switch=Switch("resume", beside="load_from"),
     ),

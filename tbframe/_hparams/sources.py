@@ -102,7 +102,7 @@ def read_summaries(logs: Manifests, indexer: Indexer) -> list[list[Stated]]:
         is_lasting = all(each.status == "undecodable" for _, each in damage)
         return _encode(found), versions[at] if is_lasting else None
 
-    stored = cached(indexer.store, "logged-3", [log.file for log in holders], versions, decode)
+    stored = cached(indexer.store, "logged-4", [log.file for log in holders], versions, decode)
     by_number = dict(zip(wanted, map(_decode, stored), strict=True))
     return [by_number.get(at, []) for at in range(len(logs))]
 

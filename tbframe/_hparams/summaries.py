@@ -7,6 +7,7 @@ from typing import Any
 
 from tbframe import _conventions as conventions
 from tbframe._events import HPARAMS, HPARAMS_TAG, Schema, Series, build, parse, values
+from tbframe._hparams.assignments import parse_assignments
 from tbframe._hparams.configs import parse_json
 from tbframe._hparams.values import MAX_BYTES, BadConfig, Values, flatten, typed
 from tbframe._index import Manifest
@@ -87,6 +88,8 @@ def from_summary(value: Any) -> Values:
         return {_name(tag): typed(text)} if is_value else {}
     if len(text) > MAX_BYTES:
         raise BadConfig(f"it is over the limit of {MAX_BYTES:,} characters")
+    if re.match(r"\w+ ?= ?", text):
+        return parse_assignments(text)
     return parse_json(text) if re.match(r'\{\s*"', text) else _table(text)
 
 

@@ -285,3 +285,23 @@ def test_what_a_parent_inherits_does_not_depend_on_when_the_index_was_made(tmp_p
     assert values_by_run(tmp_path)["a"] == {"lr": 1}
     events.append(path, [events.scalar(tag, 1, 1) for tag in tags[:100]])
     assert values_by_run(tmp_path)["a"] == {}
+
+
+def test_mmengines_config_is_read_and_never_run(tmp_path):
+    config = """
+optim = dict(type='SGD', lr=0.1, betas=(0.9, -1))
+resume = False
+made = open('made', 'w')
+"""
+    make_run(tmp_path / "mm", text("config/text_summary", config))
+    make_run(tmp_path / "prose", text("config", "x = the usual one"))
+    assert values_by_run(tmp_path) == {
+        "mm": {
+            "optim.type": "SGD",
+            "optim.lr": 0.1,
+            "optim.betas": [0.9, -1],
+            "resume": False,
+            "made": "open('made', 'w')",
+        },
+        "prose": {},
+    }
