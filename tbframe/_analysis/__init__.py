@@ -19,7 +19,7 @@ from tbframe._analysis.comparison import compare
 from tbframe._analysis.deriving import derive
 from tbframe._analysis.influence import importance
 from tbframe._analysis.measures import THRESHOLD_HOWS, Measure
-from tbframe._analysis.points import step_means
+from tbframe._analysis.points import final_points, step_means
 from tbframe._analysis.profiles import is_profile, profile, profile_as_statistics
 from tbframe._analysis.ranking import best, summary
 from tbframe._analysis.renaming import Renaming, rename
@@ -85,6 +85,7 @@ __all__ = [
     "derive",
     "downsample",
     "equality_codes",
+    "final_points",
     "floats",
     "free_name",
     "group_name",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tbframe._analysis.columns import Floats, Mask, positions
+from tbframe._analysis.columns import Floats, Mask, floats, positions
 from tbframe._analysis.series import Layout, attempts_of, changes, lay_out, lay_out_series
 from tbframe._util.arrays import Array
 
@@ -31,6 +31,14 @@ def step_means(
     with np.errstate(invalid="ignore", over="ignore"):
         means = [np.add.reduceat(column, starts) / lengths for column in columns]
     return Layout(layout.rows(starts + lengths - 1), starts.searchsorted(layout.bounds)), means
+
+
+def final_points(frame: pd.DataFrame) -> pd.DataFrame:
+    """Each series' last row, with the value that stands for its step."""
+    layout = lay_out_series(frame)
+    steps, values = map(layout.arrange, (positions(frame, "step"), floats(frame, "value")))
+    layout, [values] = step_means(layout, [steps], values)
+    return frame.take(layout.rows(layout.lasts)).assign(value=values[layout.lasts])
 
 
 def without_evaluations(frame: pd.DataFrame) -> pd.DataFrame:

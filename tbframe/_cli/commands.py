@@ -79,11 +79,20 @@ def tail(arguments: Namespace) -> None:
     with follower_of(arguments, query_of(arguments)) as follower:
         show(follower.frame.groupby(["run", "tag"], observed=True).tail(arguments.points))
         for update in follower:
+            # Rows that only changed their name, as to `a#1` on a rerun, are not news.
+            old, new = (
+                pd.MultiIndex.from_frame(rows[["step", "wall_time"]])
+                for rows in (update.rewound, update.added)
+            )
+            is_moved = new.isin(old)
+            for run in update.added["run"][is_moved].unique():
+                complain("note", f"some earlier values are now in {run!r}")
             if arguments.steps != "last":  # There, every new point takes back the one before.
-                for run, steps in update.rewound.groupby("run", observed=True)["step"]:
+                lost = update.rewound[~old.isin(new)]
+                for run, steps in lost.groupby("run", observed=True)["step"]:
                     taken = f"{plural(len(steps), 'value')} from step {steps.min()} on"
                     complain("note", f"{run!r} restarted or was removed, which takes back {taken}")
-            show(update.added)
+            show(update.added[~is_moved])
 
 
 def verify(arguments: Namespace) -> bool:

@@ -10,14 +10,14 @@ from functools import partial
 
 import pandas as pd
 
-from tbframe._analysis import free_name, wide
+from tbframe._analysis import final_points, free_name, wide
 from tbframe._cli.commands import query_of, unopened
 from tbframe._cli.formats import FORMATS, Writer
 from tbframe._cli.output import local_file, whole_or_not_at_all
 from tbframe._health import status_table
 from tbframe._hparams import Wanted, hparam_columns, with_run_columns
 from tbframe._kinds import KINDS
-from tbframe._query import Query, Scan, open_scan, parse_steps
+from tbframe._query import Query, Scan, open_scan
 from tbframe._util.messages import plural, printable
 from tbframe._write import save
 
@@ -39,8 +39,6 @@ def export(arguments: Namespace) -> None:
         return
     if arguments.gif:
         raise ValueError("--gif writes a file for each series. Give --kind images and -o FOLDER/.")
-    if is_final and query.steps is None:
-        query = replace(query, steps=parse_steps("last"))
     writer_class, rows = FORMATS[".csv"] if output == "-" else _format_of(output), 0
     with (
         nullcontext(sys.stdout.buffer) if output == "-" else whole_or_not_at_all(output) as file,
@@ -99,10 +97,11 @@ def _parts(
         return
     height = max(1, _WIDE_CELLS // len(empty.columns))
     for frame in scan.whole_runs():
-        if is_final:  # At one step, of which `wide` keeps each tag's last value.
+        if is_final and len(frame):
+            frame = final_points(frame)
             frame = frame.assign(step=frame.groupby("run", observed=True)["step"].transform("max"))
         if len(frame):
-            frame = wide(frame, "last" if is_final else None)
+            frame = wide(frame)
         if is_final and len(frame):
             frame = frame.groupby(level=["run", "step"], observed=True, sort=False).first()
         for start in range(0, len(frame), height):

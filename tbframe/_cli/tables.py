@@ -39,12 +39,15 @@ class Table:
 
     def _padded(self, name: str, column: pd.Series, with_header: bool) -> list[str]:
         """Columns widen as needed; nothing is cut."""
-        cells = [cell(value) for value in column.tolist()]
+        is_numeric = pd.api.types.is_numeric_dtype(column)
+        # Among numbers, NaN is a value that was logged.
+        values = column if is_numeric else column.astype(object).where(column.notna(), pd.NA)
+        cells = [cell(value) for value in values.tolist()]
         if with_header:
             cells.insert(0, printable(name))
         widths = [width_of(each) for each in cells]
         most = self._widths[name] = max([self._widths.get(name, 0), *widths])
-        pad = str.rjust if pd.api.types.is_numeric_dtype(column) else str.ljust
+        pad = str.rjust if is_numeric else str.ljust
         return [pad(each, len(each) + most - own) for each, own in zip(cells, widths, strict=True)]
 
 

@@ -54,6 +54,7 @@ def test_ls_lists_runs_and_tags(cli):
         ["run2", "1", "4", "5", "8", "2023-11-14T22:13:23Z"],
         ["run10", "2", "4", "0", "7", "2023-11-14T22:13:27Z"],
     ]
+    assert runs.rows[1][-2:] == ["-", "-"]  # No parent, and no step of a fork.
     assert tags.rows[1:] == [
         ["loss", "scalars", "7", "0", "8", "2"],
         ["picture", "images", "1", "7", "7", "1"],
@@ -148,11 +149,16 @@ def test_tail_waits_for_logs_follows_them_and_ends_quietly_on_ctrl_c(spawn, tmp_
     assert next_row() == ["run", "tag", "step", "value"]
     path = write(logs / "a", scalar("loss", 0, 0.5))
     assert next_row() == ["a", "loss", "0", "0.5"]
-    append(path, scalar("loss", 1, 0.25))
-    assert next_row() == ["a", "loss", "1", "0.25"]
-    write(logs / "a", curve([1, 2], plus=7, time=T0 + 99), name="resumed.tfevents")
-    assert [next_row(), next_row()] == [["a", "loss", "1", "8"], ["a", "loss", "2", "9"]]
-    assert "takes back 1 value from step 1 on" in process.stderr.readline()
+    for step in range(1, 6):
+        append(path, scalar("loss", step, 0.25))
+        assert next_row() == ["a", "loss", str(step), "0.25"]
+    write(logs / "a", curve([5, 6], plus=7, time=T0 + 99), name="resumed.tfevents")
+    assert [next_row(), next_row()] == [["a", "loss", "5", "12"], ["a", "loss", "6", "13"]]
+    assert "takes back 1 value from step 5 on" in process.stderr.readline()
+    write(logs / "a", curve([0, 1], plus=3, time=T0 + 999), name="second.tfevents")
+    assert [next_row(), next_row()] == [["a", "loss", "0", "3"], ["a", "loss", "1", "4"]]
+    assert "In 'a#1': 'loss' at step 5" in process.stderr.readline()
+    assert "now in 'a#1'" in process.stderr.readline()
     process.send_signal(signal.SIGINT)
     assert (process.wait(), process.stderr.read()) == (130, "")
 

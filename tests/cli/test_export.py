@@ -330,3 +330,8 @@ def test_running_out_of_room_names_the_output_and_leaves_nothing(cli, python):
     for line, name in zip(said, [*outputs, "pictures", "events"], strict=True):
         assert f"{name!r} could not be finished: File too large" in line
     assert os.listdir() == ["logs"]
+
+
+def test_final_is_the_mean_of_the_episodes_that_ended_at_the_last_step(cli):
+    write(LOGS / "a", [scalar("return", step, each) for step in (1, 2) for each in (10, 20, 90)])
+    assert cli("export", "logs", "-o", "-", "--final").out.splitlines()[1] == '"a",2,40,"finished"'
