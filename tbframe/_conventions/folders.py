@@ -83,6 +83,12 @@ def is_same_sweep(one: str, other: str) -> bool:
     return counting.sub("", one) == counting.sub("", other)
 
 
+def may_be_attempts(one: str, other: str) -> bool:
+    """Whether two paths differ only as a logger's attempts do, and not in a seed or a value."""
+    numbered = compiled(people.NUMBERED_SETTING, re.IGNORECASE)
+    return is_same_sweep(one, other) and numbered.findall(one) == numbered.findall(other)
+
+
 def checkpoint_steps(path: str) -> list[int]:
     """The steps that a path names, as ``checkpoint-500`` and ``epoch=3-step=500.ckpt`` do."""
     found = compiled(people.CHECKPOINT_STEP, re.IGNORECASE).findall(path)

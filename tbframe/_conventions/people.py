@@ -50,6 +50,10 @@ MONTH = (
     "Jan(uary)?|Feb(ruary)?|Mar(ch)?|Apr(il)?|May|June?|July?|Aug(ust)?|Sep(t|tember)?|Oct(ober)?"
     "|Nov(ember)?|Dec(ember)?"
 )
+#: A number in a name that is a setting: ``seed1``, ``lr=3``, ``decay_0.1``, ``1e-4``.
+NUMBERED_SETTING = (
+    r"(?<![a-z])(?:seed|fold|split|lr|bs|wd)[_-]?\d+|=\d+|(?<![\d.])\d{1,3}\.\d+(?![\d.])|\de-\d+"
+)
 #: Where the path of a checkpoint has its step.
 CHECKPOINT_STEP = (
     r"(?:step|checkpoint|ckpt|iter|iteration)s?[=_/-]?(\d{1,18})"
@@ -132,7 +136,7 @@ ANYONE = Framework(
         r"(master|main_process)_(addr|address|ip)|dist_url|cwd|(\w+_)?workers",
         "cuda_visible_devices",
         r"(local|global|node)_(rank|process_index)|process_index",
-        r"(config|cfg)_(file|path)|command|cmd|cmdline|argv",
+        "command|cmd|cmdline|argv",
     ),
 )
 
@@ -141,7 +145,7 @@ ANYONE = Framework(
 TIME = r"20\d\d[-/_.]?\d\d[-/_.]?\d\d[-_T /]\d\d|[A-Z][a-z]{2}\d\d_\d\d-\d\d|\d\d:\d\d:\d\d"
 HOST = (
     r"(tcp://.*|\d{1,3}(\.\d{1,3}){3}|localhost|cuda:\d+|[\w.-]+\.(local|internal|cluster|lan)"
-    r"|([a-z]+-)?(node|nid|host|compute|dgx|ip)[a-z-]*\d[\w.-]*)(:\d+)?"
+    r"|([a-z]+-)?(node|nid|host|compute|dgx|ip)[a-z-]*\d[\d_-]*([a-z]\d+)*(\.[\w.-]+)?)(:\d+)?"
 )
 #: An object's place in memory, as in ``<function gelu at 0x7f3a5c1d2e50>``.
 ADDRESS = r"(?<= at )0x[0-9a-fA-F]+|\b0x0*7[fF][0-9a-fA-F]{6,}"

@@ -59,7 +59,14 @@ class Ends:
         counts = np.array([len(job.lanes) for job in jobs], np.int64)
         starts = counts.cumsum() - counts
         self.first_time = np.fmin.reduceat(logs.first_time[files], starts)
-        self.last_time = np.fmax.reduceat(logs.last_time[files], starts)
+        # A score that is added later does not make a training last until then.
+        columns = curves.columns
+        has_curve = np.isin(files, columns["file"][columns["max_step"] > columns["min_step"]])
+        ended, trained = (
+            np.fmax.reduceat(np.where(counts_in, logs.last_time[files], np.nan), starts)
+            for counts_in in (True, has_curve)
+        )
+        self.last_time = np.where(np.isnan(trained), ended, trained)
         self._tag_maps: dict[TagMap, int] = {}
         maps = [
             self._tag_maps.setdefault(lane.tag_map, len(self._tag_maps))

@@ -48,6 +48,8 @@ def any_may_go_on(listing: Listing, heads: Manifests, store: Store) -> bool:
         # Lone scores beside a training are its own. A head with no curve shows nothing.
         if not launch.curves and (heads.is_head[file] or not has_training[file]):
             return True
-        if beginning_of([launch]):
+        # A head may end before the epoch has moved.
+        is_ahead = heads.is_head[file] and launch.epoch and launch.first_epochs()[0] > 1
+        if is_ahead or beginning_of([launch]):
             return True
     return False

@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tbframe._conventions import (
-    is_same_sweep,
-)
+from tbframe._conventions import may_be_attempts
 from tbframe._hparams import resume_of
 from tbframe._lineage.agreement import Agreement
 from tbframe._lineage.beginnings import Beginning
@@ -125,7 +123,8 @@ class Parents:
             return None
         named = named[self._ends.last_time[named].argsort(kind="stable")]
         if len(fitting := np.concatenate(reach.fitting(named)[::-1])):
-            return int(fitting[-1])
+            agreeing = fitting[np.isin(fitting, self._agreement.agreeing(job, fitting))]
+            return int((agreeing if len(agreeing) else fitting)[-1])
         # It was killed with some steps unflushed.
         for earlier in named[reach.high[named] < reach.first][-1:].tolist():
             if resume.pattern or is_named_by(resume.paths, self._jobs[earlier], beginning):
@@ -206,7 +205,7 @@ class Parents:
             self._ends.last_time[first] <= self._ends.first_time[second]
             and new.step <= old.step
             and reached < further
-            and is_same_sweep(self._jobs[first].place.path, self._jobs[second].place.path)
+            and may_be_attempts(self._jobs[first].place.path, self._jobs[second].place.path)
             and not self._agreement.conflicts(first, second)
         )
 

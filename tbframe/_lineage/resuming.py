@@ -73,9 +73,10 @@ def _is_reset(series: Series, start: Start, held: Held, pace: Start | None, top:
 
     ``pace`` is the most frequent of the curves that go on, which had reached the step ``top``.
     """
+    is_along = pace is not None and start.keeps_step_with(pace)
     if is_own_counter(series[1]):
-        return True
-    if pace and start.keeps_step_with(pace):
+        return not (is_along and start.is_late)
+    if is_along:
         return False
     if start.interval:
         return held.is_begun_again(start) or bool(held.spans[-1].shift)

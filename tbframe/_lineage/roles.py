@@ -6,7 +6,7 @@ A launch is judged as a whole, against what is left of the files that it follows
 import math
 from typing import NamedTuple
 
-from tbframe._conventions import per_epoch
+from tbframe._conventions import is_training_loss, per_epoch, phase_of
 from tbframe._events import Series
 from tbframe._lineage.history import Held, History
 from tbframe._lineage.launches import Launch
@@ -45,7 +45,13 @@ def judge(launch: Launch, history: History) -> Verdict:
         if _scores_again(launch, history, known):
             return Verdict("rerun", "it logs the same tags at the same steps again")
         return Verdict("evaluation", "it goes on with no curve")
+    verdict = _by_curves(launch, history, known)
+    if verdict.role != "extra" and _validates_again(launch, history):
+        return Verdict("evaluation", "it only validates, at steps that the training has passed")
+    return verdict
 
+
+def _by_curves(launch: Launch, history: History, known: list[Series]) -> Verdict:
     epochs, going = _epochs(launch, history), _goes_on(launch, history)
     witnesses = [series for series in launch.witnesses if series in known]
     if epochs.has_fallen:
@@ -77,6 +83,20 @@ def _goes_on(launch: Launch, history: History) -> dict[Series, Start]:
     return found
 
 
+def _validates_again(launch: Launch, history: History) -> bool:
+    """Whether the training's own program scores it again, at several steps, but does not train."""
+    if not all(log.lane.tag_map.is_main for log in launch.logs):
+        return False
+    if not all(phase_of(tag) in ("validation", "test") for _, tag in launch.witnesses):
+        return False
+    if any(is_training_loss(tag) for _, tag in launch.scalars):
+        return False
+    losses = [held for (_, tag), held in history.held.items() if is_training_loss(tag)]
+    known = [series for series in launch.witnesses if series in history.held]
+    is_back = all(launch.starts[each].last_step <= history.held[each].top for each in known)
+    return any(held.curves for held in losses) and bool(known) and is_back
+
+
 def _is_another_seed(start: Start, held: Held) -> bool:
     """Whether a resume would keep only the first steps of a long curve.
 
@@ -97,8 +117,11 @@ def _is_resume(
         return True
     if any(_is_seamless(start, history.held[series]) for series, start in going.items()):
         return True
-    most_frequent = max(witnesses, key=lambda series: launch.starts[series].rows)
-    return 2 * len(going) + (most_frequent in going) > len(witnesses)
+    rows = [launch.starts[series].rows for series in witnesses]
+    leads = witnesses[rows.index(max(rows))] in going
+    has_most_points = 2 * sum(start.rows for start in going.values()) > sum(rows)
+    is_led = has_most_points and any(is_training_loss(tag) for _, tag in going)
+    return is_led or 2 * len(going) + leads > len(witnesses)
 
 
 def _is_seamless(start: Start, held: Held) -> bool:
@@ -145,7 +168,7 @@ def _starting_over(launch: Launch, history: History, over: list[Series], reason:
         series
         for series, start in launch.starts.items()
         if (start.interval or series in launch.witnesses)
-        and series in history.held
+        and series in over
         and start.step <= history.held[series].top
     ]
     return Verdict("extra", f"{reason}, but they are a small part of the run", displaced=displaced)

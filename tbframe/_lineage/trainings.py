@@ -167,8 +167,9 @@ class Trainings:
             if not branch.is_large:
                 self._pending.append((branch, self._shelved[-1]))
             # The attempt holds it all, so the run needs none of what came after the checkpoint.
-            along = (s for s, held in history.held.items() if held.top <= 2 * branch.top)
-            cuts = dict.fromkeys(along, branch.step) | cuts
+            if history.held[branch.series].tag_map.is_trainings_own:
+                along = (s for s, held in history.held.items() if held.top <= 2 * branch.top)
+                cuts = dict.fromkeys(along, branch.step) | cuts
         for series, step in cuts.items():
             if series not in verdict.shifts:
                 self._lose(

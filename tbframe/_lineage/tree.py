@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from tbframe._conventions import is_earlier_attempt
+from tbframe._conventions import checkpoint_steps, is_earlier_attempt
 from tbframe._hparams import Resume
 from tbframe._sources import Place
 from tbframe._util.arrays import Array
@@ -56,7 +56,7 @@ class Tree:
         own = self._paths[job]
         if resume.pattern is not None:
             return self._matching(own, resume.pattern)
-        best, longest = "", 0
+        best, longest, has_checkpoint = "", 0, False
         for path in resume.paths:
             names = [name for name in path.split("/") if name not in ("", ".", "..")]
             folder = own
@@ -65,8 +65,11 @@ class Tree:
                     found, length = self._descend(folder, names[first:])
                     if length > longest:
                         best, longest = found, length
+                        has_checkpoint = any(map(checkpoint_steps, names[first + length :][:1]))
         # A folder that holds the job itself is a shared one, or that of a job which is gone.
-        return self._below(best) if best and not own.startswith(best) else self._order[:0]
+        # With the checkpoint right in it, it is an output folder that all attempts write to.
+        is_named = bool(best) and (has_checkpoint or not own.startswith(best))
+        return self._below(best) if is_named else self._order[:0]
 
     def _descend(self, folder: str, names: list[str]) -> tuple[str, int]:
         for count, name in enumerate(names):

@@ -403,3 +403,41 @@ def test_a_config_that_changes_is_judged_anew(disk):
     follower = tbframe.Logs(disk.root).follow()
     (disk.root / "b" / "config.json").write_text(json.dumps({"lr": 1, "note": "mended"}))
     assert set(follower.poll().added["run"]) == {"a"}
+
+
+@pytest.mark.parametrize("names", [("decay_0.1", "decay_0.01"), ("seed1", "seed2")])
+def test_numbered_experiments_are_no_attempts_at_one(disk, names):
+    disk.launch("trunk", range(1, 51))
+    disk.launch(names[0], range(51, 81))
+    disk.launch(names[1], range(51, 101))
+    assert disk.forks() == dict.fromkeys(names, ("trunk", 50))
+
+
+def test_a_later_score_in_the_parents_folder_undoes_no_join(disk):
+    disk.launch("a", range(100))
+    disk.launch("b", range(100, 200))
+    disk.launch("a", points("test", [99]))
+    assert disk.steps() == {"a": {"loss": [*range(200)], "test": [99]}}
+
+
+@pytest.mark.parametrize(
+    ("key", "values"), [("arch", ["node2vec", "ip2p"]), ("config_file", ["a.yaml", "b.yaml"])]
+)
+def test_real_settings_that_look_incidental(disk, key, values):
+    disk.launch("a", range(10), **{key: values[0]})
+    disk.launch("b", range(10, 20), **{key: values[1]})
+    assert disk.folders() == apart("a", "b")
+
+
+def test_a_checkpoint_in_a_shared_output_folder_is_of_the_latest_job_that_reached_it(disk):
+    disk.launch("out/runs/1", range(10, 201, 10), lr=1)
+    disk.launch("out/runs/2", range(10, 131, 10), lr=1)
+    disk.launch("out/runs/3", range(110, 201, 10), lr=1, resume="out/checkpoint-100")
+    assert disk.folders() == apart("out/runs/1") | {"out/runs/2": ["out/runs/2", "out/runs/3"]}
+
+
+def test_a_head_that_ends_within_a_late_epoch_may_go_on(disk):
+    for name, first in (("a", 0), ("b", 3)):
+        epochs = [("epoch", step, first + step // 5000) for step in range(15_000)]
+        disk.launch(name, by_step(points("loss", range(15_000)), epochs))
+    assert tbframe.read_tfevents(disk.root, runs="a", cache=False)["step"].max() == 29_999

@@ -458,3 +458,31 @@ def test_rows_logged_under_other_hyperparameters_are_not_labelled_in_silence(dis
     frame = read_every_way(disk.root, hparams=True, restarts="split")
     assert frame["lr"].tolist() == frame["value"].tolist()
     assert len(read_every_way(disk.root, hparams=True, steps=8)) == (restarts == "drop")
+
+
+@pytest.mark.filterwarnings("ignore::tbframe.RestartWarning")
+def test_a_loss_that_goes_on_outweighs_scores_whose_counter_was_reset(disk):
+    scores = points("val_loss", range(5)) + points("val_acc", range(5))
+    disk.launch("a", points("loss", range(110)) + scores)
+    disk.launch("a", points("loss", range(100, 200)) + scores)
+    assert disk.steps() == {"a": {"loss": r(200), "val_acc": r(10), "val_loss": r(10)}}
+
+
+@pytest.mark.filterwarnings("ignore::tbframe.RestartWarning")
+def test_a_batch_loss_on_the_trainings_steps_is_not_shifted(disk):
+    for steps in (range(150), range(100, 200)):
+        disk.launch("a", by_step(points("batch_loss", steps), points("lr", steps)))
+    assert disk.steps() == {"a": {"batch_loss": r(200), "lr": r(200)}}
+
+
+def test_scoring_some_checkpoints_again_leaves_the_training_whole(disk):
+    disk.launch("a", by_step(points("loss", range(1000)), points("val", range(99, 1000, 100))))
+    disk.launch("a", points("val", [299, 399]))
+    assert disk.steps() == {"a": {"loss": r(1000), "val": r(99, 1000, 100), "val#1": [299, 399]}}
+
+
+def test_a_validation_that_logs_each_batch_and_epoch_0_is_no_training(disk):
+    disk.launch("a", fit(range(30), 0) + points("val_step", range(15)))
+    disk.launch("a", points("val_step", range(5)) + points("epoch", [0], 0))
+    [found] = disk.steps().values()
+    assert (found["loss"], found["val_step"], found["val_step#1"]) == (r(30), r(15), r(5))
