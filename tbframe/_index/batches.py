@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import struct
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 from msgspec import msgpack
@@ -132,11 +131,11 @@ class Batch:
         return self._manifests[row]
 
     @cached_property
-    def _bounds(self) -> list[tuple[list[int], list[int]]]:
-        return list(pairwise([[0, 0, 0], *self.facts[:, _STRINGS].cumsum(axis=0).tolist()]))
+    def _bounds(self) -> Array:
+        return np.vstack([np.zeros(3, np.int64), self.facts[:, _STRINGS].cumsum(axis=0)])
 
     def _strings_of(self, row: int) -> list[bytes]:
-        spans = zip(self.strings, *self._bounds[row], strict=True)
+        spans = zip(self.strings, *self._bounds[row : row + 2].tolist(), strict=True)
         return [bytes(string[start:stop]) for string, start, stop in spans]
 
 

@@ -43,7 +43,7 @@ parser.add_argument(
 parser.add_argument(
     "--quick",
     action="store_true",
-    help="have `reading` time the Rust loader once, and leave out the Python readers",
+    help="`reading` times the Rust loader once and no Python reader; `growth`, not the release",
 )
 parser.add_argument(
     "--work",

@@ -9,7 +9,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.benchmarks.measure import REPEATS, duration, megabytes, numbers_from, print_table, ratio
+from tests.benchmarks.measure import (
+    IS_QUICK,
+    REPEATS,
+    duration,
+    megabytes,
+    numbers_from,
+    print_table,
+    ratio,
+)
 from tests.benchmarks.release import release
 from tests.benchmarks.trainings import kept, training, write
 from tests.benchmarks.workloads import START, TAGS
@@ -46,9 +54,11 @@ except ImportError:  # The release.
 """
 
 
-def job(folder: Path, number: int, steps: range, rng: random.Random, **settings: object) -> None:
+def job(
+    folder: Path, number: int, steps: range, rng: random.Random, logs: str = "", **settings: object
+) -> None:
     records = training(START + 100 * number, steps, rng, TAGS[:2])
-    write(folder / "tensorboard" / f"events.out.tfevents.{number}", *records)
+    write(folder / logs / f"events.out.tfevents.{number}", *records)
     lines = [f"{key}: {json.dumps(value)}\n" for key, value in settings.items()]
     (folder / "config.yaml").write_text("".join(lines))
 
@@ -64,8 +74,7 @@ def fine_tunings(root: Path, count: int) -> None:
     rng = random.Random(0)
     job(root / "trunk", 0, range(1000), rng, lr=0.1)
     for number in range(1, count + 1):
-        settings = {"lr": rng.random(), "resume_from": "trunk/checkpoint-1000"}
-        job(root / f"tuning{number}", number + 1, range(1000, 1100), rng, **settings)
+        job(root / f"tuning{number}", number + 1, range(1000, 1100), rng, lr=0.1)
 
 
 def reruns(root: Path, count: int) -> None:
@@ -92,7 +101,7 @@ def jobs(root: Path, count: int) -> None:
             "resume_from": f"/scratch/job{seed}/last.ckpt" if is_resume else None,
         }
         steps = range(20, 40) if is_resume else range(20)
-        job(root / f"job{number}", number, steps, rng, **settings)
+        job(root / f"job{number}", number, steps, rng, "tensorboard", **settings)
 
 
 class Shape(NamedTuple):
@@ -133,7 +142,7 @@ def measure(
 
 
 def run(work: Path, *names: str) -> None:
-    rows, earlier = [], release(work)
+    rows, earlier = [], None if IS_QUICK else release(work)
     with tempfile.TemporaryDirectory(dir=work) as caches:
         for shape in [SHAPES[name] for name in names or SHAPES]:
             results = []

@@ -1,6 +1,7 @@
 """Time one read in a new process, so that nothing but the index and the page cache is warm."""
 
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 REPEATS = 3
+IS_QUICK = bool(os.environ.get("TBFRAME_BENCH_QUICK"))
 
 _READ = """
 import json, sys, time, warnings

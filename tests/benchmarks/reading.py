@@ -13,6 +13,7 @@ from tensorboard_data_server import server_binary
 
 from tests.benchmarks import workloads
 from tests.benchmarks.measure import (
+    IS_QUICK,
     Read,
     duration,
     median_of,
@@ -59,7 +60,6 @@ CASES = {
     "text": Case("text", kind="text", tag="sample0"),
 }
 TURNS = 5
-IS_QUICK = bool(os.environ.get("TBFRAME_BENCH_QUICK"))
 
 SLOW_PEERS = {
     "EventAccumulator": (

@@ -54,10 +54,8 @@ static size_t unpack_numbers(Span from, uint64_t *numbers, size_t room)
 /* Find the least of some differences, and how far above it the greatest lies. */
 static inline uint64_t find_range(const uint64_t *differences, size_t count, uint64_t *least)
 {
-    /* Compilers vectorize the first two loops, and nearly every block needs no other. */
-    uint64_t first = *least = differences[0], strays = 0, wide = 0;
-    for (size_t i = 0; i < count; i++) strays |= differences[i] ^ first;
-    if (!strays) return 0;
+    /* Compilers vectorize the first loop, and nearly every block needs no other. */
+    uint64_t first = differences[0], wide = 0;
     int32_t low = 0, high = 0;
     for (size_t i = 0; i < count; i++) {
         int32_t offset = (int32_t)(differences[i] - first);
@@ -97,13 +95,21 @@ VECTORIZED static uint8_t *pack_column(uint8_t *to, const uint64_t *numbers, siz
     to = write_number(to, numbers[0]);
     if (!--count) return to;
     uint64_t fields[BLOCK_ROWS], pairs[BLOCK_ROWS / 2], least;
+    /* Steps, offsets and forms mostly keep one stride, which takes no differences to be stored. */
+    uint64_t strays = 0, stride = numbers[1] - numbers[0];
+    if (numbers[count] - numbers[0] == stride * count) {
+        for (size_t i = 0; i < count; i++) strays |= (numbers[i + 1] - numbers[i]) ^ stride;
+        if (!strays) {
+            *(to = write_number(to, stride)) = 0;
+            return to + 1;
+        }
+    }
     for (size_t i = 0; i < count; i++) fields[i] = numbers[i + 1] - numbers[i];
     unsigned width = 0;
     for (uint64_t range = find_range(fields, count, &least); range; range >>= 1) width++;
     if (width > 56) width = 64; /* So that one load of 8 bytes holds any field. */
     to = write_number(to, least);
     *to++ = (uint8_t)width;
-    if (!width) return to;
     for (size_t i = 0; i < count; i++) fields[i] -= least;
     fields[count] = 0;
     if (width == 64) {

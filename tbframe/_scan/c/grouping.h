@@ -52,6 +52,13 @@ static void free_packer(Packer *packer)
     free(packer->blocks.at), free(packer->early.at), free(packer->by_label), free(packer->by_series);
 }
 
+VECTORIZED static int all_rise(const uint64_t *steps, size_t count)
+{
+    int64_t rises = 1;
+    for (size_t i = 1; i < count; i++) rises &= (int64_t)steps[i] > (int64_t)steps[i - 1];
+    return (int)rises;
+}
+
 /* Pack a piece's last rows, at most a block of them, and note their steps. */
 static int add_block(Buffer *to, Piece *piece, const Row *rows, const uint32_t *links, size_t count)
 {
@@ -62,7 +69,9 @@ static int add_block(Buffer *to, Piece *piece, const Row *rows, const uint32_t *
     to->size = end - to->at;
     Steps steps = piece->steps;
     if (!steps.distinct) steps = (Steps){(int64_t)block[0], (int64_t)block[0], (int64_t)block[0], 1, 0};
-    for (size_t i = 0; i < count; i++) {
+    /* Nearly always each step is above the last, and then only the first two need a look. */
+    size_t looked_at = count > 2 && all_rise(block, count) ? 2 : count;
+    for (size_t i = 0; i < looked_at; i++) {
         int64_t step = (int64_t)block[i];
         if (step > steps.high) {
             if (++steps.distinct == 2) steps.second = step;
@@ -71,6 +80,7 @@ static int add_block(Buffer *to, Piece *piece, const Row *rows, const uint32_t *
         }
         steps.high = step;
     }
+    steps.distinct += count - looked_at, steps.high = (int64_t)block[count - 1];
     piece->steps = steps;
     return 1;
 }
