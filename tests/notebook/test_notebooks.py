@@ -28,7 +28,7 @@ def test_notebook_stores_no_outputs_and_runs_without_a_warning(path, tmp_path, m
     assert not any(cell.get("outputs") for cell in notebook.cells)
 
     notebook.cells.append(nbformat.v4.new_code_cell(NO_WIDGET_FAILED))
-    nbclient.execute(notebook, cwd=str(tmp_path), timeout=120)
+    nbclient.execute(notebook, cwd=str(tmp_path), timeout=60)
 
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert not [output.text for output in outputs if output.get("name") == "stderr"]

@@ -206,6 +206,7 @@ def test_a_report_fits_a_phone(report, sweep):
         assert screen.find("scroller").bounding_box()["width"] > 340
         assert screen.find("scroller").bounding_box()["height"] > 300
     screen.open_tab("Charts")
+    eventually(lambda: screen.chart("train/loss"))
     eventually(lambda: (x := screen.chart("train/loss")["x"])["end"] - x["start"] > 280)
     tag_row(screen, "train/loss").click()
     expect(screen.find("tags")).to_contain_text("3 of 4 selected")

@@ -26,20 +26,20 @@ def test_frames_equal_the_local_ones(bucket, sweep, kind):
 @pytest.mark.parametrize(
     ("below", "runs"),
     [
-        ("", ["logs/a b+é%20", "logs/lr[0.1]", "logs/lr0", "logs/lr1/eval", "logs2/x"]),
-        ("/logs/", ["a b+é%20", "lr[0.1]", "lr0", "lr1/eval"]),
-        ("/logs/*", ["a b+é%20", "lr[0.1]", "lr0", "lr1/eval"]),
-        ("/logs/lr?", ["lr0", "lr1/eval"]),
-        ("/logs/lr[01]", ["lr0", "lr1/eval"]),
+        ("", ["logs/a b+é%20", "logs/lr[0.1]", "logs/lr0", "logs/lr1/deep", "logs2/x"]),
+        ("/logs/", ["a b+é%20", "lr[0.1]", "lr0", "lr1/deep"]),
+        ("/logs/*", ["a b+é%20", "lr[0.1]", "lr0", "lr1/deep"]),
+        ("/logs/lr?", ["lr0", "lr1/deep"]),
+        ("/logs/lr[01]", ["lr0", "lr1/deep"]),
         ("/logs/lr[0.1]", ["lr[0.1]"]),
         ("/logs/lr[0.1]/*", ["lr[0.1]"]),
         (f"/logs/lr[0.1]/{NAME}", ["lr[0.1]"]),
         (f"/logs/lr0/{NAME}", ["lr0"]),
-        ("/**/eval", ["logs/lr1/eval"]),
+        ("/**/deep", ["logs/lr1/deep"]),
     ],
 )
 def test_patterns_mean_what_they_mean_on_a_disk(bucket, below, runs):
-    names = ["a b+é%20", "lr[0.1]", "lr0", "lr1/eval", "lr0/.ipynb_checkpoints", "../logs2/x"]
+    names = ["a b+é%20", "lr[0.1]", "lr0", "lr1/deep", "lr0/.ipynb_checkpoints", "../logs2/x"]
     names.append(".tbframe-0123456789ab.tmp/half/a")
     for number, name in enumerate(names):
         write(bucket.folder / "logs" / name, scalar("loss", 0, number))
