@@ -10,7 +10,6 @@ from tbframe._index.batches import batches_in
 from tbframe._index.manifest import Manifest, manifest_key
 from tbframe._index.manifests import Manifests
 from tbframe._index.running import LEAST_BATCHED_FILES, SMALL_BYTES, Jobs, Work, bytes_to_read
-from tbframe._index.scanning import HEAD_BYTES
 from tbframe._index.store import Store
 from tbframe._index.update import Job, unreadable
 from tbframe._scan import Checksum
@@ -203,9 +202,9 @@ def _with_known_failures(found: Manifests, known: Manifests) -> Manifests:
 
 
 def _only_heads(jobs: Jobs) -> None:
-    """Many small files are scanned faster whole, in batches. So is a small append."""
-    least = HEAD_BYTES if len(jobs.files) < LEAST_BATCHED_FILES else SMALL_BYTES
-    for file in np.flatnonzero(jobs.files.size_bytes >= least).tolist():
+    """Small files are scanned faster whole if they are many or remote. So is a small append."""
+    is_few = jobs.files.is_plain() & (len(jobs.files) < LEAST_BATCHED_FILES)
+    for file in np.flatnonzero(is_few | (jobs.files.size_bytes >= SMALL_BYTES)).tolist():
         job = jobs.job(file)
         if bytes_to_read(job) >= SMALL_BYTES or job.previous is None:
             jobs.special[file] = job._replace(mode="head")

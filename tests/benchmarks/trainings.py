@@ -70,7 +70,7 @@ def joining(work: Path, cache: Path) -> None:
                 each += repeated_reads(root, cache, join=join)
         plain, joined = (median_of(each).seconds for each in reads.values())
         rows.append([label, duration(plain), duration(joined), f"{joined / plain:.2f}x"])
-    print_table(["warm read of", "as folders", "`join=True`", "ratio"], rows)
+    print_table(["warm read of", "`join=False`", "as trainings", "ratio"], rows)
 
 
 def hyperparameters(work: Path, cache: Path) -> None:

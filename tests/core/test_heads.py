@@ -52,11 +52,11 @@ def test_small_packed_and_damaged_files(logs, indexer):
     write(logs / "packed", gzip.compress(long, 0))
     write(logs / "small", curve(range(5)))
     heads = indexer.heads(Source(logs).listing().files)
-    assert heads.is_head.tolist() == [True, False, False]
+    assert heads.is_head.tolist() == [True, False, True]
     assert heads.rows[1:].tolist() == [5000, 5]
     assert steps_of([heads[0]], indexer)[:3] == [0, 1, 3]
     indexer.store.flush()
-    assert tbframe.cache_info().files == 2
+    assert tbframe.cache_info().files == 1
 
 
 def test_many_small_files_are_indexed_whole(logs, indexer):
