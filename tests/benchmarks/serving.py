@@ -13,6 +13,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from tests.benchmarks import workloads
 from tests.benchmarks.measure import REPEATS, duration, megabytes, print_table, ratio
+from tests.benchmarks.reading import prepare
 from tests.notebook.browser import Screen, chromium, find_chromium
 from tests.notebook.served import Tab, serving
 
@@ -28,11 +29,11 @@ _UNTIL_DRAWN = """async () => {
 }"""
 
 
-def until_drawn(browser, folder: Path, cache: Path) -> float:
+def until_drawn(browser, folder: Path, cache: Path, *options: str) -> float:
     """From the command to the first chart, in a browser that is already open."""
     screen = Screen(browser)
     start = time.perf_counter()
-    with serving(folder, "--cache", cache) as server:
+    with serving(folder, "--cache", cache, *options) as server:
         screen.page.goto(server.url, wait_until="commit")
         screen.page.evaluate(_UNTIL_DRAWN)
         seconds = time.perf_counter() - start
@@ -66,9 +67,13 @@ def start_up(work: Path, runs: int | None) -> None:
     rows, cache = [], Path(os.environ["TBFRAME_CACHE_DIR"], "serving")
     with chromium() as browser:
         for name in ("scalars", "images"):
-            folder, cold, warm = workloads.ensure(name, work, runs), [], []
+            folder, cold, warm, lazy = workloads.ensure(name, work, runs), [], [], []
             for _ in range(REPEATS):
+                prepare(folder, is_evicted=False)
                 shutil.rmtree(cache, ignore_errors=True)
+                if name == "images":
+                    lazy.append(until_drawn(browser, folder, cache, "--checksum", "lazy"))
+                    shutil.rmtree(cache)
                 cold.append(until_drawn(browser, folder, cache))
                 warm.append(until_drawn(browser, folder, cache))
             with serving(folder, "--cache", cache, "--tags", _TAG) as server:
@@ -76,11 +81,12 @@ def start_up(work: Path, runs: int | None) -> None:
             peer = statistics.median(
                 until_tensorboard_has_loaded(folder, last_step) for _ in range(REPEATS)
             )
-            for how, times in (("cold", cold), ("warm", warm)):
-                ours = statistics.median(times)
-                row = [f"`{name}`, {how}", duration(ours), duration(peer), ratio(peer / ours), "3x"]
-                rows.append(row)
-    print_table(["To the first chart", "`tbframe serve`", "TensorBoard", "Ratio", "Target"], rows)
+            for how, times in (("cold", cold), ("cold, lazy", lazy), ("warm", warm)):
+                if times:
+                    ours = statistics.median(times)
+                    cells = duration(ours), duration(peer), ratio(peer / ours)
+                    rows.append([f"`{name}`, {how}", *cells])
+    print_table(["To the first chart", "`tbframe serve`", "TensorBoard", "Ratio"], rows)
 
 
 def memory(work: Path) -> None:
