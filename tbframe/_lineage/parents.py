@@ -123,7 +123,8 @@ class Parents:
             return None
         named = named[self._ends.last_time[named].argsort(kind="stable")]
         if len(fitting := np.concatenate(reach.fitting(named)[::-1])):
-            agreeing = fitting[np.isin(fitting, self._agreement.agreeing(job, fitting))]
+            # The settings of lone parents are read later, all at once.
+            agreeing = self._agreement.agreeing(job, fitting) if len(fitting) > 1 else fitting
             return int((agreeing if len(agreeing) else fitting)[-1])
         # It was killed with some steps unflushed.
         for earlier in named[reach.high[named] < reach.first][-1:].tolist():
