@@ -3,8 +3,8 @@
 from tbframe._explorer.explorer import explore
 from tbframe._explorer.hosts.file import to_html
 from tbframe._explorer.hosts.server import Server
+from tbframe._explorer.logs_origin import LogsOrigin
 from tbframe._explorer.options import check_interval
 from tbframe._explorer.session import Session
-from tbframe._explorer.sources import LogsOrigin
 
 __all__ = ["LogsOrigin", "Server", "Session", "check_interval", "explore", "to_html"]

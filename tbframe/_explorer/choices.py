@@ -8,7 +8,9 @@ import traitlets
 
 from tbframe._conventions import is_bookkeeping, is_headline
 from tbframe._explorer.filters import filter_runs, names_in, searched
-from tbframe._explorer.sources import FrameOrigin, Origin, Survey
+from tbframe._explorer.frame_origin import FrameOrigin
+from tbframe._explorer.origin import Origin
+from tbframe._explorer.survey import Survey
 from tbframe._kinds import Kind
 from tbframe._util.names import Selection, Selector, match_names, match_quietly, suggest
 

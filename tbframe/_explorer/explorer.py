@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Literal, cast
 
+from tbframe._explorer.frame_origin import FrameOrigin
 from tbframe._explorer.hosts.file import FileExplorer
 from tbframe._explorer.options import check_interval
-from tbframe._explorer.sources import FrameOrigin, Readable, origin_of
+from tbframe._explorer.sources import Readable, origin_of
 from tbframe._lineage import Join, RestartPolicy
 from tbframe._util.messages import check_choice
 from tbframe._util.names import Selection, selectors

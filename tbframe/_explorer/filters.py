@@ -18,7 +18,7 @@ import pandas as pd
 
 from tbframe._analysis import Integers, Mask, lay_out
 from tbframe._charts import distinct_labels, is_missing
-from tbframe._explorer.sources import Survey
+from tbframe._explorer.survey import Survey
 from tbframe._util.messages import some
 
 _SIGN = "(?:<=|>=|!=|==|=|<|>)"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from tbframe._explorer.sources import LogsOrigin
+from tbframe._explorer.logs_origin import LogsOrigin
 from tbframe._explorer.view import Scene
 from tbframe._util.messages import plural, some
 

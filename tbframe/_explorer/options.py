@@ -8,7 +8,8 @@ from typing import Any, get_args
 import traitlets
 
 from tbframe._analysis import BANDS, ESTIMATORS, X_AXES
-from tbframe._explorer.sources import FrameOrigin, LogsOrigin
+from tbframe._explorer.frame_origin import FrameOrigin
+from tbframe._explorer.logs_origin import LogsOrigin
 from tbframe._explorer.view import Range
 from tbframe._lineage import Joining, RestartPolicy
 from tbframe._util.messages import some

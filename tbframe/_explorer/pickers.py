@@ -12,8 +12,10 @@ import traitlets
 
 from tbframe._charts import is_missing, label_of
 from tbframe._explorer.choices import Choice, RunChoice, TagChoice
+from tbframe._explorer.logs_origin import LogsOrigin
 from tbframe._explorer.mirror import Mirror
-from tbframe._explorer.sources import LogsOrigin, Readable, Survey, origin_of
+from tbframe._explorer.sources import Readable, origin_of
+from tbframe._explorer.survey import Survey
 from tbframe._kinds import KINDS, Kind
 from tbframe._util.messages import check_choice, printable, warn
 from tbframe._util.names import Selection

@@ -13,13 +13,14 @@ from tbframe._analysis import X_AXES, column_list
 from tbframe._charts import Colours
 from tbframe._explorer.choices import RunChoice, TagChoice, ranked_runs, ranked_tags
 from tbframe._explorer.filters import names_in
+from tbframe._explorer.frame_origin import FrameOrigin
+from tbframe._explorer.logs_origin import LogsOrigin
 from tbframe._explorer.notices import Failures, notices_of, text_left_out
 from tbframe._explorer.options import OPTIONS, CheckedOptions
 from tbframe._explorer.page.catalog import catalog, progress, selection
 from tbframe._explorer.panels import content_of, panels_for
 from tbframe._explorer.panels.charts import MOST_CHARTS_IN_REPORT, whole_lines
 from tbframe._explorer.panels.code import code_of
-from tbframe._explorer.sources import FrameOrigin, LogsOrigin
 from tbframe._explorer.switching import Renaming
 from tbframe._explorer.view import Memo, Scene, View, groups_of
 from tbframe._util.messages import warn

@@ -16,7 +16,7 @@ from tbframe._analysis import (
     with_time,
 )
 from tbframe._charts import Chart, Colours, Group, Line, Panel, chart_of, group_rows
-from tbframe._explorer.sources import Origin
+from tbframe._explorer.origin import Origin
 from tbframe._kinds import Kind
 from tbframe._util.messages import Notify
 

@@ -22,13 +22,13 @@ import traitlets
 from tbframe._explorer.hosts.cells import Ticker, kernel_shell, watch_cells, watch_output
 from tbframe._explorer.hosts.file import to_html
 from tbframe._explorer.hosts.picture import Picture
+from tbframe._explorer.logs_origin import LogsOrigin
 from tbframe._explorer.mirror import Mirror
 from tbframe._explorer.options import OPTIONS, Options
 from tbframe._explorer.page.bundle import script, style_sheet
 from tbframe._explorer.page.wire import pack
 from tbframe._explorer.pickers import RunPicker, TagPicker
 from tbframe._explorer.session import Session
-from tbframe._explorer.sources import LogsOrigin
 from tbframe._util.names import Selection
 
 _MOST_PAGES = 8

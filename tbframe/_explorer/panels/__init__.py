@@ -9,7 +9,7 @@ import pkgutil
 from typing import Any
 
 from tbframe._explorer.panels.panel import Panel
-from tbframe._explorer.sources import Survey
+from tbframe._explorer.survey import Survey
 from tbframe._explorer.view import Scene
 
 _PANELS: dict[str, Panel] = {
