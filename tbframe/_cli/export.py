@@ -97,15 +97,17 @@ def _parts(
         return
     height = max(1, _WIDE_CELLS // len(empty.columns))
     for frame in scan.whole_runs():
-        if is_final and len(frame):
-            frame = final_points(frame)
-            frame = frame.assign(step=frame.groupby("run", observed=True)["step"].transform("max"))
         if len(frame):
-            frame = wide(frame)
-        if is_final and len(frame):
-            frame = frame.groupby(level=["run", "step"], observed=True, sort=False).first()
+            frame = _final(frame) if is_final else wide(frame)
         for start in range(0, len(frame), height):
             yield with_run_columns(shape(frame.iloc[start : start + height]), columns)
+
+
+def _final(frame: pd.DataFrame) -> pd.DataFrame:
+    """A wide row for each run, with each tag's final value at the run's highest step."""
+    frame = final_points(frame)
+    frame = frame.assign(step=frame.groupby("run", observed=True)["step"].transform("max"))
+    return wide(frame).groupby(level=["run", "step"], observed=True, sort=False).first()
 
 
 def _widened(schema: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:

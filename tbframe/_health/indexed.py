@@ -35,7 +35,6 @@ def _table(scan: Scan, settings: pd.DataFrame) -> pd.DataFrame:
     lineage, now = scan.lineage, time.time()
     series = sorted(each for each in lineage.series if each[0] == "scalars")
     pieces = pieces_of(lineage, series, scan.store)
-    pieces = pieces.take(~pieces["is_placeholder"]) if "is_placeholder" in pieces else pieces
     curves = _curves(kept(pieces), [tag for _, tag in series], len(lineage))
     is_pacing = _pacing_tags(curves)[pieces["run"]] == pieces["tag"]
     pace = pace_of(lineage, pieces.take(is_pacing), now)
